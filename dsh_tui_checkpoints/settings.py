@@ -1,0 +1,87 @@
+"""Settings: `config.toml`, then the host profile's values on top."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Self
+
+import msgspec
+
+from dsh_tui_checkpoints.errors import cause
+from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.text import inert, quote
+
+Count = Annotated[int, msgspec.Meta(gt=0, lt=2**62)]
+Delay = Annotated[int, msgspec.Meta(gt=0, lt=2**31)]  # the longest that a JavaScript timer can wait
+
+
+def dsh_home() -> Path:
+    return Path(os.environ.get("DSH_HOME") or "~/.dsh").expanduser().absolute()
+
+
+def own_folder() -> Path:
+    """Holds `config.toml`, the installed plugin and, by default, the stores."""
+    return dsh_home() / "checkpoints"
+
+
+def _host_store_file() -> Path:
+    return own_folder() / "host-store-dir"
+
+
+class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    """The keys of docs/settings.md, in snake case."""
+
+    store_dir: Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+$")] = "."
+    timeout_ms: Delay = 30_000
+    max_file_bytes: Count = 32 << 20
+    max_diff_bytes: Count = 512 << 10
+    output_max_bytes: Count = 8 << 20
+    plan_ttl_ms: Delay = 600_000
+    max_turns_per_session: Count = 300
+    max_store_bytes: Count = 2 << 30
+    max_workspace_files: Count = 1_000_000
+    max_workspace_bytes: Count = 8 << 30
+
+    @property
+    def store_root(self) -> Path:
+        """`storeDir` made absolute. A relative one starts beside `config.toml`, never in a workspace."""
+        return own_folder() / os.path.expanduser(self.store_dir)
+
+    @classmethod
+    def load(cls, profile: object = None) -> tuple[Self, list[str]]:
+        """The settings, and a warning for each value that was set aside. A host passes its `profile`'s values."""
+        file = own_folder() / "config.toml"
+        warnings: list[str] = []
+        saved: object = None
+        try:
+            saved = tomllib.loads(file.read_text("utf-8-sig"))
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except (OSError, ValueError) as error:
+            warning = _("{file} cannot be read as TOML in UTF-8 ({cause}). Using the defaults until it is fixed.")
+            warnings.append(warning.format(file=quote(file), cause=inert(cause(error))))
+        values: dict[str, object] = {}
+        if profile is None and _host_store_file().is_file():
+            profile = {"storeDir": _host_store_file().read_text("utf-8")}
+        for source, layer in ((quote(file), saved), (_("the profile"), profile)):
+            for key, value in layer.items() if isinstance(layer, Mapping) else ():
+                try:
+                    msgspec.convert({key: value}, cls)
+                    values[key] = value
+                except (msgspec.ValidationError, UnicodeError) as error:
+                    warning = _("Ignoring the setting {key} in {source}: {cause}.")
+                    reason = inert(str(error).partition(" - at `$")[0])
+                    warnings.append(warning.format(key=inert(key), source=source, cause=reason))
+        return msgspec.convert(values, cls), warnings
+
+
+def remember_host_store(settings: Settings) -> None:
+    """Leave word of a `storeDir` that only the profile sets, so that the command line finds the same store."""
+    with suppress(OSError):
+        if settings.store_root == Settings.load({})[0].store_root:
+            _host_store_file().unlink(missing_ok=True)
+        else:
+            own_folder().mkdir(0o700, parents=True, exist_ok=True)
+            _host_store_file().write_text(str(settings.store_root), "utf-8")

@@ -1,0 +1,1 @@
+"""The shadow repository and its catalog. docs/store-format.md describes both."""

@@ -1,0 +1,56 @@
+"""Finds packs that a crash or a cleaner has hurt, saves what it can, and sets the rest aside."""
+
+import os
+import struct
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from dsh_tui_checkpoints.logs import log
+from dsh_tui_checkpoints.store import packs
+from dsh_tui_checkpoints.store.objects import Inventory, Objects, Reader
+from dsh_tui_checkpoints.store.packs import Pack, copy_objects
+
+QUARANTINE = "damaged"
+
+
+def audit(objects: Objects, trusted: Inventory) -> bool:
+    """Check each pack that `trusted` does not vouch for. True if objects may have gone since it was taken."""
+    objects.pack_folder.mkdir(parents=True, exist_ok=True)
+    found = objects.look()
+    lost = any(found.get(name) != facts for name, facts in trusted.items())
+    for name in found:
+        path = objects.pack_folder / name
+        if name.startswith("tmp_") or (path.suffix == ".idx" and f"{path.stem}.pack" not in found):
+            path.unlink()
+    for name in found:
+        path = objects.pack_folder / name
+        if path.suffix != ".pack":
+            continue
+        vouched = all(part in trusted and found.get(part) == trusted[part] for part in (name, f"{path.stem}.idx"))
+        if not vouched and not packs.is_whole(path):
+            objects.discard()
+            _salvage(path, objects)
+            lost = True
+    objects.adopt(objects.look())
+    return lost
+
+
+def _salvage(damaged: Path, objects: Objects) -> None:
+    log.warning("setting aside damaged pack %s", damaged)
+    quarantine = objects.folder.with_name(QUARANTINE)
+    quarantine.mkdir(exist_ok=True)
+    aside = Path(tempfile.mkdtemp(dir=quarantine), "pack", damaged.name)
+    aside.parent.mkdir()
+    for suffix in (".pack", ".idx"):
+        with suppress(FileNotFoundError):
+            os.replace(damaged.with_suffix(suffix), aside.with_suffix(suffix))
+    try:
+        pack = Pack(aside)
+        ids = [oid for oid, _crc, _offset in pack.entries()]
+    except (FileNotFoundError, struct.error):
+        return
+    aside.chmod(0o600)
+    with aside.open("ab") as file:
+        file.write(pack.checksum)  # libgit2 opens a pack, even a cut one, only if it ends as its index says
+    copy_objects(objects.pack_folder, Reader(aside.parent.parent).read, ids)

@@ -1,0 +1,34 @@
+"""`gc` as a process of its own, since libgit2's packing takes much memory and cannot be stopped."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import msgspec
+
+from dsh_tui_checkpoints import system
+from dsh_tui_checkpoints.errors import CheckpointError
+from dsh_tui_checkpoints.logs import log, start_logging
+from dsh_tui_checkpoints.settings import Settings
+from dsh_tui_checkpoints.store import gc
+from dsh_tui_checkpoints.store.store import Store
+
+_ENTRY = f"import sys, {__name__} as background; background.run(*sys.argv[1:])"
+
+
+def start(store: Store, settings: Settings) -> subprocess.Popen[bytes]:
+    located = msgspec.structs.replace(settings, store_dir=str(store.root))
+    return system.start_in_background(_ENTRY, str(store.workspace), msgspec.json.encode(located).decode())
+
+
+def run(workspace: str, settings_json: str) -> None:
+    start_logging()
+    settings = msgspec.json.decode(settings_json, type=Settings)
+    store = Store(settings.store_root, Path(workspace))
+    try:
+        log.info("gc of %s: %s", store.folder, gc.collect(store, settings, wait=False))
+    except CheckpointError as error:
+        log.warning("gc of %s did not finish: %s", store.folder, error)
+        sys.exit(1)
+    finally:
+        store.close()

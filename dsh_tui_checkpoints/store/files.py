@@ -1,0 +1,37 @@
+"""Small helpers for the store's own files."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from dsh_tui_checkpoints import system
+
+
+def write_atomically(path: Path, data: bytes | bytearray, *, durable: bool = False) -> None:
+    """Replace a file whole or not at all. Git overlooks the `.lock` file that a kill may leave among the refs."""
+    temporary = f"{path}.lock"
+    with open(temporary, "wb") as file:
+        file.write(data)
+    if durable:
+        system.flush(temporary)
+    os.replace(temporary, path)
+    if durable:
+        system.flush(path.parent)
+
+
+def remove_tree(folder: Path) -> None:
+    with suppress(FileNotFoundError):
+        for parent, _folders, files in os.walk(folder):
+            for name in files:
+                system.make_replaceable(os.fsencode(os.path.join(parent, name)))
+        shutil.rmtree(folder)
+
+
+def tree_size(folder: Path) -> int:
+    total = 0
+    for parent, _folders, files in os.walk(folder):
+        for name in files:
+            with suppress(FileNotFoundError):
+                total += os.lstat(os.path.join(parent, name)).st_size
+    return total

@@ -1,0 +1,153 @@
+"""Prunes, and packs what is left. The slow part runs without the store's lock."""
+
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from dsh_tui_checkpoints.errors import CheckpointError, store_errors
+from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.settings import Settings
+from dsh_tui_checkpoints.store import packs, repository, retention
+from dsh_tui_checkpoints.store.audit import QUARANTINE
+from dsh_tui_checkpoints.store.files import remove_tree, tree_size
+from dsh_tui_checkpoints.store.objects import Reader
+from dsh_tui_checkpoints.store.packs import Pack, copy_objects
+from dsh_tui_checkpoints.store.reach import Reach, trees_of
+from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.store.snapshot import EMPTY_TREE
+from dsh_tui_checkpoints.store.store import Store
+from dsh_tui_checkpoints.text import size
+
+_WORK_FOLDER = "repacking"
+_ROWS_BETWEEN_RUNS = 500
+_BYTES_BETWEEN_RUNS = 64 << 20
+_QUARANTINE_SECONDS = 30 * 24 * 3600
+
+
+class LastRun(msgspec.Struct):
+    number: int = 0
+    size: int = 0
+    protected_bytes: int = 0  # what the rows that are never pruned take, if the budget was ever in question
+
+
+class Collected(NamedTuple):
+    pruned: int
+    size_before: int
+    size_after: int
+
+
+def last_run(store: Store) -> LastRun:
+    return store.catalog.fact("gc", LastRun) or LastRun()
+
+
+def urgency(store: Store, settings: Settings) -> float:
+    """1 or more once a run is worth its cost."""
+    last, newest = last_run(store), store.catalog.newest()
+    if newest is None or newest.number <= max(last.number, 1):
+        return 0
+    if (store.folder / _WORK_FOLDER).exists():
+        return 1
+    rows = newest.number - last.number
+    allowance = min(settings.max_store_bytes / 4, max(_BYTES_BETWEEN_RUNS, last.size / 2))
+    surplus = store.catalog.most_turns() / settings.max_turns_per_session - 1 if rows > 1 else 0
+    return max(rows / _ROWS_BETWEEN_RUNS, (store.objects.size - last.size) / allowance, min(surplus * 10, 1))
+
+
+def collect(store: Store, settings: Settings, *, wait: bool = True) -> Collected:
+    if not store.exists():
+        return Collected(0, 0, 0)
+    with store_errors(), store.lock_file("gc").acquire(blocking=wait):
+        before = tree_size(store.folder)
+        with store.locked():
+            rows = store.catalog.rows()
+            pruned = _prune(store, retention.surplus_turns(rows, settings.max_turns_per_session))
+        repack(store)
+        floor = 0
+        while tree_size(store.folder) > settings.max_store_bytes:
+            rows = store.catalog.rows()
+            keep = retention.protected(store.catalog, rows)
+            surplus, floor = retention.over_budget(store, rows, keep, settings.max_store_bytes)
+            if not (count := _prune(store, surplus)):
+                break
+            pruned += count
+            repack(store)
+        for aside in (store.folder / QUARANTINE).glob("*"):
+            if time.time() - aside.stat().st_mtime > _QUARANTINE_SECONDS:
+                remove_tree(aside)
+        with store.locked():
+            store.catalog.set_fact("gc", LastRun(rows[-1].number if rows else 0, store.objects.size, floor))
+            store.catalog.compact()
+        return Collected(pruned, before, tree_size(store.folder))
+
+
+def _prune(store: Store, numbers: set[int]) -> int:
+    with store.locked():
+        rows = store.catalog.rows()
+        numbers -= retention.protected(store.catalog, rows)
+        retention.prune(store.catalog, rows, numbers)
+        return len(numbers)
+
+
+def repack(store: Store) -> None:
+    """Replace all packs by one that holds what the catalog needs. The caller holds the gc lock."""
+    work = store.folder / _WORK_FOLDER
+    remove_tree(work)
+    with store.locked():
+        store.objects.write()
+        rows, journals, needed = store.catalog.rows(), store.catalog.journals(), store.objects.size
+    if shutil.disk_usage(store.folder).free < needed * 1.2:
+        message = _("Repacking needs {size} free beside {store}. Free some space, then run gc again.")
+        raise CheckpointError("io", message.format(size=size(needed * 1.2), store=store.folder.name))
+    work.mkdir()
+    try:
+        reach = Reach(Reader(store.objects.folder).read)
+        built = _build(store, rows, [EMPTY_TREE, *reach.new_in(rows, journals)], work)
+        with store.locked():
+            _swap(store, built, reach)
+    finally:
+        remove_tree(work)
+
+
+def _build(store: Store, rows: list[Checkpoint], needed: list[bytes], work: Path) -> Path:
+    import pygit2
+
+    git = repository.open_repository(store.folder)
+    builder = pygit2.PackBuilder(git)
+    # Adding by tree tells libgit2 each blob's name, by which it pairs up the versions of one file.
+    trees = dict.fromkeys(tree for row in reversed(rows) for tree in trees_of(row))
+    for add, ids in ((builder.add_recur, trees), (builder.add, needed)):
+        for oid in ids:
+            with suppress(KeyError, ValueError, pygit2.GitError):  # lost objects are for doctor to report
+                add(pygit2.Oid(oid))
+    try:
+        builder.write(work)
+    except (KeyError, pygit2.GitError) as error:
+        raise OSError(str(error)) from error
+    return next(work.glob("*.pack"))
+
+
+def _swap(store: Store, built: Path, reach: Reach) -> None:
+    """Put the new pack in place, with a second for whatever was recorded while it was being built."""
+    objects, catalog = store.objects, store.catalog
+    objects.write()
+    rows = catalog.rows()
+    reach.read = Reader(objects.folder).read
+    for _oid in reach.new_in(rows, catalog.journals()):
+        pass
+    packed = Pack(built)
+    keep = {objects.pack_folder / built.name}
+    keep.add(copy_objects(objects.pack_folder, reach.read, (oid for oid in reach.seen if oid not in packed)) or built)
+    packs.install(built, built.with_suffix(".idx"), objects.pack_folder / built.name, durable=True)
+    repository.reset_refs(store.folder, [row for row in rows if reach.read(bytes.fromhex(row.hash))])
+    reach.read = lambda _oid: None  # lets go of the old packs
+    store.new_epoch()
+    for pack in objects.packs:
+        if pack.path not in keep:
+            packs.remove(pack.path)
+    for loose in objects.folder.glob("??"):
+        remove_tree(loose)
+    objects.adopt(objects.look())

@@ -1,0 +1,201 @@
+"""Git pack files, version 2.
+
+libgit2 reads them and compacts them. They are written here because its writer, and loose objects, take several times
+as long as git itself. Writing needs the index format, so the lookup of an id and the joining of packs are here too.
+"""
+
+import hashlib
+import os
+import struct
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+
+from isal import isal_zlib
+
+from dsh_tui_checkpoints import system
+
+Read = Callable[[bytes], tuple[int, bytes] | None]
+"""Gives an object's kind and content, or None if it is lost."""
+
+COMMIT, TREE, BLOB = 1, 2, 3
+_HEADER_SIZE, _ID_SIZE = 12, 20
+_INDEX_MAGIC = b"\xfftOc\0\0\0\2"
+_IDS_START = len(_INDEX_MAGIC) + 256 * 4
+_FAR = 1 << 31  # an offset from here on goes into the index's 64-bit table
+_FIRST_BYTES = [bytes([byte]) for byte in range(1, 256)]
+_LEVEL = 1
+
+
+def _entry_header(kind: int, size: int) -> bytes:
+    header = [kind << 4 | size & 15]
+    size >>= 4
+    while size:
+        header[-1] |= 128
+        header.append(size & 127)
+        size >>= 7
+    return bytes(header)
+
+
+class Pack:
+    """A finished pack, known by its index."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._index = path.with_suffix(".idx").read_bytes()
+        self._fanout = (0, *struct.unpack_from(">256I", self._index, len(_INDEX_MAGIC)))
+        self.checksum = self._index[-2 * _ID_SIZE : -_ID_SIZE]
+
+    def __contains__(self, oid: bytes) -> bool:
+        start, end = self._fanout[oid[0]], self._fanout[oid[0] + 1]
+        return start != end and self._index.find(oid, _IDS_START + start * _ID_SIZE, _IDS_START + end * _ID_SIZE) >= 0
+
+    def entries(self) -> Iterator[tuple[bytes, int, int]]:
+        """Each object's id, CRC and offset."""
+        count = self._fanout[-1]
+        ids_end = _IDS_START + count * _ID_SIZE
+        numbers = struct.unpack_from(f">{2 * count}I", self._index, ids_end)
+        for n, offset in enumerate(numbers[count:]):
+            if offset >= _FAR:
+                (offset,) = struct.unpack_from(">Q", self._index, ids_end + 8 * (count + offset - _FAR))
+            start = _IDS_START + n * _ID_SIZE
+            yield self._index[start : start + _ID_SIZE], numbers[n], offset
+
+    def sizes(self) -> dict[bytes, int]:
+        """The bytes that each object takes on disk."""
+        starts = sorted((offset, oid) for oid, _crc, offset in self.entries())
+        starts.append((self.path.stat().st_size - _ID_SIZE, b""))
+        return {oid: end - start for (start, oid), (end, _next) in pairwise(starts)}
+
+    def body(self) -> Iterator[bytes]:
+        """The objects as stored. Raises ValueError, at the end, if the pack or its index fails its checksum."""
+        with self.path.open("rb") as file:
+            left = os.fstat(file.fileno()).st_size - _HEADER_SIZE - _ID_SIZE
+            digest = hashlib.sha1(file.read(_HEADER_SIZE))
+            while left > 0 and (chunk := file.read(min(left, 1 << 20))):
+                left -= len(chunk)
+                digest.update(chunk)
+                yield chunk
+            index_is_whole = hashlib.sha1(self._index[:-_ID_SIZE]).digest() == self._index[-_ID_SIZE:]
+            if not (index_is_whole and digest.digest() == file.read() == self.checksum):
+                raise ValueError(f"{self.path.name} fails its checksum")
+
+
+def is_whole(path: Path) -> bool:
+    try:
+        for _chunk in Pack(path).body():
+            pass
+    except (FileNotFoundError, ValueError, struct.error):
+        return False
+    return True
+
+
+def install(pack: Path, index: Path, destination: Path, *, durable: bool) -> None:
+    """Move a pack into place. The index goes first: alone it is litter, while a pack alone looks like a loss."""
+    if durable:
+        system.flush(pack)
+        system.flush(index)
+    os.replace(index, destination.with_suffix(".idx"))
+    os.replace(pack, destination)
+    if durable:
+        system.flush(destination.parent)
+
+
+def remove(pack: Path) -> None:
+    with suppress(PermissionError):  # Windows keeps a pack that another process has mapped; the next gc tries again
+        pack.unlink(missing_ok=True)
+        pack.with_suffix(".idx").unlink(missing_ok=True)
+
+
+class PackWriter:
+    """Streams objects into a new pack. Only the holder of the store's lock may have one."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "tmp_pack"
+        self._file = self._path.open("w+b", buffering=1 << 18)
+        self._end = self._file.write(bytes(_HEADER_SIZE))
+        self.entries: dict[bytes, tuple[int, int]] = {}
+
+    def add(self, oid: bytes, kind: int, data: bytes) -> None:
+        entry = _entry_header(kind, len(data)) + isal_zlib.compress(data, _LEVEL)
+        self.entries[oid] = isal_zlib.crc32(entry), self._end
+        self._end += self._file.write(entry)
+
+    def add_stream(self, oid: bytes, size: int, chunks: Iterable[bytes]) -> None:
+        """Add a large blob. If `chunks` raises, the pack stays as it was."""
+        compressor = isal_zlib.compressobj(_LEVEL)
+        crc = 0
+
+        def write(data: bytes) -> None:
+            nonlocal crc
+            crc = isal_zlib.crc32(data, crc)
+            self._file.write(data)
+
+        try:
+            write(_entry_header(BLOB, size))
+            for chunk in chunks:
+                write(compressor.compress(chunk))
+            write(compressor.flush())
+        except BaseException:
+            self._file.truncate(self._file.seek(self._end))
+            raise
+        self.entries[oid] = crc, self._end
+        self._end = self._file.tell()
+
+    def add_pack(self, pack: Pack) -> bool:
+        """Append a whole pack, which keeps its deltas valid. Declines one that would repeat an object."""
+        shift = self._end - _HEADER_SIZE
+        entries = {oid: (crc, offset + shift) for oid, crc, offset in pack.entries()}
+        if not self.entries.keys().isdisjoint(entries):
+            return False
+        self.entries.update(entries)
+        self._end += sum(map(self._file.write, pack.body()))
+        return True
+
+    def finish(self, *, durable: bool = False) -> Path:
+        with self._file as file:
+            file.seek(0)
+            file.write(struct.pack(">4sII", b"PACK", 2, len(self.entries)))
+            file.seek(0)
+            digest = hashlib.sha1()
+            while chunk := file.read(1 << 16):
+                digest.update(chunk)
+            file.write(digest.digest())
+        index = self._path.with_name("tmp_idx")
+        index.write_bytes(self._index(digest.digest()))
+        destination = self._path.with_name(f"pack-{digest.hexdigest()}.pack")
+        install(self._path, index, destination, durable=durable)
+        return destination
+
+    def abandon(self) -> None:
+        with suppress(OSError):  # closing writes the buffer, which fails again on a full disk
+            self._file.close()
+        self._path.unlink(missing_ok=True)
+
+    def _index(self, checksum: bytes) -> bytes:
+        ids = sorted(self.entries)
+        fanout = [*(bisect_left(ids, first) for first in _FIRST_BYTES), len(ids)]
+        crcs = [self.entries[oid][0] for oid in ids]
+        offsets = [self.entries[oid][1] for oid in ids]
+        far: list[int] = []
+        for n, offset in enumerate(offsets if self._end >= _FAR else ()):
+            if offset >= _FAR:
+                offsets[n] = _FAR + len(far)
+                far.append(offset)
+        tables = struct.pack(f">{2 * len(ids)}I{len(far)}Q", *crcs, *offsets, *far)
+        index = b"".join([_INDEX_MAGIC, struct.pack(">256I", *fanout), *ids, tables, checksum])
+        return index + hashlib.sha1(index).digest()
+
+
+def copy_objects(folder: Path, read: Read, ids: Iterable[bytes]) -> Path | None:
+    """Put those of `ids` that can be read into a new, flushed pack."""
+    writer = PackWriter(folder)
+    try:
+        for oid in ids:
+            if found := read(oid):
+                writer.add(oid, *found)
+        return writer.finish(durable=True) if writer.entries else None
+    finally:
+        writer.abandon()

@@ -1,0 +1,186 @@
+"""The bare git repository: its name, its description of itself, its commits and refs."""
+
+import hashlib
+import json
+import os
+import re
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dsh_tui_checkpoints import system
+from dsh_tui_checkpoints.errors import CheckpointError
+from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.store.files import remove_tree, write_atomically
+from dsh_tui_checkpoints.store.objects import Objects
+from dsh_tui_checkpoints.store.packs import COMMIT, TREE
+from dsh_tui_checkpoints.store.reach import trees_of
+from dsh_tui_checkpoints.store.records import ID_PREFIX, Checkpoint
+from dsh_tui_checkpoints.store.snapshot import EMPTY_TREE, Snapshot
+from dsh_tui_checkpoints.text import first_line, quote
+
+if TYPE_CHECKING:
+    import pygit2
+
+FORMAT = 1
+FORGOTTEN_FILE = "forgotten"
+_DESCRIPTION = "checkpoints.json"
+_LATEST = "refs/heads/latest"
+_NAME = re.compile(r"[0-9a-f]{24}\.git")
+_ODD_NAMES = (  # what `git fsck` would hold against users' own files
+    *("hasDotgit", "gitmodulesBlob", "gitmodulesLarge", "gitmodulesName", "gitmodulesParse", "gitmodulesPath"),
+    *("gitmodulesSymlink", "gitmodulesUpdate", "gitmodulesUrl", "gitattributesSymlink", "gitignoreSymlink"),
+    *("mailmapSymlink", "gitattributesBlob", "gitattributesLarge", "gitattributesLineLength"),
+)
+_CONFIG = (
+    "[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tautocrlf = false\n"
+    "[gc]\n\tauto = 0\n\tpruneExpire = never\n"
+    "[pack]\n\twindowMemory = 134217728\n\tdeltaCacheSize = 33554432\n"
+    "[fsck]\n" + "".join(f"\t{check} = ignore\n" for check in _ODD_NAMES)
+)
+_settings_mutex = threading.Lock()
+
+
+def location(root: Path, workspace: Path) -> Path:
+    return root / "repos" / f"{hashlib.sha256(os.fsencode(workspace)).hexdigest()[:24]}.git"
+
+
+def all_stores(root: Path) -> Iterator[tuple[Path, Path]]:
+    """Each repository under `root` that this version can open, with its workspace."""
+    for folder in sorted((root / "repos").glob("*.git")):
+        if _NAME.fullmatch(folder.name):
+            try:
+                yield folder, workspace_of(folder)
+            except CheckpointError:
+                continue
+
+
+@contextmanager
+def _without_user_settings() -> Iterator[None]:
+    """Hide the user's git settings from libgit2. The switch is process-wide, so it is put back."""
+    import pygit2
+    from pygit2.enums import ConfigLevel
+
+    paths = pygit2.settings.search_path
+    with _settings_mutex:
+        before = {level: paths[level] for level in (ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL)}
+        try:
+            for level in before:
+                paths[level] = ""
+            yield
+        finally:
+            for level, path in before.items():
+                paths[level] = path
+
+
+def open_repository(folder: Path) -> "pygit2.Repository":
+    import pygit2
+    from pygit2.enums import RepositoryOpenFlag
+
+    with _without_user_settings():
+        repository = pygit2.Repository(str(folder), RepositoryOpenFlag.NO_SEARCH)
+        repository.config  # noqa: B018 (loads it now)
+    return repository
+
+
+def create(folder: Path, workspace: Path) -> None:
+    import pygit2
+
+    draft = folder.with_suffix(".new")
+    remove_tree(draft)
+    folder.parent.mkdir(0o700, exist_ok=True)
+    draft.mkdir(0o700)
+    try:
+        with _without_user_settings():
+            pygit2.init_repository(str(draft), bare=True).free()
+    except pygit2.GitError as error:
+        raise OSError(str(error)) from error
+    remove_tree(draft / "hooks")
+    for name in ("HEAD", "config"):
+        (draft / name).unlink()  # replacing a file makes ext4 flush it
+    write_frame(draft, workspace)
+    draft.rename(folder)
+
+
+def write_frame(folder: Path, workspace: Path) -> None:
+    """Write the small files that make the folder a store."""
+    for name in ("objects/pack", "refs/heads"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    write_atomically(folder / "HEAD", f"ref: {_LATEST}\n".encode())
+    write_atomically(folder / "config", _CONFIG.encode())
+    write_atomically(folder / _DESCRIPTION, json.dumps({"format": FORMAT, "workspace": str(workspace)}).encode())
+
+
+def workspace_of(folder: Path) -> Path:
+    """The workspace that a repository records. Refuses a format newer than this program's."""
+    try:
+        description = json.loads((folder / _DESCRIPTION).read_bytes())
+        if description["format"] <= FORMAT:
+            return Path(description["workspace"])
+    except (FileNotFoundError, ValueError, LookupError, TypeError) as error:
+        message = _("The store {store} has lost its description. Run `dsh-checkpoints doctor` in its workspace.")
+        raise CheckpointError("damaged", message.format(store=quote(folder))) from error
+    message = _("The store {store} has format {found}, and this version reads {known}. Upgrade dsh-tui-checkpoints.")
+    raise CheckpointError("newer-store", message.format(store=quote(folder), found=description["format"], known=FORMAT))
+
+
+def flush_frame(folder: Path) -> None:
+    """Flush the files that make the folder a store at all."""
+    for name in ("HEAD", "config", _DESCRIPTION, "objects", "refs", ".", ".."):
+        system.flush(folder / name)
+
+
+def write_commit(objects: Objects, snapshot: Snapshot, number: int, kind: str, label: str, when: float) -> str:
+    """A commit has no parent, so any other can be pruned without changing its hash."""
+    if snapshot.attributes == EMPTY_TREE:
+        objects.put(TREE, b"")
+    author = f"dsh-checkpoints <dsh-checkpoints@localhost> {int(when)} +0000"
+    subject = f"{ID_PREFIX}{number} {kind} {first_line(label)[:72]}".rstrip()
+    text = f"tree {snapshot.tree.hex()}\nauthor {author}\ncommitter {author}\n\n{subject}\n\n"
+    return objects.put(COMMIT, f"{text}Attributes: {snapshot.attributes.hex()}\n".encode()).hex()
+
+
+def _set_ref(folder: Path, name: str, target: str, *, durable: bool = False) -> None:
+    try:
+        write_atomically(folder / name, f"{target}\n".encode(), durable=durable)
+    except FileNotFoundError:
+        (folder / name).parent.mkdir(parents=True)
+        _set_ref(folder, name, target, durable=durable)
+
+
+def publish(folder: Path, commit: str, attributes: bytes | None) -> None:
+    """Make a new commit reachable, with its attributes if those are new too, and point HEAD at it."""
+    _set_ref(folder, f"refs/checkpoints/{commit}", commit)
+    if attributes:
+        _set_ref(folder, f"refs/trees/{attributes.hex()}", attributes.hex())
+    try:
+        with open(folder / _LATEST, "r+b", buffering=0) as latest:  # one write in place: a rename would make ext4 flush
+            latest.write(f"{commit}\n".encode())
+    except FileNotFoundError:
+        _set_ref(folder, _LATEST, commit)
+
+
+def add_safety_branch(folder: Path, commit: str, number: int) -> str:
+    name = f"safety-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{number}"
+    _set_ref(folder, f"refs/heads/{name}", commit, durable=True)
+    return name
+
+
+def reset_refs(folder: Path, rows: Iterable[Checkpoint]) -> None:
+    """Leave exactly the refs that `rows` need, all in one file."""
+    refs: dict[str, str] = {}
+    committed = set()
+    for row in rows:
+        refs[f"refs/checkpoints/{row.hash}"] = refs[_LATEST] = row.hash
+        if row.branch:
+            refs[f"refs/heads/{row.branch}"] = row.hash
+        committed.add(row.snapshot.tree)
+        refs.update((f"refs/trees/{tree.hex()}", tree.hex()) for tree in trees_of(row) if tree not in committed)
+    lines = "".join(f"{target} {name}\n" for name, target in sorted(refs.items()))
+    write_atomically(folder / "packed-refs", lines.encode(), durable=True)
+    for pattern in ("checkpoints/*", "trees/*", "heads/safety-*", "heads/latest*"):
+        for loose in list((folder / "refs").glob(pattern)):
+            loose.unlink()

@@ -1,0 +1,234 @@
+"""A state of the workspace as two git trees: the files, and what git has no place for."""
+
+import re
+import stat
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from dsh_tui_checkpoints.store.objects import Objects, object_id
+from dsh_tui_checkpoints.store.packs import BLOB, TREE
+
+FOLDER_MODE = stat.S_IFDIR | 0o755
+_USUAL_MODES = {
+    b"100644": stat.S_IFREG | 0o644,
+    b"100755": stat.S_IFREG | 0o755,
+    b"120000": stat.S_IFLNK | 0o777,
+    b"40000": FOLDER_MODE,
+}
+_GIT_MODES = {mode: git for git, mode in _USUAL_MODES.items()}
+_TREE_ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
+_NOTES = b"notes"
+EMPTY_TREE = object_id(TREE, b"")
+
+
+class Snapshot(NamedTuple):
+    tree: bytes
+    attributes: bytes
+
+
+EMPTY = Snapshot(EMPTY_TREE, EMPTY_TREE)
+
+
+class Entry(NamedTuple):
+    """What is at a path. A folder has no `oid`; a left-out path has mode 0, and its note in place of one."""
+
+    mode: int
+    oid: bytes = b""
+
+    @property
+    def reason(self) -> str:
+        return self.oid.partition(b" ")[0].decode()
+
+
+def is_folder(entry: Entry | None) -> bool:
+    return entry is not None and stat.S_ISDIR(entry.mode)
+
+
+def is_left_out(entry: Entry | None) -> bool:
+    return entry is not None and entry.mode == 0
+
+
+def blob_of(entry: Entry | None) -> bytes | None:
+    """The content's id, for a file or a symlink."""
+    return entry.oid if entry and entry.mode and entry.oid else None
+
+
+def git_mode(mode: int) -> bytes:
+    return _GIT_MODES.get(mode) or (b"100755" if mode & stat.S_IXUSR else b"100644")
+
+
+def parents(path: bytes) -> Iterator[bytes]:
+    """The folders above a path, nearest first."""
+    while path := path.rpartition(b"/")[0]:
+        yield path
+
+
+def parse_tree(data: bytes) -> list[tuple[bytes, bytes, bytes]]:
+    """Git mode, name and id of each entry."""
+    return _TREE_ENTRY.findall(data)
+
+
+def write_folder(
+    objects: Objects,
+    files: Mapping[bytes, tuple[int, bytes, *tuple[int, ...]]],
+    folders: Iterable[tuple[bytes, int, Snapshot]],
+    left_out: Mapping[bytes, bytes],
+) -> Snapshot:
+    """Store one folder, given its files' modes and ids, its stored subfolders and its left-out names."""
+    notes = dict(left_out)
+    entries: dict[bytes, bytes] = {}
+    for name, file in files.items():
+        mode = _GIT_MODES.get(file[0])
+        if mode is None:
+            mode, notes[name] = git_mode(file[0]), b"%o" % file[0]
+        entries[name] = b"%b %b\0%b" % (mode, name, file[1])
+    attributes: dict[bytes, bytes] = {}
+    for name, folder_mode, inside in folders:
+        entries[name + b"/"] = b"40000 %b\0%b" % (name, inside.tree)  # git sorts a folder as if it ended in a slash
+        if folder_mode != FOLDER_MODE:
+            notes[name] = b"%o" % folder_mode
+        if inside.attributes != EMPTY_TREE:
+            attributes[b"_%b/" % name] = b"40000 _%b\0%b" % (name, inside.attributes)
+    if notes:
+        blob = objects.put(BLOB, b"".join([b"%b\0%b\0" % note for note in sorted(notes.items())]))
+        attributes[_NOTES] = b"100644 %b\0%b" % (_NOTES, blob)
+    return Snapshot(_write_tree(objects, entries), _write_tree(objects, attributes) if attributes else EMPTY_TREE)
+
+
+def _write_tree(objects: Objects, entries: dict[bytes, bytes]) -> bytes:
+    return objects.put(TREE, b"".join([entries[key] for key in sorted(entries)]))
+
+
+class Listing(NamedTuple):
+    """One stored folder."""
+
+    tree: dict[bytes, tuple[bytes, bytes]]
+    attributes: dict[bytes, tuple[bytes, bytes]]
+    notes: dict[bytes, bytes]
+
+    def entry(self, name: bytes) -> Entry | None:
+        note = self.notes.get(name)
+        if name not in self.tree:
+            return Entry(0, note) if note else None
+        mode, oid = self.tree[name]
+        return Entry(int(note, 8) if note else _USUAL_MODES[mode], b"" if mode == b"40000" else oid)
+
+    def inside(self, name: bytes) -> Snapshot:
+        """The contents of a subfolder; empty for any other name."""
+        mode, oid = self.tree.get(name, (b"", b""))
+        return Snapshot(oid, self.attributes.get(b"_" + name, (b"", EMPTY_TREE))[1]) if mode == b"40000" else EMPTY
+
+
+class Difference(NamedTuple):
+    path: bytes
+    old: Entry | None
+    new: Entry | None
+
+
+class Snapshots:
+    """Reads stored snapshots. Nothing here recurses: folders may be nested deeper than Python's stack."""
+
+    def __init__(self, objects: Objects) -> None:
+        self.objects = objects
+        self._tree = lru_cache(256)(self._read_tree)
+        self._notes = lru_cache(256)(self._read_notes)
+
+    def _read_tree(self, oid: bytes) -> dict[bytes, tuple[bytes, bytes]]:
+        data = b"" if oid == EMPTY_TREE else self.objects.read(oid)
+        return {name: (mode, child) for mode, name, child in parse_tree(data)}
+
+    def _read_notes(self, oid: bytes) -> dict[bytes, bytes]:
+        fields = self.objects.read(oid).split(b"\0")
+        return dict(zip(fields[::2], fields[1::2], strict=False))
+
+    def listing(self, snapshot: Snapshot) -> Listing:
+        attributes = self._tree(snapshot.attributes)
+        notes = self._notes(attributes[_NOTES][1]) if _NOTES in attributes else {}
+        return Listing(self._tree(snapshot.tree), attributes, notes)
+
+    def entry(self, snapshot: Snapshot, path: bytes) -> Entry | None:
+        """What is at `path`. Anything below a left-out folder is left out too."""
+        return self.follower(path)(snapshot)
+
+    def follower(self, path: bytes) -> Callable[[Snapshot], Entry | None]:
+        """`entry` for one path in a series of snapshots: it stops at the first folder that it has met before."""
+        names = path.split(b"/")
+        known: list[dict[Snapshot, Entry | None]] = [{} for _ in names]
+
+        def entry_in(snapshot: Snapshot) -> Entry | None:
+            trail = []
+            for name, met in zip(names, known, strict=True):
+                if snapshot in met:
+                    found = met[snapshot]
+                    break
+                trail.append((met, snapshot))
+                listing = self.listing(snapshot)
+                found, snapshot = listing.entry(name), listing.inside(name)
+                if is_left_out(found):
+                    break
+            for met, folder in trail:
+                met[folder] = found
+            return found
+
+        return entry_in
+
+    def compare(self, old: Snapshot, new: Snapshot) -> list[Difference]:
+        """Every path that differs, in order. A folder that either side left out is named, but not entered."""
+        differences = []
+        work = [(b"", old, new)] if old != new else []
+        while work:
+            prefix, old, new = work.pop()
+            before, after = self.listing(old), self.listing(new)
+            names = {name for name, _ in before.tree.items() ^ after.tree.items()}
+            if old.attributes != new.attributes:
+                names.update(name for name, _ in before.notes.items() ^ after.notes.items())
+                names.update(name[1:] for name, _ in before.attributes.items() ^ after.attributes.items())
+            for name in names:
+                was, now = before.entry(name), after.entry(name)
+                if was != now:
+                    differences.append(Difference(prefix + name, was, now))
+                if (is_folder(was) or is_folder(now)) and not (is_left_out(was) or is_left_out(now)):
+                    work.append((prefix + name + b"/", before.inside(name), after.inside(name)))
+        differences.sort(key=lambda difference: difference.path)
+        return differences
+
+    def left_out(self, snapshot: Snapshot) -> list[tuple[bytes, Entry]]:
+        found = []
+        work = [(b"", snapshot)]
+        while work:
+            prefix, snapshot = work.pop()
+            listing = self.listing(snapshot)
+            found += [
+                (prefix + name, Entry(0, note)) for name, note in listing.notes.items() if name not in listing.tree
+            ]
+            work += [(prefix + key[1:] + b"/", listing.inside(key[1:])) for key in listing.attributes if key != _NOTES]
+        return sorted(found)
+
+    def leave_out(self, snapshot: Snapshot, path: bytes, note: bytes) -> Snapshot:
+        """A copy of `snapshot` that records `path` as left out, if it held it."""
+        entry = self.entry(snapshot, path)
+        if entry is None or is_left_out(entry):
+            return snapshot
+        trail = []
+        for name in path.split(b"/"):
+            trail.append((listing := self.listing(snapshot), name))
+            snapshot = listing.inside(name)
+        rewritten: Snapshot | None = None
+        for listing, name in reversed(trail):
+            entries = {
+                key: found for key in listing.tree.keys() | listing.notes.keys() if (found := listing.entry(key))
+            }
+            if rewritten is None:
+                entries[name] = Entry(0, note)
+            rewritten = write_folder(
+                self.objects,
+                {key: found for key, found in entries.items() if blob_of(found)},
+                [
+                    (key, found.mode, rewritten if rewritten and key == name else listing.inside(key))
+                    for key, found in entries.items()
+                    if is_folder(found)
+                ],
+                {key: found.oid for key, found in entries.items() if is_left_out(found)},
+            )
+        return rewritten or snapshot

@@ -1,0 +1,214 @@
+"""One workspace's store, and the lock under which it changes."""
+
+import os
+import re
+import secrets
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from dsh_tui_checkpoints.errors import CheckpointError, store_errors
+from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.store import repository
+from dsh_tui_checkpoints.store.audit import audit
+from dsh_tui_checkpoints.store.catalog import CATALOG_FILE, LOG_FILE, Catalog
+from dsh_tui_checkpoints.store.objects import Inventory, Objects
+from dsh_tui_checkpoints.store.records import ID_PREFIX, Checkpoint
+from dsh_tui_checkpoints.store.snapshot import Snapshots
+from dsh_tui_checkpoints.text import inert
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_LOCK_SECONDS = 900
+
+
+class _Packs(msgspec.Struct):
+    """The pack folder as the lock's last holder left it."""
+
+    epoch: str = ""
+    inventory: Inventory = {}
+
+
+class Store:
+    """Reading makes no store; the first `locked()` does."""
+
+    def __init__(self, root: Path, workspace: Path) -> None:
+        self.root = root
+        self.workspace = workspace
+        self.folder = repository.location(root, workspace)
+        self.objects = Objects(self.folder / "objects", self.locked)
+        self.snapshots = Snapshots(self.objects)
+        self.mutex = threading.RLock()
+        self.epoch = ""
+        """Changes whenever objects may have gone. What was learned under another epoch must be checked again."""
+        self._depth = 0
+        self._catalog_file = str(self.folder / CATALOG_FILE)
+        self._catalog: Catalog | None = None
+        self._catalog_inode: int | None = None
+        self._opening = threading.RLock()
+
+    def exists(self) -> bool:
+        return self.folder.is_dir()
+
+    def lock_file(self, purpose: str) -> "BaseFileLock":
+        """A lock that the system frees when its holder dies. It lies outside the store, which may be removed."""
+        from filelock import FileLock
+
+        self.root.mkdir(0o700, parents=True, exist_ok=True)
+        return FileLock(self.root / "locks" / f"{self.folder.stem}.{purpose}", thread_local=False)
+
+    @cached_property
+    def _lock(self) -> "BaseFileLock":
+        return self.lock_file("write")
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """The lock alone, for work on a store that may not open."""
+        with self.mutex, store_errors():
+            try:
+                self._lock.acquire(_LOCK_SECONDS, poll_interval=0.001)
+            except TimeoutError as error:
+                message = _("Another process has held the store for 15 minutes. End it, then try again.")
+                raise CheckpointError("io", message) from error
+            try:
+                yield
+            finally:
+                self._lock.release()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the store, with its packs as they are expected to be. Can be nested."""
+        with self.mutex:
+            if self._depth:
+                yield
+                return
+            with self.exclusive():
+                self._depth = 1
+                try:
+                    known = self._enter()
+                    yield
+                    self.objects.settle()
+                    self._note_packs(known)
+                except BaseException as error:
+                    if not isinstance(error, CheckpointError) or self.objects.is_writing:
+                        self.objects.discard()
+                    raise
+                finally:
+                    self._depth = 0
+
+    def _enter(self) -> _Packs:
+        if self._inode() is None and not self.exists():
+            repository.create(self.folder, self.workspace)
+        known = self.catalog.fact("packs", _Packs) or _Packs()
+        try:
+            expected = self.objects.look() == known.inventory
+        except FileNotFoundError:
+            expected = False
+        if known.epoch != self.epoch:
+            self.objects.discard()
+        self.epoch = known.epoch
+        if not expected:
+            if audit(self.objects, known.inventory):
+                self.epoch = ""
+        elif known.inventory != self.objects.inventory:
+            self.objects.adopt(known.inventory)
+        if not self.epoch:
+            self.new_epoch()
+        return self._note_packs(known)
+
+    def _note_packs(self, known: _Packs) -> _Packs:
+        now = _Packs(self.epoch, self.objects.inventory)
+        if now != known:
+            self.catalog.set_fact("packs", now)
+        return now
+
+    def new_epoch(self) -> None:
+        self.objects.discard()
+        self.epoch = secrets.token_hex(8)
+        self._note_packs(_Packs())
+
+    def audit_all(self) -> None:
+        """Read every pack, for damage that left its size and time as they were."""
+        with self.locked():
+            if audit(self.objects, {}):
+                self.new_epoch()
+
+    def _inode(self) -> int | None:
+        try:
+            status = os.stat(self._catalog_file)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return status.st_ino if status.st_size else None
+
+    @property
+    def catalog(self) -> Catalog:
+        """Opened again if another process replaced or removed it, and rebuilt if it is lost."""
+        try:
+            inode = self._inode()
+            if inode is None and self.exists():
+                inode = self.rebuild_catalog(only_if_lost=True)
+            with self._opening:
+                if self._catalog is None or inode != self._catalog_inode:
+                    self._close_catalog()
+                    if inode is not None:
+                        repository.workspace_of(self.folder)
+                    self._catalog, self._catalog_inode = Catalog(None if inode is None else self.folder), inode
+                return self._catalog
+        except (OSError, sqlite3.Error):
+            with store_errors():
+                raise
+
+    def rebuild_catalog(self, *, only_if_lost: bool = False) -> int | None:
+        with self.exclusive():
+            if not only_if_lost or self._inode() is None:
+                repository.workspace_of(self.folder)
+                self._close_catalog()
+                Catalog.rebuild(self.folder)
+            return self._inode()
+
+    def _close_catalog(self) -> None:
+        with self._opening:
+            if self._catalog:
+                self._catalog.close()
+            self._catalog = None
+
+    def close(self) -> None:
+        with self.mutex:
+            self.objects.discard()
+            self.objects.adopt({})
+            self._close_catalog()
+
+    def revision(self) -> tuple[int, int]:
+        """Changes whenever any process adds or changes a record."""
+        newest = self.catalog.newest()
+        with store_errors():
+            return (newest.number, (self.folder / LOG_FILE).stat().st_size) if newest else (0, 0)
+
+    def row_named(self, id: str) -> Checkpoint | None:
+        """The row with an id that we wrote ourselves, unless it was pruned."""
+        return self.catalog.row(int(id.removeprefix(ID_PREFIX)))
+
+    def find(self, name: str, *, hashes: bool = True) -> Checkpoint:
+        """The row with this id, or the newest with this hash or safety branch."""
+        catalog = self.catalog
+        if match := re.fullmatch(rf"(?:{ID_PREFIX}|safety-\w+-)([0-9]{{1,15}})", name):
+            if row := catalog.row(int(match[1])):
+                return row
+            newest = catalog.newest()
+            if newest and 0 < int(match[1]) < newest.number:
+                message = _("{id} was pruned to keep the store small. `dsh-checkpoints list` shows what remains.")
+                raise CheckpointError("pruned", message.format(id=name))
+        elif re.fullmatch("[0-9a-fA-F]{4,40}", name) and (rows := catalog.with_hash(name.lower())):
+            if len({row.hash for row in rows}) == 1 and (hashes or len(rows) == 1):
+                return rows[-1]
+            message = _("{id} fits several checkpoints: {ids}. Give one of these ids.")
+            raise CheckpointError("ambiguous-id", message.format(id=name, ids=", ".join(row.id for row in rows[-8:])))
+        message = _("There is no checkpoint {id} in this workspace. `dsh-checkpoints list` shows their ids.")
+        raise CheckpointError("unknown-id", message.format(id=inert(name[:80])))

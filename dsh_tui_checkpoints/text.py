@@ -1,0 +1,74 @@
+"""Users' text made inert: nothing that comes out of here can steer a terminal or break an encoder."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+
+_UNSAFE = "\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_UNSAFE_IN_TEXT = re.compile(f"[{_UNSAFE}]")
+_UNSAFE_IN_PATH = re.compile(f'[{_UNSAFE}\t"\\\\]')
+_C_ESCAPES = {"\t": r"\t", "\n": r"\n", '"': r"\"", "\\": r"\\"}
+_NAMES_SHOWN = 8
+
+
+def _visible(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    if 0xDC80 <= code <= 0xDCFF:  # a byte that was not UTF-8
+        code -= 0xDC00
+    return f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"
+
+
+def inert(text: str | bytes) -> str:
+    """One line of text, with control characters and undecodable bytes spelled out. Tabs stay."""
+    return _UNSAFE_IN_TEXT.sub(_visible, text if isinstance(text, str) else text.decode(errors="surrogateescape"))
+
+
+def source_line(line: bytes) -> str:
+    """A line of a file, without its ending."""
+    return inert(line.removesuffix(b"\n").removesuffix(b"\r"))
+
+
+def first_line(text: str) -> str:
+    return inert(text.strip().partition("\n")[0].rstrip().expandtabs(1))
+
+
+def _c_escape(match: re.Match[str]) -> str:
+    return _C_ESCAPES.get(match[0]) or "".join(f"\\{byte:03o}" for byte in os.fsencode(match[0]))
+
+
+def quote(path: str | bytes | os.PathLike[str]) -> str:
+    """A path as git shows it: unchanged, or C-quoted where it needs escapes. No two paths look the same."""
+    escaped, count = _UNSAFE_IN_PATH.subn(_c_escape, os.fsdecode(path))
+    return f'"{escaped}"' if count else escaped
+
+
+def unquote(shown: str) -> str:
+    """The path that `quote` showed so. Other text is taken as it is."""
+    if len(shown) > 2 and shown[0] == shown[-1] == '"':
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            path = os.fsdecode(shown[1:-1].encode().decode("unicode_escape").encode("latin-1"))
+            if quote(path) == shown:
+                return path
+    return shown
+
+
+def names(paths: Iterable[str | bytes], limit: int = _NAMES_SHOWN) -> str:
+    """The first few paths, for a message."""
+    listed = list(paths)
+    shown = ", ".join(map(quote, listed[:limit]))
+    return shown if len(listed) <= limit else f"{shown}, … (+{len(listed) - limit})"
+
+
+def storable(text: str, limit: int = 2000) -> str:
+    """The start of a prompt or label, as valid Unicode."""
+    return text[:limit].encode(errors="replace").decode()
+
+
+def size(count: float) -> str:
+    for unit in ("B", "KiB", "MiB"):
+        if count < 1024:
+            return f"{count:.0f} {unit}" if unit == "B" else f"{count:.1f} {unit}"
+        count /= 1024
+    return f"{count:.1f} GiB"
