@@ -1,0 +1,73 @@
+"""What a resident process does between checkpoints: doubt its watcher, save its cache, and keep the store small."""
+
+import subprocess
+import threading
+import time
+from contextlib import suppress
+
+from dsh_tui_checkpoints.errors import CheckpointError
+from dsh_tui_checkpoints.logs import log
+from dsh_tui_checkpoints.store import background, gc
+from dsh_tui_checkpoints.tracker import Tracker
+
+QUIET_SECONDS = 5.0
+_VERIFY_SECONDS = 60.0
+_VERIFY_SHARE = 1 / 500  # of an idle process's time, at most
+_RETRY_SECONDS = 600.0
+
+
+class Upkeep(threading.Thread):
+    def __init__(self, tracker: Tracker) -> None:
+        super().__init__(name="checkpoints-upkeep", daemon=True)
+        self._tracker = tracker
+        self._stopping = threading.Event()
+        self._tidied = 0.0
+        self._next_verify = 0.0
+        self._next_gc = 0.0
+        self._gc: subprocess.Popen[bytes] | None = None
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join()
+
+    def run(self) -> None:
+        while not self._stopping.wait(QUIET_SECONDS):
+            try:
+                if self._tracker.scanner and self._tracker.store.exists():
+                    self._tick()
+            except (CheckpointError, OSError) as error:
+                log.warning("upkeep of %s: %s", self._tracker.path, error)
+
+    def _tick(self) -> None:
+        used = self._tracker.last_used
+        quiet = time.monotonic() - used > QUIET_SECONDS
+        collected = self._gc is not None and self._gc.poll() is not None
+        if self._gc and collected:
+            self._next_gc = time.monotonic() + (_RETRY_SECONDS if self._gc.returncode else 0)
+            self._gc = None
+        if quiet and (used > self._tidied or collected or time.monotonic() > self._next_verify):
+            self._verify()
+            if used > self._tidied or collected:
+                self._tracker.snapshot()
+                self._tracker.save_cache()
+        if used > self._tidied and self._gc is None and time.monotonic() > self._next_gc:
+            store, settings = self._tracker.store, self._tracker.settings
+            if gc.urgency(store, settings) >= (1 if quiet else 2):  # a workspace may never fall quiet
+                self._gc = background.start(store, settings)
+        if quiet:
+            self._tidied = used
+
+    def _verify(self) -> None:
+        """Look at every folder for changes that no event told of, one folder at a time so that nobody waits."""
+        began, scanner = time.monotonic(), self._tracker.scanner
+        with self._tracker.store.mutex:
+            paths = list(scanner.folders) if scanner and scanner.suspects.watcher else []
+        for path in paths:
+            if self._stopping.is_set():
+                break
+            with self._tracker.store.mutex, suppress(KeyError):
+                if scanner:
+                    scanner.suspects.look(scanner.folders[path])
+            time.sleep(0)  # a lock is not handed to a thread that waits for it
+        now = time.monotonic()
+        self._next_verify = now + max(_VERIFY_SECONDS, (now - began) / _VERIFY_SHARE)

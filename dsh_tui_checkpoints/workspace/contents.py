@@ -1,0 +1,85 @@
+"""Reads changed files into the store."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+
+from dsh_tui_checkpoints import system
+from dsh_tui_checkpoints.settings import Settings
+from dsh_tui_checkpoints.store.objects import FileChangedError, Objects
+from dsh_tui_checkpoints.store.packs import BLOB
+from dsh_tui_checkpoints.workspace import disk
+from dsh_tui_checkpoints.workspace.cache import Folder
+
+Progress = Callable[[int, int], None]
+"""Called with the number of files read so far, and the number to read."""
+
+
+class UnreadableError(Exception):
+    """The fault is the user's file's, where an OSError would be the store's."""
+
+
+def _stream(path: bytes, size: int) -> Iterator[bytes]:
+    try:
+        for chunk in disk.chunks(path, size):
+            size -= len(chunk)
+            yield chunk
+    except OSError as error:
+        raise UnreadableError from error
+    if size:
+        raise FileChangedError
+
+
+def _whole(path: bytes, mode: int, size: int | None, limit: int) -> bytes:
+    """A file's content: in one read if it still has the expected size, and to its end otherwise."""
+    try:
+        if stat.S_ISLNK(mode):
+            return os.readlink(path)
+        if size is not None:
+            descriptor = os.open(path, system.READ_FLAGS)
+            try:
+                data = os.read(descriptor, size + 1)
+            finally:
+                os.close(descriptor)
+            if len(data) == size:
+                return data
+        data = b"".join(disk.chunks(path, limit + 1))
+    except OSError as error:
+        raise UnreadableError from error
+    if len(data) > limit:
+        raise UnreadableError
+    return data
+
+
+def _store(objects: Objects, path: bytes, mode: int, size: int, limit: int) -> bytes:
+    if size <= disk.CHUNK:
+        return objects.put(BLOB, _whole(path, mode, size, limit))
+    try:
+        return objects.put_stream(size, lambda: _stream(path, size))
+    except FileChangedError:
+        return objects.put(BLOB, _whole(path, mode, None, limit))
+
+
+def read_files(
+    root: bytes, work: list[tuple[Folder, list[bytes]]], objects: Objects, settings: Settings, progress: Progress
+) -> list[tuple[Folder, bytes, BaseException | None]]:
+    """Fill in the blob id of each named file. Returns those that could not be read, with the cause."""
+    failures = []
+    done, total = 0, sum(len(names) for _folder, names in work)
+    for folder, names in work:
+        here = root + folder.path
+        for name in names:
+            mode, _oid, stamp, size = folder.files[name]
+            try:
+                folder.files[name] = (
+                    mode,
+                    _store(objects, here + name, mode, size, settings.max_file_bytes),
+                    stamp,
+                    size,
+                )
+            except UnreadableError as error:
+                failures.append((folder, name, error.__cause__))
+            done += 1
+            if not done % 128 or done == total or size > disk.CHUNK:
+                progress(done, total)
+    return failures

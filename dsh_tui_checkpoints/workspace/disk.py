@@ -1,0 +1,125 @@
+"""Reads what is in the workspace now, trusting no cache."""
+
+import os
+import stat
+from collections.abc import Iterator
+
+from dsh_tui_checkpoints import system
+from dsh_tui_checkpoints.store.objects import object_id, stream_id
+from dsh_tui_checkpoints.store.packs import BLOB
+from dsh_tui_checkpoints.store.snapshot import Entry
+
+CHUNK = 1 << 20
+VERSION_CONTROL = frozenset({b".git", b".hg", b".svn", b".jj"})
+
+# Why a path is left out. These are stored.
+IGNORED = b"ignored"
+OFF_LIMITS = b"off-limits"
+TOO_LARGE = b"too-large"
+UNREADABLE = b"unreadable"
+SPECIAL = b"special"
+FORGOTTEN = b"forgotten"
+
+
+def is_version_control(folder: bytes, name: bytes) -> bool:
+    """Whether `name` is, or on this file system leads to, a version-control folder."""
+    if name in VERSION_CONTROL:
+        return True
+    usual = b".git" if name.lower() == b"git~1" else name.lower().rstrip(b". ")
+    if usual not in VERSION_CONTROL:
+        return False
+    try:
+        return os.path.samestat(os.lstat(folder + name), os.lstat(folder + usual))
+    except OSError:
+        return False
+
+
+def stamp(path: bytes) -> int:
+    """Changes whenever the file that `path` leads to does; -1 while there is none."""
+    try:
+        return hash(system.identity(os.stat(path)))
+    except OSError:
+        return -1
+
+
+def read_small(path: bytes) -> bytes:
+    """The bytes of an ignore file or the like. Anything but a readable file counts as empty."""
+    try:
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return file.read()
+    except OSError:
+        pass
+    return b""
+
+
+def chunks(path: bytes, size: int) -> Iterator[bytes]:
+    """The first `size` bytes of a file, or as many as it has."""
+    descriptor = os.open(path, system.READ_FLAGS)
+    try:
+        while size > 0 and (chunk := os.read(descriptor, min(size, CHUNK))):
+            size -= len(chunk)
+            yield chunk
+    finally:
+        os.close(descriptor)
+
+
+class Disk:
+    """Answers questions about single paths. What it learns of folders is kept, so it serves one operation."""
+
+    def __init__(self, root: bytes) -> None:
+        self.root = root
+        self._folders = {b"": True}
+
+    def status(self, path: bytes) -> os.stat_result | None:
+        """None if there is nothing at `path`, or the way to it leads through a file or a symlink."""
+        unknown = []
+        folder = path
+        while (folder := folder.rpartition(b"/")[0]) not in self._folders:
+            unknown.append(folder)
+        reachable = self._folders[folder]
+        for folder in reversed(unknown):
+            found = self._lstat(folder) if reachable else None
+            reachable = self._folders[folder] = found is not None and stat.S_ISDIR(system.mode_of(found))
+        return self._lstat(path) if reachable else None
+
+    def _lstat(self, path: bytes) -> os.stat_result | None:
+        try:
+            return os.lstat(self.root + path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def is_folder(self, path: bytes) -> bool:
+        try:
+            status = self.status(path)
+        except OSError:
+            return False
+        return status is not None and stat.S_ISDIR(system.mode_of(status))
+
+    def children(self, path: bytes) -> list[bytes] | None:
+        try:
+            return [path + b"/" + name for name in os.listdir(self.root + path)]
+        except OSError:
+            return None
+
+    def is_spelled_so(self, path: bytes) -> bool:
+        """False where the file system finds `README` when asked for `Readme`."""
+        folder, _slash, name = path.rpartition(b"/")
+        return name in os.listdir(self.root + folder)
+
+    def read(self, path: bytes) -> tuple[Entry | None, os.stat_result | None]:
+        """What is at `path`, by its content, and its status from before the reading."""
+        try:
+            status = self.status(path)
+            if status is None:
+                return None, None
+            mode = system.mode_of(status)
+            if stat.S_ISDIR(mode):
+                return Entry(mode), status
+            if stat.S_ISLNK(mode):
+                return Entry(mode, object_id(BLOB, os.readlink(self.root + path))), status
+            if stat.S_ISREG(mode):
+                return Entry(mode, stream_id(status.st_size, chunks(self.root + path, status.st_size + 1))), status
+        except OSError:
+            return Entry(0, UNREADABLE), None
+        return Entry(0, SPECIAL), status

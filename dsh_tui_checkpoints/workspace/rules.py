@@ -1,0 +1,130 @@
+"""Decides which names in a folder are captured."""
+
+import os
+import zlib
+from collections.abc import Container, Iterable
+from copy import copy
+
+from dsh_tui_checkpoints.workspace import disk
+from dsh_tui_checkpoints.workspace.patterns import Patterns, compile_patterns
+from dsh_tui_checkpoints.workspace.project import GitSettings, Project
+
+IGNORE_FILES = frozenset({b".gitignore", b".checkpointignore"})
+_GENERATED_MARKS = (b"CACHEDIR.TAG", b"pyvenv.cfg", b"conda-meta")
+RULE_NAMES = IGNORE_FILES | {b".git", *_GENERATED_MARKS}
+"""A change to one of these can change the verdict on every other name in its folder and below."""
+_GENERATED_NAMES = (b"node_modules", b"__pycache__")
+
+Level = tuple[Patterns, int]
+"""Patterns, and the length of the absolute path of the folder that they start from."""
+
+
+def _verdict(levels: tuple[Level, ...], folder: bytes, name: bytes, is_folder: bool) -> bool | None:
+    for patterns, start in levels:
+        verdict = patterns.ignores(folder[start:], name, is_folder)
+        if verdict is not None:
+            return verdict
+    return None
+
+
+class Rules:
+    """The rules in force inside one folder. All paths here are absolute, and a folder's ends in a slash."""
+
+    def __init__(self, root: bytes, off_limits: Iterable[bytes], forgotten: bytes) -> None:
+        """The rules that reach a workspace from outside. `inside(root, …)` adds its own."""
+        self.folder = root
+        self.key = 0
+        """A checksum of everything that the verdicts depend on, but for the project's index."""
+        self.sources: dict[bytes, int] = {}
+        """The files that this folder added to the rules, with their stamps."""
+        self.project: Project | None = None
+        self.generated = False
+        self._off_limits = frozenset(off_limits)
+        self._all_ignored = False
+        self._fold_case = False
+        self._own: tuple[Level, ...] = ()
+        self._git: tuple[Level, ...] = ()
+        self._forgotten = self._load(forgotten, root)
+        self._mix(b"".join(sorted(self._off_limits)))
+        project = None if os.path.lexists(root + b".git") else Project.around(root)
+        if project is None or not self._follow_down(project, root):
+            self._start_project(None, root)
+
+    def _follow_down(self, project: Project, root: bytes) -> bool:
+        """Take the rules of the folders above the workspace. False if they would ignore the whole of it."""
+        self._start_project(project, project.top)
+        folder = project.top
+        for name in root[len(folder) : -1].split(b"/"):
+            self._git = self._load(folder + b".gitignore", folder) + self._git
+            if _verdict(self._git, folder, name, True):
+                return False
+            folder += name + b"/"
+        return True
+
+    def _mix(self, data: bytes) -> None:
+        self.key = zlib.crc32(data + b"\0", self.key)
+
+    def _load(self, file: bytes, start: bytes) -> tuple[Level, ...]:
+        self.sources[file] = disk.stamp(file)
+        data = disk.read_small(file)
+        self._mix(file + data)
+        return ((compile_patterns(data, self._fold_case), len(start)),) if data else ()
+
+    def _start_project(self, project: Project | None, top: bytes) -> None:
+        settings = GitSettings(top, project.config_file if project else None)
+        self.project, self._fold_case, self._all_ignored = project, settings.fold_case, False
+        self._mix(b"%d" % settings.fold_case)
+        self._git = (self._load(project.exclude_file, top) if project else ()) + self._load(settings.excludes, top)
+        for file in (*settings.files, *([project.index_file] if project else [])):
+            self.sources[file] = disk.stamp(file)
+
+    def inside(self, folder: bytes, names: Container[bytes]) -> "Rules":
+        """The rules for the root, or for a subfolder of this one, given the names in it."""
+        rules = copy(self)
+        rules.folder, rules.generated = folder, False
+        rules.sources = dict(self.sources) if folder == self.folder else {}
+        if folder != self.folder:
+            name = folder[len(self.folder) : -1]
+            chosen = _verdict(self._own, self.folder, name, True)
+            marked = any(mark in names for mark in _GENERATED_MARKS)
+            if chosen is None and (marked or self._ignored(name, True)):
+                rules._all_ignored = True
+                rules.generated = marked and not self._has_way_in(name) and not self._tracked(name)
+                rules._mix(b"all")
+            elif chosen is not None:
+                rules._all_ignored = chosen
+        if b".git" in names:
+            rules._start_project(Project(folder), folder)
+        if b".gitignore" in names and not os.path.islink(folder + b".gitignore"):  # git does not follow one either
+            rules._git = rules._load(folder + b".gitignore", folder) + rules._git
+        if b".checkpointignore" in names:
+            rules._own = rules._load(folder + b".checkpointignore", folder) + rules._own
+        return rules
+
+    def _ignored(self, name: bytes, is_folder: bool) -> bool:
+        if self._all_ignored or (is_folder and name in _GENERATED_NAMES):
+            return True
+        return bool(self._git and _verdict(self._git, self.folder, name, is_folder))
+
+    def _has_way_in(self, name: bytes) -> bool:
+        return any(self.folder[start:] + name in patterns.ways_in for patterns, start in self._own)
+
+    def _tracked(self, name: bytes) -> bool:
+        return self.project is not None and self.project.tracks(self.folder[len(self.project.top) :] + name)
+
+    def judge(self, name: bytes, is_folder: bool) -> tuple[bytes | None, bool]:
+        """Why a name is left out, or None; and whether the project's index had a say."""
+        if (name[0] in b".gG" and disk.is_version_control(self.folder, name)) or (
+            is_folder and self.folder + name in self._off_limits
+        ):
+            return disk.OFF_LIMITS, False
+        chosen = _verdict(self._own, self.folder, name, is_folder) if self._own else None
+        if chosen is False:
+            return None, False
+        if self._forgotten and _verdict(self._forgotten, self.folder, name, is_folder):
+            return disk.FORGOTTEN, False
+        if not (chosen or self._ignored(name, is_folder)) or (is_folder and self._has_way_in(name)):
+            return None, False
+        if chosen:
+            return disk.IGNORED, False
+        return None if self._tracked(name) else disk.IGNORED, self.project is not None

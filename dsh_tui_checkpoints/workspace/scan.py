@@ -1,0 +1,352 @@
+"""Keeps the stat cache equal to the workspace, and turns it into a snapshot. The work follows what changed."""
+
+import heapq
+import os
+import stat
+import time
+from collections.abc import Callable, Iterable
+
+from dsh_tui_checkpoints import system
+from dsh_tui_checkpoints.errors import CheckpointError, cause
+from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.settings import Settings
+from dsh_tui_checkpoints.store.objects import Objects
+from dsh_tui_checkpoints.store.snapshot import Snapshot, write_folder
+from dsh_tui_checkpoints.text import quote, size
+from dsh_tui_checkpoints.workspace import disk
+from dsh_tui_checkpoints.workspace.cache import UNSURE, File, Folder
+from dsh_tui_checkpoints.workspace.contents import Progress, read_files
+from dsh_tui_checkpoints.workspace.rules import IGNORE_FILES, RULE_NAMES, Rules
+from dsh_tui_checkpoints.workspace.suspects import RELIST, Suspects
+
+# A second write within one tick of the file system's clock leaves a file's times as they were.
+_FINE_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2_100_000_000
+
+
+def _split(folder: bytes) -> tuple[bytes, bytes]:
+    """A folder's parent and its own name."""
+    parent, slash, name = folder[:-1].rpartition(b"/")
+    return parent + slash, name
+
+
+class Scanner:
+    """After an exception other than a refusal of the root, a scanner is not to be used again."""
+
+    def __init__(
+        self,
+        root: bytes,
+        settings: Settings,
+        objects: Objects,
+        outer_rules: Callable[[], Rules],
+        folders: Iterable[Folder],
+        *,
+        watch: bool,
+    ) -> None:
+        self.folders = {folder.path: folder for folder in folders} or {b"": Folder(b"")}
+        self.suspects = Suspects(root, self.folders, watch=watch)
+        self.file_count = sum(len(folder.files) for folder in self.folders.values())
+        self.byte_count = sum([file[3] for folder in self.folders.values() for file in folder.files.values()])
+        self.unsaved = False
+        self._root = root
+        self._settings = settings
+        self._objects = objects
+        self._outer_rules = outer_rules
+        self._rules: dict[bytes, Rules] = {}
+        self._queue: list[bytes] = []
+        self._unread: dict[bytes, set[bytes]] = {}
+        self._outdated: set[bytes] = set() if folders else {b""}
+        self._found_link = False
+        self._began = 0
+        self.suspects.polled.update(path for path, folder in self.folders.items() if self._needs_polling(folder))
+
+    def scan(self, progress: Progress) -> Snapshot:
+        self._began = time.time_ns()
+        try:
+            self.suspects.collect(os.stat(self._root))
+        except OSError as error:
+            raise self._root_error(error) from error
+        was_empty = not self.file_count
+        self._examine_suspects()
+        if self._found_link and self.suspects.watcher and not was_empty:  # its other names got no event
+            self.suspects.look_everywhere()
+            self._examine_suspects()
+        self._found_link = False
+        if self._unread:
+            self._read(progress)
+        self._write_trees()
+        return self.folders[b""].snapshot
+
+    def distrust(self, paths: Iterable[bytes]) -> None:
+        """Have the next scan read these paths, whatever their stamps say."""
+        for path in paths:
+            parent, name = _split(path + b"/")
+            if folder := self.folders.get(parent):
+                self.suspects.names[parent].add(name if name in folder.files else RELIST)
+
+    def recheck_objects(self) -> None:
+        """Have the next scan store again whatever the store no longer has."""
+        for folder in self.folders.values():
+            if lost := [name for name, file in folder.files.items() if file[1] not in self._objects]:
+                self.suspects.names[folder.path].update(lost)
+        self._outdated.update(self.folders)
+
+    def _root_error(self, error: OSError) -> CheckpointError:
+        message = _("Cannot read the workspace ({cause}). Check that the folder exists and that you may list it.")
+        return CheckpointError("bad-workspace", message.format(cause=cause(error)))
+
+    def _suspect(self, path: bytes) -> None:
+        if path not in self.suspects.names:
+            heapq.heappush(self._queue, path)
+        self.suspects.names[path].add(RELIST)
+
+    def _examine_suspects(self) -> None:
+        self._queue = sorted(self.suspects.names)  # a folder comes before those in it
+        while self._queue:
+            path = heapq.heappop(self._queue)
+            named = self.suspects.names.pop(path)
+            folder = self.folders.get(path)
+            if folder is None:
+                continue
+            self.unsaved = True
+            if RELIST in named or not RULE_NAMES.isdisjoint(named):
+                self._relist(folder, named)
+            elif not folder.shut:
+                self._examine(folder, named, named)
+            (self.suspects.polled.add if self._needs_polling(folder) else self.suspects.polled.discard)(path)
+        self._check_limits()
+
+    def _needs_polling(self, folder: Folder) -> bool:
+        here = self._root + folder.path
+        outside = (source for source in folder.sources if source.removeprefix(here) not in IGNORE_FILES)
+        return bool(folder.polled) or any(outside) or any(map(os.path.islink, folder.sources))
+
+    def rules_in(self, path: bytes) -> Rules:
+        """The rules of a folder that has not changed since it was listed."""
+        missing = []
+        while path not in self._rules:
+            missing.append(self.folders[path])
+            if not path:
+                break
+            path = _split(path)[0]
+        for folder in reversed(missing):
+            self._make_rules(folder, {*folder.files, *folder.folders, *folder.left_out})
+        return self._rules[missing[0].path if missing else path]
+
+    def _make_rules(self, folder: Folder, names: set[bytes]) -> Rules:
+        above = self.rules_in(_split(folder.path)[0]) if folder.path else self._outer_rules()
+        rules = self._rules[folder.path] = above.inside(self._root + folder.path, names)
+        return rules
+
+    def _relist(self, folder: Folder, named: set[bytes]) -> None:
+        self.suspects.watch(folder)
+        try:
+            status = os.lstat(self._root + folder.path + b".")
+            names = set(os.listdir(self._root + folder.path))
+        except OSError as error:
+            if not folder.path:
+                raise self._root_error(error) from error
+            self._shut(folder, disk.UNREADABLE)
+            return
+        folder.stamp = self._stamp(status)
+        if folder.path and folder.mode != system.mode_of(status):
+            folder.mode = system.mode_of(status)
+            self._outdated.add(_split(folder.path)[0])
+        rules = self._make_rules(folder, names)
+        folder.asks_index = rules.generated
+        if rules.generated:
+            self._shut(folder, disk.IGNORED)
+            return
+        self._shut(folder, b"")
+        self._follow_rules(folder, rules)
+        for name in {*folder.files, *folder.folders, *folder.left_out} - names:
+            self._remove(folder, name)
+        self._examine(folder, names, named)
+
+    def _follow_rules(self, folder: Folder, rules: Rules) -> None:
+        """Judge again what lies below a folder whose rules, or whose project's index, have changed."""
+        if rules.key != folder.rules_key:
+            for name in folder.folders:
+                self._suspect(folder.path + name + b"/")
+        index = rules.project.index_file if rules.project else b""
+        if index in folder.sources and folder.sources[index] != rules.sources.get(index):
+            for path, below in self.folders.items():
+                if below.asks_index and below is not folder and path.startswith(folder.path):
+                    self._suspect(path)
+        folder.rules_key, folder.sources = rules.key, rules.sources
+
+    def _shut(self, folder: Folder, reason: bytes) -> None:
+        """Leave a folder out, or with no reason let it in. It stays watched, in case the reason goes."""
+        if reason:
+            for name in {*folder.files, *folder.folders, *folder.left_out}:
+                self._remove(folder, name)
+            folder.sources = {}
+        if reason == disk.UNREADABLE:
+            folder.stamp = UNSURE
+            folder.polled.add(RELIST)
+        else:
+            folder.polled.discard(RELIST)
+        if reason != folder.shut:
+            folder.shut = reason
+            self._outdated.add(_split(folder.path)[0])
+
+    def _stamp(self, status: os.stat_result) -> int:
+        changed: int = system.changed_at(status)
+        tick = _FINE_TICK_NS if changed % 10_000_000 else _COARSE_TICK_NS
+        if changed + tick > self._began:
+            wait = changed + tick - time.time_ns()
+            if status.st_size <= disk.CHUNK or wait > _FINE_TICK_NS:
+                return UNSURE
+            time.sleep(max(wait, 0) / 1e9)  # cheaper than reading a large file twice
+        return hash(system.identity(status))
+
+    def _examine(self, folder: Folder, names: Iterable[bytes], named: set[bytes]) -> None:
+        """Look at each of `names`. Files that changed, or are in `named`, are queued for reading."""
+        rules = self.rules_in(folder.path)
+        here = self._root + folder.path
+        watcher = self.suspects.watcher
+        for name in names:
+            try:
+                status = os.lstat(here + name)
+            except (FileNotFoundError, NotADirectoryError):
+                self._remove(folder, name)
+                continue
+            except OSError:
+                self._leave_out(folder, name, disk.UNREADABLE, poll=True)
+                continue
+            mode = system.mode_of(status)
+            kind = stat.S_IFMT(mode)
+            reason, asked = rules.judge(name, kind == stat.S_IFDIR)
+            if asked:
+                folder.asks_index = True
+            if reason:
+                self._leave_out(folder, name, reason)
+            elif kind == stat.S_IFDIR:
+                self._found_folder(folder, name, status, name in named)
+            elif kind != stat.S_IFREG and kind != stat.S_IFLNK:
+                self._leave_out(folder, name, disk.SPECIAL)
+            elif status.st_size > self._settings.max_file_bytes:
+                note = b"%b %d %d" % (disk.TOO_LARGE, status.st_size, status.st_mtime_ns)
+                self._leave_out(folder, name, note, poll=True)
+            else:
+                stamp = self._stamp(status)
+                known = folder.files.get(name)
+                if known is None or stamp == UNSURE or known[2] != stamp or name in named:
+                    if watcher:
+                        watcher.watch_links(self._root, folder.path, name)
+                    self._found_file(folder, name, (mode, b"", stamp, status.st_size), status.st_nlink > 1)
+        self._check_limits()
+
+    def _found_folder(self, folder: Folder, name: bytes, status: os.stat_result, named: bool) -> None:
+        path = folder.path + name + b"/"
+        if name not in folder.folders:
+            self._remove(folder, name)
+            folder.folders.add(name)
+            self.folders[path] = Folder(path, system.mode_of(status))
+            self._outdated.update((folder.path, path))
+        if named or self.folders[path].stamp != hash(system.identity(status)):
+            self._suspect(path)
+
+    def _found_file(self, folder: Folder, name: bytes, file: File, linked: bool) -> None:
+        if known := folder.files.get(name):
+            self.byte_count -= known[3]
+        else:
+            if name in folder.folders or name in folder.left_out:
+                self._remove(folder, name)
+            self.file_count += 1
+        self.byte_count += file[3]
+        folder.files[name] = file
+        if linked:
+            self._found_link |= name not in folder.polled
+            folder.polled.add(name)
+        elif folder.polled:
+            folder.polled.discard(name)
+        self._unread.setdefault(folder.path, set()).add(name)
+
+    def _leave_out(self, folder: Folder, name: bytes, note: bytes, *, poll: bool = False) -> None:
+        if folder.left_out.get(name) != note:
+            self._remove(folder, name)
+            folder.left_out[name] = note
+            self._outdated.add(folder.path)
+        if poll:
+            folder.polled.add(name)
+            self.suspects.polled.add(folder.path)
+
+    def _remove(self, folder: Folder, name: bytes) -> None:
+        folder.polled.discard(name)
+        if name in folder.files:
+            self._forget_file(folder, name)
+        elif name in folder.folders:
+            folder.folders.remove(name)
+            self._forget_folder(folder.path + name + b"/")
+        elif folder.left_out.pop(name, None) is None:
+            return
+        self._outdated.add(folder.path)
+
+    def _forget_file(self, folder: Folder, name: bytes) -> None:
+        self.file_count -= 1
+        self.byte_count -= folder.files.pop(name)[3]
+        if self.suspects.watcher:
+            self.suspects.watcher.unwatch((folder.path, name))
+
+    def _forget_folder(self, top: bytes) -> None:
+        paths = [top]
+        while paths:
+            folder = self.folders.pop(path := paths.pop())
+            paths += [path + name + b"/" for name in folder.folders]
+            for name in list(folder.files):
+                self._forget_file(folder, name)
+            self._rules.pop(path, None)
+            self.suspects.polled.discard(path)
+            if self.suspects.watcher:
+                self.suspects.watcher.unwatch((path, b""))
+
+    def _check_limits(self) -> None:
+        """While folders wait in the queue, their files may be counted at both ends of a move."""
+        slack = 2 if self._queue and self.folders[b""].snapshot.tree in self._objects else 1
+        if self.file_count > slack * self._settings.max_workspace_files:
+            limit, key = _("{count:,} files").format(count=self._settings.max_workspace_files), "maxWorkspaceFiles"
+        elif self.byte_count > slack * self._settings.max_workspace_bytes:
+            limit, key = size(self._settings.max_workspace_bytes), "maxWorkspaceBytes"
+        else:
+            return
+        message = _("{folder} holds more than {limit}. List its bulky folders in .checkpointignore, or raise {key}.")
+        raise CheckpointError("too-large", message.format(folder=quote(self._root[:-1]), limit=limit, key=key))
+
+    def _read(self, progress: Progress) -> None:
+        unread, self._unread = self._unread, {}
+        work = [
+            (folder, [name for name in names if name in folder.files])
+            for path, names in unread.items()
+            if (folder := self.folders.get(path))
+        ]
+        self._outdated.update(unread)
+        for folder, name, error in read_files(self._root, work, self._objects, self._settings, progress):
+            if isinstance(error, FileNotFoundError):
+                self._remove(folder, name)
+                folder.stamp = UNSURE
+            else:
+                self._leave_out(folder, name, b"%b %d" % (disk.UNREADABLE, folder.files[name][3]), poll=True)
+
+    def _write_trees(self) -> None:
+        waiting = [(-len(path), path) for path in self._outdated]  # a folder comes after those in it
+        heapq.heapify(waiting)
+        while waiting:
+            path = heapq.heappop(waiting)[1]
+            folder = self.folders.get(path)
+            if folder is None:
+                continue
+            inside = [(name, self.folders[path + name + b"/"]) for name in folder.folders]
+            before, folder.snapshot = (
+                folder.snapshot,
+                write_folder(
+                    self._objects,
+                    folder.files,
+                    [(name, child.mode, child.snapshot) for name, child in inside if not child.shut],
+                    folder.left_out | {name: child.shut for name, child in inside if child.shut},
+                ),
+            )
+            if path and folder.snapshot != before and (parent := _split(path)[0]) not in self._outdated:
+                self._outdated.add(parent)
+                heapq.heappush(waiting, (-len(parent), parent))
+        self._outdated.clear()

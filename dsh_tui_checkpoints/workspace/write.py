@@ -1,0 +1,131 @@
+"""The only code that changes the user's files."""
+
+import errno
+import os
+import stat
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+
+from dsh_tui_checkpoints import system
+from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_folder
+from dsh_tui_checkpoints.workspace.disk import Disk
+
+_OWNER_ALL = 0o700
+
+
+class _ChangedError(Exception):
+    """The path is no longer as it was when it was read."""
+
+
+def _temporary(root: bytes, path: bytes, token: str) -> bytes:
+    return b"%b%b.dsh-checkpoints-%b.tmp" % (root, path[: path.rfind(b"/") + 1], token.encode())
+
+
+def remove_temporaries(root: bytes, writes: Iterable[Difference], token: str) -> None:
+    """Clear up after a writer that was killed."""
+    disk = Disk(root)
+    for temporary in {_temporary(b"", write.path, token) for write in writes}:
+        with suppress(OSError):
+            if disk.status(temporary):
+                os.unlink(root + temporary)
+
+
+class Writer:
+    """Carries out writes whose `old` sides were just read, and found with the statuses in `seen`.
+
+    Each path is compared with its status once more just before it is replaced. No system call does both at once, so
+    a write by another program in the microseconds between them would be lost.
+    """
+
+    def __init__(
+        self, root: bytes, token: str, seen: Mapping[bytes, os.stat_result | None], content: Callable[[bytes], bytes]
+    ) -> None:
+        self.skipped: dict[bytes, str] = {}
+        self._root = root
+        self._token = token
+        self._seen = dict(seen)
+        self._content = content
+        self._unlinked: set[int] = set()
+        self._disk = Disk(root)
+
+    def run(self, writes: list[Difference]) -> None:
+        """Removals come first, so that a name can change its kind or only its case."""
+        for write in writes:
+            if write.old and is_folder(write.old) and write.old.mode & _OWNER_ALL != _OWNER_ALL:
+                self._attempt(self._set_mode, write.path, Entry(write.old.mode | _OWNER_ALL))
+        for path, old, new in reversed(writes):
+            if old and (new is None or is_folder(old) != is_folder(new)):
+                self._attempt(self._remove, path, old)
+        self._disk = Disk(self._root)
+        for path, old, new in writes:
+            if new and path not in self.skipped and not (is_folder(old) and is_folder(new)):
+                self._attempt(self._make_folder if is_folder(new) else self._replace, path, new)
+        for path, old, new in reversed(writes):
+            final = old if path in self.skipped else new
+            if final and is_folder(final):
+                self._attempt(self._set_mode, path, final)
+
+    def _attempt(self, step: Callable[[bytes, Entry], None], path: bytes, entry: Entry) -> None:
+        try:
+            step(path, entry)
+        except (_ChangedError, FileExistsError, FileNotFoundError):
+            self.skipped.setdefault(path, "changed")
+        except OSError as error:
+            if error.errno == errno.ENOTEMPTY:
+                self.skipped.setdefault(path, "blocked")
+            elif system.lacks_right(error) or error.errno in (errno.EBUSY, errno.ENAMETOOLONG, errno.EILSEQ):
+                self.skipped.setdefault(path, "denied")
+            else:
+                raise
+
+    def _confirm(self, path: bytes) -> None:
+        was, now = self._seen[path], self._disk.status(path)
+        # Replacing one name of a hard-linked file moves the change time of the others.
+        start = 1 if was and was.st_ino in self._unlinked else 0
+        if (was and system.identity(was)[start:]) != (now and system.identity(now)[start:]):
+            raise _ChangedError
+        if was and was.st_nlink > 1:
+            self._unlinked.add(was.st_ino)
+        system.make_replaceable(self._root + path)
+
+    def _confirm_parent(self, path: bytes) -> None:
+        folder = path.rpartition(b"/")[0]
+        if folder and not self._disk.is_folder(folder):
+            raise _ChangedError
+
+    def _remove(self, path: bytes, old: Entry) -> None:
+        if blob_of(old):
+            self._confirm(path)
+            os.unlink(self._root + path)
+        else:
+            self._confirm_parent(path)
+            os.rmdir(self._root + path)
+        self._seen[path] = None
+
+    def _make_folder(self, path: bytes, _new: Entry) -> None:
+        self._confirm_parent(path)
+        os.mkdir(self._root + path, _OWNER_ALL)
+
+    def _set_mode(self, path: bytes, entry: Entry) -> None:
+        if not self._disk.is_folder(path):
+            raise _ChangedError
+        os.chmod(self._root + path, stat.S_IMODE(entry.mode))
+
+    def _replace(self, path: bytes, new: Entry) -> None:
+        self._confirm_parent(path)
+        temporary = _temporary(self._root, path, self._token)
+        try:
+            if stat.S_ISLNK(new.mode):
+                os.symlink(self._content(new.oid), temporary)
+            else:
+                with open(os.open(temporary, system.WRITE_FLAGS | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                    file.write(self._content(new.oid))
+                    if was := self._seen[path]:
+                        system.keep_owner(file.fileno(), was)
+                os.chmod(temporary, stat.S_IMODE(new.mode))
+            self._confirm(path)
+            os.replace(temporary, self._root + path)
+        except BaseException:
+            with suppress(OSError):
+                os.unlink(temporary)
+            raise
