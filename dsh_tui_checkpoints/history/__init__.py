@@ -1,0 +1,1 @@
+"""Questions that the checkpoints answer: what changed, and who changed it."""

@@ -1,0 +1,61 @@
+"""Line diffs of bytes, by libgit2."""
+
+import io
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import pygit2
+
+
+class Edit(NamedTuple):
+    """Lines `start:end` of the old text became lines `new_start:new_end` of the new. All count from zero."""
+
+    start: int
+    end: int
+    new_start: int
+    new_end: int
+
+
+def is_binary(data: bytes) -> bool:
+    return data.find(b"\0", 0, 8000) >= 0  # git's own test
+
+
+def split(data: bytes) -> list[bytes]:
+    """Lines with their endings. Unlike `splitlines`, only a line feed ends one, as in git."""
+    return io.BytesIO(data).readlines()
+
+
+def patch(old: bytes, new: bytes, context: int = 0, *, ignore_space: bool = False) -> "pygit2.Patch":
+    from pygit2 import Patch
+    from pygit2.enums import DiffOption
+
+    flag = DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC
+    return Patch.create_from(
+        old, new, flag=flag | DiffOption.IGNORE_WHITESPACE if ignore_space else flag, context_lines=context
+    )
+
+
+def edits(old: bytes, new: bytes, *, ignore_space: bool = False) -> list[Edit]:
+    found = []
+    for hunk in patch(old, new, ignore_space=ignore_space).hunks:
+        start, new_start = hunk.old_start - bool(hunk.old_lines), hunk.new_start - bool(hunk.new_lines)
+        found.append(Edit(start, start + hunk.old_lines, new_start, new_start + hunk.new_lines))
+    return found
+
+
+def count(old: bytes, new: bytes) -> tuple[int, int]:
+    """Lines added and removed."""
+    if old and new:
+        return patch(old, new).line_stats[1:]
+    total = (old or new).count(b"\n") + ((old or new)[-1:] not in (b"\n", b""))
+    return (total, 0) if new else (0, total)
+
+
+def splice(old: list[bytes], new: list[bytes], chosen: Iterable[Edit], start: int = 0, end: int | None = None) -> bytes:
+    """Lines `start:end` of `old`, with only the chosen edits made."""
+    parts = []
+    for edit in chosen:
+        parts += old[start : edit.start] + new[edit.new_start : edit.new_end]
+        start = edit.end
+    return b"".join(parts + old[start:end])

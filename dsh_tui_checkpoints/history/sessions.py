@@ -1,0 +1,32 @@
+"""A conversation and those it was forked from."""
+
+import math
+from collections.abc import Iterator
+
+from dsh_tui_checkpoints.store.catalog import Catalog
+from dsh_tui_checkpoints.store.records import Checkpoint
+
+
+def lineage(catalog: Catalog, session: str) -> Iterator[tuple[str, float]]:
+    """A session and its ancestors, each with the event number below which `session` shares its turns."""
+    seen = set()
+    current: str | None = session
+    limit = math.inf
+    while current and current not in seen:
+        seen.add(current)
+        yield current, limit
+        record = catalog.session(current)
+        current, limit = (record.parent, min(limit, record.inherited)) if record else (None, 0)
+
+
+def conversation(catalog: Catalog, session: str) -> list[Checkpoint]:
+    """The first row of each recorded turn that the session's conversation holds, oldest first."""
+    shared = (
+        row for each, limit in lineage(catalog, session) for row in catalog.turn_starts(each) if (row.seq or 0) < limit
+    )
+    return sorted(shared, key=lambda row: row.number)
+
+
+def cut_off(catalog: Catalog, parent: str, inherited: int) -> Checkpoint | None:
+    """The first row of the turn before which a fork of `parent` was cut, if it was cut before one."""
+    return next((row for row in conversation(catalog, parent) if row.seq == inherited), None)

@@ -1,0 +1,115 @@
+"""Finds the first checkpoint at which a test fails, by trying checkpoints in the workspace itself."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from dsh_tui_checkpoints.errors import CheckpointError
+from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.restore.apply import apply, check_idle
+from dsh_tui_checkpoints.restore.plan import Plan
+from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.tracker import Tracker
+
+Verdict = Literal["good", "bad", "skip"]
+_PASSES = 4
+
+
+class Bisection(NamedTuple):
+    """`suspects` holds the first bad checkpoint, after any skipped ones that could be it instead."""
+
+    good: Checkpoint | None
+    suspects: list[Checkpoint]
+
+
+def verdict_of(status: int) -> Verdict:
+    """Read an exit status as `git bisect run` does."""
+    if not 0 <= status < 128:
+        raise CheckpointError(
+            "bad-request", _("The command ended with status {status}; stopping.").format(status=status)
+        )
+    return "good" if status == 0 else "skip" if status == 125 else "bad"
+
+
+def candidates(rows: list[Checkpoint]) -> list[Checkpoint]:
+    """The first row of each state, oldest first. States in the middle of a turn are not expected to work."""
+    chosen: list[Checkpoint] = []
+    for row in rows:
+        if (
+            row.kind not in ("step", "between")
+            and row.action != "bisect"
+            and (not chosen or chosen[-1].hash != row.hash)
+        ):
+            chosen.append(row)
+    return chosen
+
+
+def search(rows: list[Checkpoint], test: Callable[[Checkpoint], Verdict]) -> Bisection:
+    """Both ends are tried too, so no suspects means that the newest state passes."""
+    good, bad = -1, len(rows)
+    skipped: set[int] = set()
+    while untried := [n for n in range(good + 1, bad) if n not in skipped]:
+        n = untried[-1] if bad == len(rows) else untried[len(untried) // 2]
+        match test(rows[n]):
+            case "good":
+                good = n
+            case "bad":
+                bad = n
+            case "skip":
+                skipped.add(n)
+    return Bisection(rows[good] if good >= 0 else None, rows[good + 1 : bad + 1])
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C and the like back until the block is over."""
+    caught: list[int] = []
+    in_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()
+    before = {number: signal.signal(number, lambda found, _frame: caught.append(found)) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    if caught:
+        signal.raise_signal(caught[0])
+
+
+def bisect(
+    tracker: Tracker,
+    rows: list[Checkpoint],
+    plan_for: Callable[[Checkpoint], Plan],
+    test: Callable[[Checkpoint], Verdict],
+) -> Bisection:
+    """Each trial starts from the present state and returns to it, so each judges "left out" as a restore would."""
+    with tracker.locked():
+        check_idle(tracker)
+        home = tracker.record("manual", label=_("before bisect"))
+    states = candidates([*rows, home])
+
+    def go_home() -> None:
+        for _pass in range(_PASSES):  # bringing back an ignore file can uncover more to do
+            with tracker.locked():
+                if (plan := plan_for(home)).writes:
+                    apply(plan, despite_turns=True)
+                else:
+                    break
+
+    def trial(row: Checkpoint) -> Verdict:
+        try:
+            with _uninterrupted(), tracker.locked():
+                tracker.store.catalog.put(replace(home, state="interrupted"))
+                if (plan := plan_for(row)).writes:
+                    apply(plan)
+            return test(row)
+        finally:
+            with _uninterrupted(), tracker.locked():
+                go_home()
+                tracker.store.catalog.put(home)
+
+    return search(states, trial)
