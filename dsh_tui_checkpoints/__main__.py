@@ -1,0 +1,3 @@
+from dsh_tui_checkpoints.cli import main
+
+main()

@@ -1,0 +1,20 @@
+"""The `dsh-checkpoints` command."""
+
+import io
+import sys
+
+from dsh_tui_checkpoints.cli import looking, setup, store, writing
+from dsh_tui_checkpoints.cli.root import cli
+from dsh_tui_checkpoints.i18n import preferred_language, speaking
+
+for module in (looking, setup, store, writing):
+    for command in module.COMMANDS:
+        cli.add_command(command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    with speaking(preferred_language(in_host=False)):
+        cli(prog_name="dsh-checkpoints")

@@ -1,0 +1,106 @@
+"""Commands that only read: list, diff, log and blame."""
+
+import sys
+
+import click
+
+from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.checkpoints import Checkpoints
+from dsh_tui_checkpoints.cli import output
+from dsh_tui_checkpoints.cli.root import WithPaths, complete_id, json_option, workspace
+from dsh_tui_checkpoints.history import patch
+from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.store.repository import location
+from dsh_tui_checkpoints.text import quote, source_line
+
+
+def _say_empty(checkpoints: Checkpoints) -> None:
+    output.warn(_("No checkpoints in {folder} yet.").format(folder=quote(checkpoints.path)))
+    if above := next((up for up in checkpoints.path.parents if location(checkpoints.store.root, up).exists()), None):
+        output.warn(_("{folder} has some. Run this there, or name it with -C.").format(folder=quote(above)))
+
+
+@click.command("list")
+@click.option("--steps", is_flag=True, help="Include tool calls, and edits between them.")
+@click.option("--session", metavar="ID", help="Only this session and those it was rewound from.")
+@json_option
+def list_(steps: bool, session: str | None, as_json: bool) -> None:
+    """List the checkpoints, newest first."""
+    checkpoints = workspace()
+    rows = checkpoints.history(session, steps=steps)
+    if as_json:
+        output.print_json([wording.row_json(row) for row in rows])
+    elif rows:
+        output.page(map(output.row_line, rows))
+    else:
+        _say_empty(checkpoints)
+
+
+@click.command(cls=WithPaths)
+@click.argument("old", metavar="ID", shell_complete=complete_id)
+@click.argument("new", metavar="[ID]", required=False, shell_complete=complete_id)
+@click.option("--stat", is_flag=True, help="Only the files and their line counts.")
+@json_option
+def diff(old: str, new: str | None, stat: bool, as_json: bool, paths: list[str] | None) -> None:
+    """Show what changed since a checkpoint, or between two."""
+    checkpoints = workspace()
+    changes = checkpoints.changes(old, new, paths, count=stat or as_json)
+    if as_json:
+        output.print_json([wording.change_json(change, planned=False) for change in changes])
+    elif stat:
+        output.page(output.stat_lines(changes))
+    else:
+        read, piped = checkpoints.store.objects.read, not sys.stdout.isatty()
+        output.print_patch(patch.unified(change, read, binary=piped) for change in changes)
+
+
+@click.command()
+@click.argument("path", type=click.Path(readable=False))
+@json_option
+def log(path: str, as_json: bool) -> None:
+    """List the turns that touched a file, newest first."""
+    touches = workspace().log(path)
+    if as_json:
+        output.print_json(
+            [
+                {"id": row and row.id, "turn": turn and turn.turn, "prompt": turn and turn.label}
+                | wording.change_json(change, planned=False)
+                for held, turn, change in touches
+                for row in [turn or held]
+            ]
+        )
+        return
+    if not touches:
+        output.warn(_("No checkpoint shows a change to {path}.").format(path=quote(path)))
+    lines = []
+    for row, turn, change in touches:
+        outside = f"{row.id if row else _('now'):<6} {_('outside any turn')}"
+        lines += [output.row_line(turn) if turn else outside, *output.change_lines([change], planned=False)]
+    output.page(lines)
+
+
+@click.command()
+@click.argument("path", type=click.Path(readable=False))
+@json_option
+def blame(path: str, as_json: bool) -> None:
+    """Show the turn and prompt behind each line of a file."""
+    lines = workspace().blame(path)
+    if as_json:
+        output.print_json(
+            [
+                {"line": number, "text": text.decode(errors="backslashreplace"), "doubtful": doubtful}
+                | {"id": turn and turn.id, "turn": turn and turn.turn, "prompt": turn and turn.label}
+                for number, (text, turn, doubtful) in enumerate(lines, 1)
+            ]
+        )
+        return
+    authors = [wording.author(line.turn) for line in lines]
+    width, digits = max(map(len, authors), default=0), len(str(len(lines)))
+    output.page(
+        f"{output.paint(f'{author:<{width}}', 'blue' if line.turn else None, dim=not line.turn)} "
+        f"{number:>{digits}}  {source_line(line.text)}"
+        for number, (author, line) in enumerate(zip(authors, lines, strict=True), 1)
+    )
+
+
+COMMANDS = list_, diff, log, blame

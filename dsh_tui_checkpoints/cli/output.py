@@ -1,0 +1,101 @@
+"""Colour and a pager on a terminal; plain text in a pipe."""
+
+import json
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterable, Iterator
+
+import click
+
+from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.history.changes import Change
+from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.restore.plan import Plan
+from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.text import source_line
+
+_STATUS_COLOURS = {"added": "green", "deleted": "red", "skipped": "yellow", "conflict": "red"}
+_PATCH_COLOURS = {b"+": "green", b"-": "red", b"@": "cyan"}
+
+
+def paint(text: str, colour: str | None = None, *, dim: bool = False, bold: bool = False) -> str:
+    if os.environ.get("NO_COLOR") or not text or not sys.stdout.isatty():
+        return text
+    return click.style(text, fg=colour, dim=dim or None, bold=bold or None)
+
+
+def warn(text: str, colour: str = "yellow") -> None:
+    click.echo(paint(text, colour), err=True)
+
+
+def page(lines: Iterable[str]) -> None:
+    shown = [line + "\n" for line in lines]
+    if sys.stdout.isatty() and len(shown) >= shutil.get_terminal_size().lines:
+        click.echo_via_pager(shown, color=True)
+    else:
+        click.echo("".join(shown), nl=False)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
+
+
+class Progress:
+    """Counts files on a terminal's standard error, once reading them takes long enough to notice."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + 0.3
+        self._shown = False
+
+    def __call__(self, done: int, total: int) -> None:
+        if done == total and self._shown:
+            click.echo("\r\x1b[K", err=True, nl=False)
+            self._shown = False
+        elif done < total and time.monotonic() > self._due and sys.stderr.isatty():
+            click.echo("\r" + wording.progress(done, total), err=True, nl=False)
+            self._due, self._shown = time.monotonic() + 0.1, True
+
+
+def row_line(row: Checkpoint) -> str:
+    mark = paint(wording.MARKS[row.kind], "blue")
+    details = paint(f"{row.short_hash}  {wording.when(row):>11}", dim=True)
+    label = paint(wording.flags(row), "yellow") + wording.title(row)
+    return f"{paint(f'{row.id:<6}', 'yellow')} {mark} {wording.turn_number(row):<8} {details}  {label}"
+
+
+def change_lines(changes: list[Change], *, planned: bool) -> Iterator[str]:
+    paths = [wording.path_of(change) for change in changes]
+    width = min(max(map(len, paths), default=0), 50)
+    for change, path in zip(changes, paths, strict=True):
+        letter = paint(wording.LETTERS[change.status], _STATUS_COLOURS.get(change.status, "blue"))
+        counts = f"{paint(f'+{change.added}', 'green')} {paint(f'-{change.removed}', 'red')}"
+        said = "; ".join(wording.notes(change, planned=planned))
+        details = [counts] * (change.added is not None) + [paint(said, "yellow" if change.outside else None, dim=True)]
+        yield f" {letter} {path:<{width}}  {'  '.join(details)}".rstrip()
+
+
+def stat_lines(changes: list[Change], *, planned: bool = False) -> list[str]:
+    return [*change_lines(changes, planned=planned), wording.summary(changes) if changes else _("No files differ.")]
+
+
+def plan_lines(plan: Plan) -> list[str]:
+    warnings = [paint(warning, "yellow") for warning in plan.warnings]
+    return [paint(wording.heading(plan), bold=True), *stat_lines(plan.changes, planned=True), *warnings]
+
+
+def print_patch(patches: Iterable[bytes]) -> None:
+    """Exact bytes in a pipe, for `git apply`; inert text on a terminal."""
+    if not sys.stdout.isatty():
+        sys.stdout.buffer.writelines(patches)
+        sys.stdout.buffer.flush()
+        return
+    lines = []
+    for patch in patches:
+        in_body = False
+        for line in patch.split(b"\n")[:-1]:
+            in_body = in_body or line.startswith(b"@@")
+            text = source_line(line)
+            lines.append(paint(text, _PATCH_COLOURS.get(line[:1])) if in_body else paint(text, bold=True))
+    page(lines)

@@ -1,0 +1,105 @@
+"""The top-level command, and what its subcommands share."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.checkpoints import Checkpoints
+from dsh_tui_checkpoints.cli import output
+from dsh_tui_checkpoints.errors import CheckpointError
+from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.settings import Settings
+
+
+class _Root(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CheckpointError as error:
+            output.warn(str(error), colour="red")
+            ctx.exit(1)
+
+
+class WithPaths(click.Command):
+    """Gives the callback all that follows `--` as `paths`, or None. Click by itself drops the separator."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:split])
+        ctx.params["paths"] = args[split + 1 :] or None
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- PATH…]"]
+
+
+def folder() -> Path:
+    return Path(click.get_current_context().find_root().params["directory"])
+
+
+def settings() -> Settings:
+    loaded, warnings = Settings.load()
+    for warning in warnings:
+        output.warn(warning)
+    return loaded
+
+
+def workspace(*, watch: bool = False, check: bool = True) -> Checkpoints:
+    """The workspace's checkpoints, closed when the command ends."""
+    progress = None if watch else output.Progress()
+    checkpoints = Checkpoints(folder(), watch=watch, settings=settings(), progress=progress)
+    click.get_current_context().with_resource(checkpoints)
+    if check and (row := checkpoints.interrupted()):
+        output.warn(wording.interruption(row))
+    return checkpoints
+
+
+def confirm(question: str, yes: bool) -> None:
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise CheckpointError(
+            "denied", _("Nothing was changed: there is no terminal to ask on. Add --yes to go ahead.")
+        )
+    if not click.confirm(question, default=False, err=True):
+        raise CheckpointError("denied", _("Nothing was changed."))
+
+
+def complete_id(ctx: click.Context, _param: click.Parameter, typed: str) -> list[CompletionItem]:
+    with suppress(CheckpointError), Checkpoints(ctx.find_root().params["directory"] or ".") as checkpoints:
+        rows = [row for row in checkpoints.history() if row.id.startswith(typed)]
+        return [CompletionItem(row.id, help=f"{wording.MARKS[row.kind]} {wording.title(row)}") for row in rows[:100]]
+    return []
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+RUNS_A_COMMAND = {"allow_interspersed_args": False}
+
+
+def show_panel(checkpoints: Checkpoints) -> None:
+    from dsh_tui_checkpoints.panel.app import Panel
+
+    Panel(checkpoints).run()
+
+
+@click.group(cls=_Root, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("-C", "directory", default=".", metavar="DIR", type=click.Path(readable=False), help="The workspace.")
+@click.version_option(package_name="dsh-tui-checkpoints")
+@click.pass_context
+def cli(ctx: click.Context, directory: str) -> None:
+    """See what a coding agent changed, and go back. With no command, opens the panel.
+
+    Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 done with paths skipped.
+    """
+    if ctx.invoked_subcommand:
+        return
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        show_panel(workspace(watch=True, check=False))
+    else:
+        ctx.invoke(cli.commands["list"])

@@ -1,0 +1,71 @@
+"""Commands that connect to a host or show the product off: install, uninstall, serve and demo."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.checkpoints import Checkpoints
+from dsh_tui_checkpoints.cli import output
+from dsh_tui_checkpoints.cli.root import show_panel
+from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.settings import Settings
+from dsh_tui_checkpoints.text import inert, names
+
+
+@click.command()
+@click.option("--profile", default="dsh-tui", show_default=True, metavar="NAME", help="For dsh Web: web.")
+def install(profile: str) -> None:
+    """Add the plugin to a dsh profile."""
+    from dsh_tui_checkpoints.host import install as installer
+
+    installer.install(profile)
+    click.echo(_("Installed in the profile {profile}. Restart dsh to load it.").format(profile=inert(profile)))
+
+
+@click.command()
+@click.option("--profile", metavar="NAME", help="Only this profile, instead of all that have the plugin.")
+def uninstall(profile: str | None) -> None:
+    """Remove the plugin. The checkpoints stay."""
+    from dsh_tui_checkpoints.host import install as installer
+
+    if removed := installer.uninstall(profile):
+        click.echo(_("Removed from {profiles}. Your checkpoints are kept.").format(profiles=names(removed)))
+    else:
+        click.echo(_("The plugin was not installed."))
+
+
+@click.command()
+def serve() -> None:
+    """Answer the plugin over standard input and output."""
+    from dsh_tui_checkpoints.host.server import serve_stdio
+
+    serve_stdio()
+
+
+@click.command()
+def demo() -> None:
+    """Try it on a scratch project; needs no dsh."""
+    from dsh_tui_checkpoints.cli.demo import record_demo
+
+    with tempfile.TemporaryDirectory(prefix="checkpoints-demo-") as scratch:
+        project = Path(scratch, "todo")
+        project.mkdir()
+        with Checkpoints(project, watch=True, settings=Settings(store_dir=str(Path(scratch, "store")))) as checkpoints:
+            record_demo(checkpoints)
+            if sys.stdin.isatty() and sys.stdout.isatty():
+                show_panel(checkpoints)
+                return
+            rows = checkpoints.history()
+            before = next(row for row in rows if row.kind == "pre-turn")
+            click.echo("\n".join(["$ dsh-checkpoints list", *map(output.row_line, rows)]))
+            click.echo(f"\n$ dsh-checkpoints diff {before.id} --stat")
+            click.echo("\n".join(output.stat_lines(checkpoints.changes(before.id))))
+            plan = checkpoints.plan(before.id)
+            click.echo("\n".join(["", f"$ dsh-checkpoints restore {before.id} --yes", *output.plan_lines(plan)]))
+            click.echo(wording.outcome(checkpoints.apply(plan)))
+
+
+COMMANDS = install, uninstall, serve, demo

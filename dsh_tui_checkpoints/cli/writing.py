@@ -1,0 +1,199 @@
+"""Commands that record or change the workspace: save, run, restore, revert, undo and bisect."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+
+from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.checkpoints import Checkpoints
+from dsh_tui_checkpoints.cli import output
+from dsh_tui_checkpoints.cli.root import (
+    RUNS_A_COMMAND,
+    WithPaths,
+    complete_id,
+    confirm,
+    json_option,
+    workspace,
+    yes_option,
+)
+from dsh_tui_checkpoints.errors import CheckpointError, cause
+from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.restore.apply import check_idle, conflict_error
+from dsh_tui_checkpoints.restore.bisect import Verdict, verdict_of
+from dsh_tui_checkpoints.restore.plan import Plan
+from dsh_tui_checkpoints.store import background, gc
+from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.text import inert, quote
+
+SKIPPED = 3
+dry_run_option = click.option("--dry-run", "-n", is_flag=True, help="Show the plan, and write nothing.")
+
+
+def _tidy(checkpoints: Checkpoints) -> None:
+    """No resident process may be looking after this store."""
+    if gc.urgency(checkpoints.store, checkpoints.settings) >= 1:
+        background.start(checkpoints.store, checkpoints.settings)
+
+
+@click.command()
+@click.option("-m", "--message", default="", metavar="TEXT", help="A name. Named checkpoints are never pruned.")
+@json_option
+def save(message: str, as_json: bool) -> None:
+    """Take a checkpoint now."""
+    checkpoints = workspace()
+    row = checkpoints.save(message)
+    for path, reason in checkpoints.left_out(row.id).items():
+        if reason in ("too-large", "unreadable"):
+            output.warn(f"{quote(path)}: {wording.reason(reason)}")
+    if as_json:
+        output.print_json(wording.row_json(row))
+    else:
+        click.echo(output.row_line(row))
+    _tidy(checkpoints)
+
+
+def _execute(command: tuple[str, ...], folder: Path) -> int:
+    """The command's exit status, as a shell gives it. A signal to us is the command's to handle."""
+    try:
+        process = subprocess.Popen(command, cwd=folder)
+    except OSError as error:
+        output.warn(_("Cannot run the command ({cause}).").format(cause=cause(error)), colour="red")
+        return 127 if isinstance(error, FileNotFoundError) else 126
+    interrupt = signal.signal(signal.SIGINT, lambda *_details: None)  # the terminal sends it to both
+    terminate = signal.signal(signal.SIGTERM, lambda *_details: process.terminate())
+    status = process.wait()
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, terminate)
+    return status if status >= 0 else 128 - status
+
+
+@click.command(context_settings=RUNS_A_COMMAND)
+@click.argument("command", nargs=-1, required=True, metavar="-- CMD…")
+def run(command: tuple[str, ...]) -> None:
+    """Run a command as one turn, and exit as it did."""
+    checkpoints = workspace()
+    with checkpoints.turn(shlex.join(command)):
+        status = _execute(command, checkpoints.path)
+    _tidy(checkpoints)
+    sys.exit(status)
+
+
+def _carry_out(checkpoints: Checkpoints, plan: Plan, *, dry_run: bool, yes: bool, as_json: bool) -> None:
+    if as_json:
+        output.print_json([wording.change_json(change, planned=True) for change in plan.changes])
+        for warning in plan.warnings:
+            output.warn(warning)
+    else:
+        click.echo("\n".join(output.plan_lines(plan)))
+    if plan.conflicts:
+        output.warn(_("Use --skip-conflicts, --markers, or -- PATH…"))
+        raise conflict_error(plan)
+    if dry_run:
+        return
+    check_idle(checkpoints.tracker)
+    confirm(_("Go ahead?"), yes)
+    restored = checkpoints.apply(plan)
+    click.echo(f"{wording.outcome(restored)} {_('`dsh-checkpoints undo` takes this back.')}", err=as_json)
+    for path, reason in restored.skipped.items():
+        output.warn(_("Skipped {path}: {reason}").format(path=quote(path), reason=wording.reason(reason)))
+    if restored.skipped:
+        sys.exit(SKIPPED)
+
+
+@click.command(cls=WithPaths)
+@click.argument("id", required=False, shell_complete=complete_id)
+@click.option("--finish", is_flag=True, help="In place of an ID: complete the restore that was interrupted.")
+@dry_run_option
+@yes_option
+@json_option
+def restore(id: str | None, finish: bool, paths: list[str] | None, **flags: bool) -> None:
+    """Put the files back as they were at a checkpoint."""
+    if finish == (id is not None) or (finish and paths):
+        raise click.UsageError("Give either an ID or --finish.")
+    checkpoints = workspace(check=not finish)
+    _carry_out(checkpoints, checkpoints.plan_finish() if id is None else checkpoints.plan(id, paths), **flags)
+
+
+@click.command(cls=WithPaths)
+@click.argument("id", shell_complete=complete_id)
+@click.option("--skip-conflicts", is_flag=True, help="Leave the files that conflict as they are.")
+@click.option("--markers", is_flag=True, help="Write conflict markers into the text files that conflict.")
+@dry_run_option
+@yes_option
+@json_option
+def revert(id: str, skip_conflicts: bool, markers: bool, paths: list[str] | None, **flags: bool) -> None:
+    """Take out the turn that ended at ID, and keep all later work."""
+    checkpoints = workspace()
+    plan = checkpoints.plan_revert(id, paths, markers=markers)
+    _carry_out(checkpoints, plan.without_conflicts() if skip_conflicts else plan, **flags)
+
+
+@click.command()
+@dry_run_option
+@yes_option
+@json_option
+def undo(**flags: bool) -> None:
+    """Take back the last restore, revert or undo."""
+    checkpoints = workspace(check=False)
+    _carry_out(checkpoints, checkpoints.plan_undo(), **flags)
+
+
+@click.command(context_settings=RUNS_A_COMMAND)
+@click.option("--since", metavar="ID", shell_complete=complete_id, help="The oldest checkpoint to try.")
+@yes_option
+@click.argument("command", nargs=-1, required=True, metavar="-- CMD…")
+def bisect(since: str | None, yes: bool, command: tuple[str, ...]) -> None:
+    """Find the first checkpoint at which a command fails.
+
+    The command exits 0 for good, 125 to skip, any other status below 128 for bad, and 128 or more to stop.
+    """
+    checkpoints = workspace()
+    question = _("Put old checkpoints into {folder} and run `{command}` on each? The files are put back afterwards.")
+    confirm(question.format(folder=quote(checkpoints.path), command=inert(shlex.join(command))), yes)
+    words = {"good": _("good"), "bad": _("bad"), "skip": _("skipped")}
+
+    def test(row: Checkpoint) -> Verdict:
+        with subprocess.Popen(command, cwd=checkpoints.path) as process:
+            try:
+                verdict = verdict_of(process.wait())
+            finally:
+                process.kill()
+        click.echo(f"{words[verdict]:<7} {output.row_line(row)}", err=True)
+        return verdict
+
+    for name in {"SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
+        signal.signal(signal.Signals[name], signal.default_int_handler)
+    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"  # Python's caches go by size and whole seconds, which trials share
+    try:
+        good, suspects = checkpoints.bisect(test, since)
+    except OSError as error:
+        raise CheckpointError(
+            "bad-request", _("Cannot run the command ({cause}).").format(cause=cause(error))
+        ) from error
+    _report(checkpoints, good, suspects)
+
+
+def _report(checkpoints: Checkpoints, good: Checkpoint | None, suspects: list[Checkpoint]) -> None:
+    if not suspects:
+        raise CheckpointError("bad-request", _("The command passes on the files as they are now: nothing to find."))
+    if len(suspects) > 1:
+        click.echo("\n".join(map(output.row_line, suspects)))
+        raise CheckpointError("bad-request", _("Skipped checkpoints hide the first bad one. It is one of these."))
+    if good is None:
+        message = _("The command fails at every checkpoint tried, back to {id}. Try --since with one that passes.")
+        raise CheckpointError("bad-request", message.format(id=suspects[0].id))
+    (bad,) = suspects
+    click.echo(f"{output.paint(_('First bad checkpoint:'), bold=True)}\n{output.row_line(bad)}")
+    if bad.kind == "post-turn":
+        click.echo("".join(f"    {inert(line)}\n" for line in bad.label.splitlines()), nl=False)
+    else:
+        click.echo(_("These changes were made outside any turn:"))
+    click.echo("\n".join(output.stat_lines(checkpoints.changes(good.id, bad.id))))
+
+
+COMMANDS = save, run, restore, revert, undo, bisect

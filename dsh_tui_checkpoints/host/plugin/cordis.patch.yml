@@ -1,0 +1,3 @@
+- insert:
+    - id: checkpoints
+      name: dsh-tui-checkpoints-bridge

@@ -1,0 +1,121 @@
+// dsh-TUI: the command, the scene that draws Python's frames, the status lines and the question after a rewind.
+import { AsyncLocalStorage } from 'node:async_hooks'
+import { describe } from './events.js'
+import { say } from './words.js'
+
+const SCENE = 'checkpoints'
+const QUESTION_MS = 10 * 60 * 1000
+const MOUSE = { left: 0, wheelUp: 64, wheelDown: 65 }
+
+let scenesOpened = 0
+
+const mouse = (button, { localCol, localRow }, end = 'M') => `\x1b[<${button};${localCol + 1};${localRow + 1}${end}`
+
+function sceneComponent(server, state) {
+  async function finish({ channel, close }, { text, rewind, failed }) {
+    if (typeof rewind === 'number') {
+      const row = channel.rows.find(row => row.kind === 'user' && row.seq > rewind)
+      const prompt = row && (await channel.rewindTo(row).catch(() => null))
+      if (typeof prompt !== 'string') text = failed
+    }
+    close()
+    if (text) state.setStatus(text)
+  }
+
+  return function Scene(props) {
+    const { React, ui } = props
+    const { columns, rows } = ui.useTerminalSize()
+    const [theme] = ui.useTheme()
+    const [lines, setLines] = React.useState([])
+    const [scene] = React.useState(() => ++scenesOpened)
+    const send = input => server.notify('scene.input', { scene, ...input })
+
+    React.useEffect(() => {
+      const listeners = Object.entries({
+        'scene.frame': frame =>
+          frame.scene === scene &&
+          setLines(old => Array.from({ length: frame.height }, (_, y) => frame.lines[y] ?? old[y] ?? '')),
+        'scene.closed': ending => ending.scene === scene && finish(props, ending),
+        exit: () => props.close(),
+      })
+      for (const [event, listener] of listeners) server.on(event, listener)
+      server
+        .request('scene.open', { scene, session: state.session, size: [columns, rows], theme })
+        .catch(error => finish(props, { text: error.message, rewind: undefined, failed: undefined }))
+      return () => {
+        for (const [event, listener] of listeners) server.off(event, listener)
+        send({ close: true })
+      }
+    }, [])
+    React.useEffect(() => send({ size: [columns, rows] }), [columns, rows])
+    ui.useInput((_input, key, { isPasted, keypress }) => {
+      if (key.wheelUp || key.wheelDown) return
+      send(isPasted ? { paste: keypress.sequence.slice(0, 4096) } : { keys: keypress.sequence })
+    })
+
+    const row = (line, key) => React.createElement(ui.Box, { key, height: 1 }, React.createElement(ui.Ansi, null, line))
+    const onClick = event => send({ keys: mouse(MOUSE.left, event) + mouse(MOUSE.left, event, 'm') })
+    const onWheel = event => send({ keys: mouse(event.deltaY < 0 ? MOUSE.wheelUp : MOUSE.wheelDown, event) })
+    return React.createElement(ui.Box, { flexDirection: 'column', width: columns, onClick, onWheel }, lines.map(row))
+  }
+}
+
+/** Each of dsh-TUI's services works only in the async context in which it was handed over. */
+function use(ctx, service, setUp) {
+  ctx.inject([service], ctx => {
+    const inContext = AsyncLocalStorage.snapshot()
+    const listen = (emitter, event, listener) =>
+      ctx.effect(() => {
+        const bound = (...details) => inContext(listener, ...details)
+        emitter.on(event, bound)
+        return () => emitter.off(event, bound)
+      })
+    setUp(ctx, listen, inContext)
+  })
+}
+
+export function addTerminal(ctx, server, news) {
+  const state = { session: undefined, openScene: undefined, problem: undefined, setStatus: _text => {} }
+  server.on('problem', ({ text }) => (state.problem = text))
+  news.on('recorded', () => (state.problem = undefined))
+
+  use(ctx, 'tuiStatus', (ctx, listen, inContext) => {
+    const showProblem = () => ctx.tuiStatus.set('checkpoints-problem', state.problem && `⚠ ${state.problem}`)
+    state.setStatus = text => inContext(() => ctx.tuiStatus.set('checkpoints', text ?? undefined))
+    listen(server, 'status', ({ text }) => state.setStatus(text))
+    listen(server, 'problem', showProblem)
+    listen(news, 'recorded', showProblem)
+    showProblem()
+  })
+
+  use(ctx, 'tuiDialogs', (ctx, listen) =>
+    listen(news, 'question', async (session, { plan, title, options }) => {
+      if ((await ctx.tuiDialogs.select({ title, options, timeoutMs: QUESTION_MS })) !== 'restore') return
+      state.setStatus(await server.request('rewind.restore', { session, plan }).catch(error => `⚠ ${error.message}`))
+    }),
+  )
+
+  use(ctx, 'tuiScenes', (ctx, listen, inContext) => {
+    ctx.effect(() => ctx.tuiScenes.register({ id: SCENE, component: sceneComponent(server, state) }))
+    state.openScene = () => inContext(() => ctx.tuiScenes.open(SCENE))
+    listen(server, 'ready', () => server.notify('scene.prepare'))
+    server.notify('scene.prepare')
+  })
+  return state
+}
+
+export function addCommand(ctx, server, state) {
+  async function handler({ agent, rawInput }) {
+    state.session = describe(agent.session)
+    try {
+      const params = { session: state.session, input: rawInput ?? '', scenes: Boolean(state.openScene) }
+      const { open, text } = await server.request('command', params)
+      if (open) state.openScene()
+      return text ? { kind: 'success', text } : { kind: 'success' }
+    } catch (error) {
+      return { kind: 'error', text: error.message }
+    }
+  }
+  const command = { name: 'checkpoints', description: say('command'), input: { hint: '[save NAME]' }, handler }
+  ctx.inject(['commands'], ctx => void ctx.commands.register(command))
+}

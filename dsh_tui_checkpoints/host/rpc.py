@@ -1,0 +1,108 @@
+"""JSON-RPC 2.0, one message a line."""
+
+import json
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import IO, Any, get_type_hints
+
+import msgspec
+
+from dsh_tui_checkpoints.errors import CheckpointError
+from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.logs import log, log_file
+from dsh_tui_checkpoints.text import inert, quote
+
+MAX_LINE = 16 << 20
+PARSE_ERROR, INVALID_REQUEST, NO_SUCH_METHOD, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32600, -32601, -32602, -32603
+REFUSED = -32000
+
+Handler = Callable[[Any], object]
+"""Takes the parameters, of the type that it declares, and gives the result or a `Future` of it."""
+
+
+class _Request(msgspec.Struct):
+    method: str
+    id: int | str | None = None
+    params: Any = {}
+
+
+def explain(error: BaseException) -> str:
+    """A failure as the user is told of it."""
+    if isinstance(error, CheckpointError):
+        return str(error)
+    log.error("unexpected failure", exc_info=error)
+    text = _("Unexpected {error}. The log has the details: {file}")
+    return text.format(error=inert(type(error).__name__), file=quote(log_file()))
+
+
+class Connection:
+    def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+        self._incoming = incoming
+        self._outgoing = outgoing
+        self._mutex = threading.Lock()
+
+    def _send(self, **message: object) -> None:
+        line = json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n"
+        with self._mutex, suppress(OSError, ValueError):  # the host has gone; the reading loop will notice
+            self._outgoing.write(line)
+            self._outgoing.flush()
+
+    def notify(self, method: str, **params: object) -> None:
+        self._send(method=method, params=params)
+
+    def _fail(self, id: object, number: int, message: str, **data: object) -> None:
+        self._send(id=id, error={"code": number, "message": message, "data": data})
+
+    def _lines(self) -> Iterator[bytes]:
+        while line := self._incoming.readline(MAX_LINE):
+            if len(line) < MAX_LINE or line.endswith(b"\n"):
+                yield line
+                continue
+            while line and not line.endswith(b"\n"):
+                line = self._incoming.readline(MAX_LINE)
+            self._fail(None, INVALID_REQUEST, f"A message may be at most {MAX_LINE} bytes long.")
+
+    def serve(self, handlers: dict[str, Handler]) -> None:
+        """Answer until the host closes the connection."""
+        kinds = {method: next(iter(get_type_hints(handler).values())) for method, handler in handlers.items()}
+        for line in filter(bytes.strip, self._lines()):
+            try:
+                request = msgspec.convert(json.loads(line), _Request)  # json, unlike msgspec, takes half an emoji
+            except (msgspec.ValidationError, UnicodeEncodeError) as error:
+                self._fail(None, INVALID_REQUEST, str(error))
+            except (ValueError, RecursionError) as error:
+                self._fail(None, PARSE_ERROR, str(error))
+            else:
+                if request.method in handlers:
+                    self._call(request, handlers[request.method], kinds[request.method])
+                else:
+                    self._fail(request.id, NO_SUCH_METHOD, f"There is no method {request.method[:80]}.")
+
+    def _call(self, request: _Request, handler: Handler, kind: Any) -> None:
+        try:
+            params = msgspec.convert(request.params, kind)
+        except (msgspec.ValidationError, UnicodeEncodeError) as error:
+            self._fail(request.id, INVALID_PARAMS, str(error))
+            return
+        outcome: Future[object] = Future()
+        try:
+            result = handler(params)
+        except Exception as error:
+            outcome.set_exception(error)
+        else:
+            if isinstance(result, Future):
+                outcome = result
+            else:
+                outcome.set_result(result)
+        outcome.add_done_callback(lambda done: self._answer(request.id, done))
+
+    def _answer(self, id: object, outcome: Future[object]) -> None:
+        error = outcome.exception()
+        if isinstance(error, CheckpointError):
+            self._fail(id, REFUSED, str(error), code=error.code)
+        elif error:
+            self._fail(id, INTERNAL_ERROR, explain(error))
+        elif id is not None:
+            self._send(id=id, result=outcome.result())

@@ -1,0 +1,104 @@
+"""The workspaces that a server has open, each with its own serial queue."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, suppress
+from contextvars import copy_context
+from pathlib import Path
+from typing import TypeVar
+
+from dsh_tui_checkpoints.checkpoints import Checkpoints
+from dsh_tui_checkpoints.errors import CheckpointError
+from dsh_tui_checkpoints.host.recorder import Recorder, SessionInfo
+from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.settings import Settings
+from dsh_tui_checkpoints.store.repository import all_stores
+from dsh_tui_checkpoints.store.store import Store
+from dsh_tui_checkpoints.system import Process
+from dsh_tui_checkpoints.text import inert
+from dsh_tui_checkpoints.workspace.contents import Progress
+
+T = TypeVar("T")
+_UNUSED_SECONDS = 1800.0
+_ABANDONED_SECONDS = 60.0
+
+
+class Workspace:
+    def __init__(self, path: Path, settings: Settings, host: Process, progress: Progress) -> None:
+        self.checkpoints = Checkpoints(path, watch=True, settings=settings, progress=progress)
+        self.recorder = Recorder(self.checkpoints, host)
+        self.sessions: set[str] = set()
+        self.holders: set[object] = set()
+        """Running turns, open panels and queued work."""
+        self.last_used = time.monotonic()
+        self._queue = ThreadPoolExecutor(1, "workspace")
+
+    def submit(self, work: Callable[[], T]) -> Future[T]:
+        future = self._queue.submit(copy_context().run, work)
+        self.holders.add(future)
+        future.add_done_callback(self.holders.discard)
+        return future
+
+    def close(self) -> None:
+        self._queue.shutdown()
+        self.checkpoints.close()
+
+
+class Workspaces:
+    def __init__(self, host: Process, progress: Progress) -> None:
+        self.settings = Settings()
+        self.host = host
+        self._progress = progress
+        self._open: dict[Path, Workspace] = {}
+        self._homes: dict[str, Path] = {}
+        self._mutex = threading.RLock()
+
+    def _at(self, path: Path) -> Workspace:
+        with self._mutex:
+            if path not in self._open:
+                self._open[path] = Workspace(path, self.settings, self.host, self._progress)
+            self._open[path].last_used = time.monotonic()
+            return self._open[path]
+
+    def of(self, session: SessionInfo) -> Workspace:
+        """A subagent works in its parent's workspace, whatever its own folder."""
+        if session.id not in self._homes:
+            inherited = self._homes.get(session.parent or "") if session.subagent else None
+            self._homes[session.id] = inherited or Path(os.path.realpath(session.cwd))
+        workspace = self._at(self._homes[session.id])
+        workspace.sessions.add(session.id)
+        return workspace
+
+    def find(self, session: str) -> Workspace:
+        """The workspace of a session that the host may not have opened since it started."""
+        for _folder, path in () if session in self._homes else all_stores(self.settings.store_root):
+            with suppress(CheckpointError), closing(Store(self.settings.store_root, path)) as store:
+                if store.catalog.session(session):
+                    self._homes[session] = path
+                    break
+        if session not in self._homes:
+            message = _("No checkpoints were recorded for session {session}. Check its id.")
+            raise CheckpointError("unknown-id", message.format(session=inert(session[:80])))
+        return self._at(self._homes[session])
+
+    def leave(self, session: str) -> None:
+        if (path := self._homes.pop(session, None)) and (workspace := self._open.get(path)):
+            workspace.sessions.discard(session)
+            workspace.holders.discard(session)
+
+    def release_unused(self) -> None:
+        """Close what no session uses. The stat cache makes opening it again cheap."""
+        for path, workspace in list(self._open.items()):
+            with self._mutex:
+                limit = _UNUSED_SECONDS if workspace.sessions else _ABANDONED_SECONDS
+                if workspace.holders or time.monotonic() - workspace.last_used < limit:
+                    continue
+                del self._open[path]
+            workspace.close()
+
+    def close(self) -> None:
+        while self._open:
+            self._open.popitem()[1].close()

@@ -1,0 +1,1 @@
+"""The Textual screen, on its own or inside a dsh-TUI scene."""

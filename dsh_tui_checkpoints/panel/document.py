@@ -1,0 +1,214 @@
+"""A diff or a blame, laid out as screen lines. Layout is done once, off the main thread; drawing, line by line."""
+
+from collections.abc import Collection
+from itertools import zip_longest
+from typing import Literal, NamedTuple
+
+from rich.cells import chop_cells, set_cell_size
+from rich.style import Style
+from rich.text import Text
+
+from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.history import blame, lines
+from dsh_tui_checkpoints.history.changes import Change, Content, sides
+from dsh_tui_checkpoints.history.lines import Edit
+from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.panel.palette import BAD, GOOD, PLAIN, QUIET, STRONG, Palette
+from dsh_tui_checkpoints.panel.source import Source, changed_words
+from dsh_tui_checkpoints.text import size
+
+SIDE_BY_SIDE_WIDTH = 120
+_SHOWN_BYTES = 16 << 20
+
+Kind = Literal["note", "hunk", "same", "removed", "added", "both"]
+Row = tuple[Kind, int, int, int]
+"""The kind; the old and the new line, or -1 (for a note or a hunk, its number); and which part of a wrapped line."""
+
+
+class Options(NamedTuple):
+    context: int = 3
+    ignore_space: bool = False
+    side_by_side: bool = True
+
+
+class Document:
+    """Only words. The subclasses add lines of a file."""
+
+    def __init__(self, notes: list[str], width: int) -> None:
+        self.width = max(width, 20)
+        self._notes = [part for note in notes for part in chop_cells(note, self.width - 1)]
+        self.rows: list[Row] = [("note", number, -1, 0) for number in range(len(self._notes))]
+        self.hunks: list[tuple[int, list[Edit]]] = []
+        """The row of each hunk's header, and its edits."""
+
+    def draw(self, index: int, palette: Palette, marked: Collection[Edit]) -> Text:
+        return Text(f" {self._notes[self.rows[index][1]]}")
+
+    def plain(self, index: int) -> str:
+        """What a search looks at."""
+        return ""
+
+    def line_number(self, index: int, *, new: bool = False) -> int:
+        return 1
+
+
+def _parts(source: Source, index: int, room: int) -> int:
+    if index < 0:
+        return 1
+    line = source.lines[index]
+    if len(line) <= room and line[:-1].isascii() and line[:-1].decode().isprintable():
+        return 1
+    return max(len(chop_cells(source.plain(index), room)), 1)
+
+
+def _part(text: Text, part: int, room: int) -> Text:
+    pieces = chop_cells(text.plain, room)
+    start = sum(map(len, pieces[:part]))
+    piece = text[start : start + len(pieces[part])] if part < len(pieces) else Text()
+    piece.truncate(room, pad=True)
+    return piece
+
+
+class Diff(Document):
+    def __init__(self, notes: list[str], width: int, path: str, old: bytes, new: bytes, options: Options) -> None:
+        edits = lines.edits(old, new, ignore_space=options.ignore_space)
+        super().__init__(notes if edits else [*notes, _("No lines differ.")], width)
+        self._old, self._new = Source(old, path), Source(new, path)
+        self._digits = len(str(max(len(self._old.lines), len(self._new.lines))))
+        self._split = options.side_by_side and width >= SIDE_BY_SIDE_WIDTH and bool(old and new)
+        self._room = (self.width - 1) // 2 - self._digits - 3 if self._split else self.width - 2 * self._digits - 4
+        groups: list[list[Edit]] = []
+        for edit in edits:
+            if groups and edit.start - groups[-1][-1].end <= 2 * options.context:
+                groups[-1].append(edit)
+            else:
+                groups.append([edit])
+        for group in groups:
+            self._add_hunk(group, options.context)
+
+    def _add(self, kind: Kind, old: int, new: int) -> None:
+        parts = max(
+            _parts(self._old, -1 if kind == "added" else old, self._room),
+            _parts(self._new, -1 if kind == "removed" else new, self._room),
+        )
+        self.rows.append((kind, old, new, 0))
+        if parts > 1:
+            self.rows += [(kind, old, new, part) for part in range(1, parts)]
+
+    def _add_hunk(self, edits: list[Edit], context: int) -> None:
+        self.hunks.append((len(self.rows), edits))
+        self.rows.append(("hunk", len(self.hunks) - 1, -1, 0))
+        position = max(edits[0].start - context, 0)
+        for edit in edits:
+            for old in range(position, edit.start):
+                self._add("same", old, old + edit.new_start - edit.start)
+            pairs = list(zip_longest(range(edit.start, edit.end), range(edit.new_start, edit.new_end), fillvalue=-1))
+            for kind in ("both",) if self._split else ("removed", "added"):
+                for old, new in pairs:
+                    if kind == "both" or (old if kind == "removed" else new) >= 0:
+                        self._add(kind, old, new)  # type: ignore[arg-type]
+            position = edit.end
+        for old in range(position, min(position + context, len(self._old.lines))):
+            self._add("same", old, old + edits[-1].new_end - position)
+
+    def draw(self, index: int, palette: Palette, marked: Collection[Edit]) -> Text:
+        kind, old, new, part = self.rows[index]
+        if kind == "note":
+            return super().draw(index, palette, marked)
+        if kind == "hunk":
+            edits = self.hunks[old][1]
+            place = _("hunk {number} of {count}, line {line}")
+            label = place.format(number=old + 1, count=len(self.hunks), line=edits[0].start + 1)
+            return Text.assemble(("✓ " if edits[0] in marked else "@ ", STRONG), label, style=palette.accent)
+        if self._split:
+            left, right = (self._cell(kind != "same", side, old, new, part, palette) for side in (False, True))
+            return Text.assemble(left, ("│", QUIET), right)
+        numbers = [-1 if kind == "added" else old, -1 if kind == "removed" else new]
+        return self._cell(kind != "same", kind != "removed", old, new, part, palette, numbers)
+
+    def _cell(
+        self,
+        changed: bool,
+        is_new: bool,
+        old: int,
+        new: int,
+        part: int,
+        palette: Palette,
+        numbers: list[int] | None = None,
+    ) -> Text:
+        source, line, other, partner = (self._new, new, self._old, old) if is_new else (self._old, old, self._new, new)
+        if line < 0:
+            return Text(" " * (self._digits + 3 + self._room))
+        text = source.text(line)
+        tint, word, colour = (
+            (palette.added, palette.added_word, GOOD) if is_new else (palette.removed, palette.removed_word, BAD)
+        )
+        if changed and partner >= 0:
+            for start, end in changed_words(text.plain, other.plain(partner)):
+                text.stylize(word, start, end)
+            if text.plain == other.plain(partner):
+                raw = source.lines[line]
+                text.append(" CRLF" if raw.endswith(b"\r\n") else " LF" if raw.endswith(b"\n") else " EOF", QUIET)
+        gutter = "".join(f"{'' if part or n < 0 else n + 1:>{self._digits}} " for n in numbers or [line])
+        sign = "↪" if part else "-+"[is_new] if changed else " "
+        edge = (colour if tint else colour + Style(reverse=True)) if changed else QUIET
+        return Text.assemble(
+            (gutter + sign, edge), " ", _part(text, part, self._room), style=tint if changed else PLAIN
+        )
+
+    def plain(self, index: int) -> str:
+        kind, old, new, part = self.rows[index]
+        if kind in ("note", "hunk") or part:
+            return ""
+        shown = [(self._old, -1 if kind == "added" else old), (self._new, -1 if kind == "removed" else new)]
+        return b"".join(source.lines[line] for source, line in shown if line >= 0).decode(errors="replace")
+
+    def line_number(self, index: int, *, new: bool = False) -> int:
+        rows = self.rows[index : index + 50]
+        following = (after if new else before for kind, before, after, _part in rows if kind not in ("note", "hunk"))
+        return next((line + 1 for line in following if line >= 0), 1)
+
+
+class Blame(Document):
+    def __init__(self, width: int, path: str, blamed: list[blame.Line]) -> None:
+        super().__init__([] if blamed else [_("The file is empty.")], width)
+        self._blamed = blamed
+        self._source = Source(b"".join(line.text for line in blamed), path)
+        self._digits = len(str(len(blamed)))
+        self._margin = min(40, self.width // 3)
+        self._room = self.width - self._margin - self._digits - 3
+        for line in range(len(blamed)):
+            self.rows += [("same", line, line, part) for part in range(_parts(self._source, line, self._room))]
+
+    def draw(self, index: int, palette: Palette, marked: Collection[Edit]) -> Text:
+        kind, line, _same, part = self.rows[index]
+        if kind == "note":
+            return super().draw(index, palette, marked)
+        turn = self._blamed[line].turn
+        repeated = part or (line and self._blamed[line - 1].turn == turn)
+        author = set_cell_size("│" if repeated else wording.author(turn), self._margin)
+        number = f" {'' if part else line + 1:>{self._digits}}  "
+        text = _part(self._source.text(line), part, self._room)
+        return Text.assemble((author, palette.accent if turn else QUIET), (number, QUIET), text)
+
+    def plain(self, index: int) -> str:
+        kind, line, _same, part = self.rows[index]
+        return "" if part or kind == "note" else self._source.plain(line)
+
+    def line_number(self, index: int, *, new: bool = False) -> int:
+        return self.rows[index][1] + 1
+
+
+def of_change(change: Change, content: Content, width: int, options: Options, *, planned: bool) -> Document:
+    said = wording.notes(change, planned=planned)
+    if not change.is_written:
+        return Document([*said, _("This path is left as it is.")], width)
+    if change.is_folder:
+        return Document([*said, _("A folder, with no changed files in it.")], width)
+    old, new = sides(change, content)
+    sizes = {"old": size(len(old)), "new": size(len(new))}
+    if lines.is_binary(old) or lines.is_binary(new):
+        return Document([*said, _("A binary file: {old} → {new}.").format(**sizes)], width)
+    if max(len(old), len(new)) > _SHOWN_BYTES:
+        return Document([*said, _("Too large to show, though it restores: {old} → {new}.").format(**sizes)], width)
+    return Diff(said, width, change.path, old, new, options)

@@ -1,0 +1,59 @@
+"""Which rows the panel lists. This runs off the main thread, and knows nothing of widgets."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from dsh_tui_checkpoints.checkpoints import Checkpoints
+from dsh_tui_checkpoints.errors import CheckpointError
+from dsh_tui_checkpoints.store.records import Checkpoint
+
+
+class Scope(NamedTuple):
+    session: str | None = None
+    text: str = ""  # in a prompt, a label or a changed path
+    path: str | None = None  # only the rows that changed this file
+    expanded: frozenset[int] = frozenset()  # the rows whose steps are listed
+
+
+class Lister:
+    def __init__(self, checkpoints: Checkpoints) -> None:
+        self._checkpoints = checkpoints
+        self._paths: dict[int, str] = {}
+
+    def rows(self, scope: Scope, outdated: Callable[[], bool]) -> list[Checkpoint]:
+        rows = self._checkpoints.history(scope.session)
+        if scope.path is not None:
+            touching = (touch.turn or touch.row for touch in self._checkpoints.log(scope.path))
+            rows = list({row.number: row for row in touching if row}.values())
+        if text := scope.text.casefold():
+            rows = [row for row in rows if not outdated() and self._matches(row, text)]
+        return [each for row in rows for each in (row, *self._steps(row, scope))] if scope.expanded else rows
+
+    def _steps(self, row: Checkpoint, scope: Scope) -> list[Checkpoint]:
+        """Any row can close a step, such as another session's; here it is shown as that step."""
+        start = row.start or row.number
+        steps = self._checkpoints.store.catalog.steps(start) if row.number in scope.expanded else []
+        return [
+            replace(step, kind="step", start=start, turn=row.turn, label=f"{call.tool}: {call.summary}")
+            for step in reversed(steps)
+            for call in [call for call in step.calls if call.start == start][:1]
+        ]
+
+    def _matches(self, row: Checkpoint, text: str) -> bool:
+        return text == row.id or row.hash.startswith(text) or text in row.label.casefold() or text in self._changed(row)
+
+    def _changed(self, row: Checkpoint) -> str:
+        start = row.start or row.number
+        if start not in self._paths or (row.kind == "post-turn" and not self._paths[start]):
+            differences = []
+            with suppress(CheckpointError):
+                store = self._checkpoints.store
+                steps = store.catalog.steps(start) or [row] * (row.kind != "pre-turn")
+                differences = [
+                    each for step in steps if step.base for each in store.snapshots.compare(step.base, step.snapshot)
+                ]
+            self._paths[start] = b"\0".join(each.path for each in differences).decode(errors="replace").casefold()
+        return self._paths[start]

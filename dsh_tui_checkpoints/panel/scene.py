@@ -1,0 +1,95 @@
+"""The panel inside dsh-TUI, which lends no terminal: it runs headless, takes keys, and gives out lines of ANSI text.
+
+Two private names of Textual are used here and nowhere else: `XTermParser` and `Screen._compositor`.
+"""
+
+import asyncio
+import queue
+from collections.abc import Callable
+from functools import partial
+
+from rich.color import ColorSystem
+from textual import events, work
+from textual._xterm_parser import XTermParser
+from textual.geometry import Size
+from textual.message import Message
+from textual.strip import Strip
+
+from dsh_tui_checkpoints.checkpoints import Checkpoints
+from dsh_tui_checkpoints.panel.app import Panel
+from dsh_tui_checkpoints.store.records import Checkpoint
+
+Inbox = queue.SimpleQueue[Message | None]
+"""Input for the panel; None ends it."""
+Show = Callable[[dict[int, str], int], None]
+"""Takes the lines that changed, by number, and the height."""
+
+
+def _ansi(strip: Strip) -> str:
+    """In full colour: the host reduces that to what its terminal has."""
+    return "".join(
+        style.render(text, color_system=ColorSystem.TRUECOLOR) if style else text for text, style, _ in strip.simplify()
+    )
+
+
+class _HeadlessPanel(Panel):
+    def __init__(self, checkpoints: Checkpoints, session: str, shade: str, show: Show, given: Inbox) -> None:
+        super().__init__(checkpoints, session, shade)
+        self._given = given
+        self._show = show
+        self._sent: list[str] = []
+
+    @work
+    async def on_ready(self) -> None:
+        while message := await asyncio.to_thread(self._given.get):
+            self.post_message(message)
+        self.exit()
+
+    def post_display_hook(self) -> None:
+        if self.screen_stack:
+            lines = list(map(_ansi, self.screen._compositor.render_strips()))
+            changed = {y: line for y, line in enumerate(lines) if self._sent[y : y + 1] != [line]}
+            if changed or len(lines) != len(self._sent):
+                self._sent = lines
+                self._show(changed, len(lines))
+
+
+class Scene:
+    """`run` takes a thread of its own; the other methods may be called from any other, at any time."""
+
+    def __init__(self, checkpoints: Checkpoints, session: str, size: tuple[int, int], theme: str, show: Show) -> None:
+        self._input = Inbox()
+        self._make = partial(_HeadlessPanel, checkpoints, session, theme, show, self._input)
+        self._size = size
+
+    def press(self, keys: str) -> None:
+        """The host hands over whole sequences, so a parser need not wait for the rest of one."""
+        if keys.strip("\x1b"):
+            for message in XTermParser().feed(keys):
+                self._input.put(message)
+        else:
+            for _each in keys:
+                self._input.put(events.Key("escape", None))
+
+    def paste(self, text: str) -> None:
+        self._input.put(events.Paste(text))
+
+    def resize(self, size: tuple[int, int]) -> None:
+        self._input.put(events.Resize(Size(*size), Size(*size)))
+
+    def close(self) -> None:
+        self._input.put(None)
+
+    def run(self) -> tuple[Checkpoint | None, str]:
+        """The row to rewind the conversation to, if any, and the outcome of the last write."""
+        return asyncio.run(self._run())
+
+    async def _run(self) -> tuple[Checkpoint | None, str]:
+        panel = self._make()
+        try:
+            rewind_to = await panel.run_async(headless=True, size=self._size)
+        finally:
+            self.close()
+        if panel.return_code:
+            raise RuntimeError("the panel crashed; its traceback went to standard error")
+        return rewind_to, panel.trigger.last_outcome
