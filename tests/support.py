@@ -1,0 +1,126 @@
+"""Helpers that know nothing of how the product works inside."""
+
+import itertools
+import os
+import stat
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from dsh_tui_checkpoints import CheckpointError
+from dsh_tui_checkpoints.host.recorder import Recorder, SessionInfo, ToolCall
+from dsh_tui_checkpoints.system import Process
+
+ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-P", "-m", "dsh_tui_checkpoints"]
+
+
+def write(root, files):
+    """Text or bytes for a file, None to delete it."""
+    for name, content in files.items():
+        path = Path(root, name)
+        if content is None:
+            path.unlink()
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def state(root, skip=()):
+    """Every path below `root`, with its mode and its bytes."""
+    found, folders = {}, [""]
+    while folders:
+        folder = folders.pop()
+        for name in os.listdir(os.path.join(root, folder)):
+            path = os.path.join(root, folder, name)
+            mode = os.lstat(path).st_mode
+            if name in skip:
+                continue
+            if stat.S_ISDIR(mode):
+                folders.append(f"{folder}{name}/")
+            data = os.readlink(os.fsencode(path)) if stat.S_ISLNK(mode) else None
+            found[folder + name] = mode, Path(path).read_bytes() if stat.S_ISREG(mode) else data
+    return found
+
+
+def git(folder, *arguments, check=True, input=None):
+    who = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "init.defaultBranch=main"]
+    done = subprocess.run(["git", *who, "-C", folder, *arguments], capture_output=True, input=input)
+    assert not (check and done.returncode), done.stderr + done.stdout
+    return done.stdout
+
+
+def fsck(checkpoints):
+    git(checkpoints.store.folder, "fsck", "--strict", "--full")
+
+
+def stored(checkpoints, row):
+    """The paths that plain git finds in a checkpoint."""
+    names = git(checkpoints.store.folder, "ls-tree", "-rz", "--name-only", row.hash)
+    return set(map(os.fsdecode, names.split(b"\0")[:-1]))
+
+
+def shown(checkpoints, row, path):
+    return git(checkpoints.store.folder, "cat-file", "blob", f"{row.hash}:{path}")
+
+
+def cli(folder, *arguments, status=0, **options):
+    command = [*COMMAND, "-C", folder, *arguments]
+    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, **{"text": True, **options})
+    assert done.returncode == status, (done.stdout, done.stderr)
+    assert "Traceback" not in str(done.stderr)
+    return done
+
+
+@contextmanager
+def refused(code, *words):
+    with pytest.raises(CheckpointError) as caught:
+        yield
+    assert caught.value.code == code, caught.value
+    assert all(word in str(caught.value) for word in words), caught.value
+
+
+def eventually(condition, seconds=20, explain=lambda: ""):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, explain()
+        time.sleep(0.02)
+    return result
+
+
+class Agent:
+    """Plays a host's events to the recorder, while it really edits the files."""
+
+    def __init__(self, checkpoints, session="s1", pid=None, **fields):
+        self.checkpoints = checkpoints
+        self.recorder = Recorder(checkpoints, Process.of(pid or os.getpid()))
+        self.info = SessionInfo(session, str(checkpoints.path), **fields)
+        self.cut = self.recorder.session_created(self.info)
+        self.turns = 0
+        self._calls = itertools.count()
+
+    def begin(self, prompt="prompt"):
+        self.turns += 1
+        self.recorder.turn_started(self.info, self.turns, seq=10 * self.turns)
+        self.recorder.prompt(self.info, prompt)
+
+    def end(self):
+        return self.recorder.turn_ended(self.info)
+
+    @contextmanager
+    def tool(self, name="bash", **arguments):
+        call = ToolCall(f"{self.info.id}.{next(self._calls)}", name, arguments or {"command": "make"})
+        self.recorder.tool_started(self.info, call)
+        yield
+        self.recorder.tool_ended(self.info, call.id)
+
+    def turn(self, files, prompt="prompt"):
+        """One turn of one shell command. Gives its last row."""
+        self.begin(prompt)
+        with self.tool():
+            write(self.checkpoints.path, files)
+        return self.end()

@@ -1,0 +1,246 @@
+"""The real dsh-TUI on a real terminal. Only the model is scripted."""
+
+import json
+import time
+
+import jsonschema
+import pytest
+
+from dsh_tui_checkpoints.host.install import SOURCE
+from tests.support import eventually, git, state, write
+from tests.testbed.hosts import Tui, kill_family
+
+pytestmark = pytest.mark.host
+ESCAPE, ENTER, DOWN = "\x1b", "\r", "\x1b[B"
+
+
+@pytest.fixture
+def host(home, model, project):
+    write(project, {"a.txt": "one\n", "b.txt": "keep\n"})
+    return Tui(home, model)
+
+
+def rewind_last_turn(screen):
+    screen.press(ESCAPE, ESCAPE)
+    screen.wait_for("Pick a message")
+    screen.press(ENTER)
+    screen.wait_for("Rewind conversation to this message?")
+    screen.press(ENTER)
+
+
+def resume_flag(opened):
+    return "--resume", next(row.session for row in opened().history() if row.kind == "post-turn")
+
+
+def test_the_main_job(host, project, opened):
+    host.install().install()
+    start = state(project)
+    with host.started(project, size=(80, 24)) as screen:
+        screen.turn(1, "run: echo two >> a.txt; echo new > c.txt")
+        after_first = state(project)
+        screen.turn(2, "run: rm b.txt; echo more >> c.txt; mkdir d; touch d/e")
+        after_second = state(project)
+        assert "turn 2: 3 files +1 −1" in screen.text
+
+        screen.open_panel()
+        screen.press("j", "j", "j")
+        screen.wait_for("before turn 1) would change")
+        assert "will be deleted" in screen.text
+        screen.press("r")
+        screen.wait_for("Press r again")
+        time.sleep(3.3)
+        screen.press("r", "\x1b[200~r\x1b[201~", "\x1b[200~rr\x1b[201~")
+        screen.settle()
+        assert state(project) == after_second
+
+        screen.press("r", "r")
+        screen.wait_for("to turn 1: run: echo two")
+        assert state(project) == start
+        assert b"safety-" in git(opened().store.folder, "branch")
+        screen.press("g")
+        screen.wait_for("› ⟲ safety")
+        screen.press("r", "r")
+        eventually(lambda: state(project) == after_second)
+        screen.wait_for("Wrote 4 files")
+        screen.press("q")
+        screen.wait_until_gone("r r")
+
+        write(project, {"b.txt": "by hand"})
+        rewind_last_turn(screen)
+        screen.wait_for("3 files would change, 1 edited")
+        assert screen.text.index("Keep files") < screen.text.index("Restore files")
+        screen.press(DOWN, ENTER)
+        eventually(lambda: state(project) == after_first)
+        server = screen.server()
+        screen.submit("/exit")
+        eventually(lambda: not server.is_running() or server.status() == "zombie")
+
+    host.run("uninstall")
+    host.install()
+    with host.started(project, *resume_flag(opened), size=(80, 24)) as screen:
+        screen.open_panel()
+        screen.wait_for("● turn 2")
+        screen.press("q")
+        screen.wait_until_gone("r r")
+        assert "Keep files" not in screen.text
+
+
+def test_files_and_conversation_in_one_step(host, project):
+    with host.install().started(project) as screen:
+        start = state(project)
+        screen.turn(1, "run: echo two >> a.txt")
+        after_first = state(project)
+        screen.turn(2, "run: rm b.txt")
+        screen.open_panel()
+        screen.press("w", "w")
+        screen.wait_for("back before turn 2. Taken back: run: rm b.txt")
+        screen.settle()
+        assert state(project) == after_first
+        assert "Keep files" not in screen.text and "Bash(rm b.txt)" not in screen.text
+
+        screen.open_panel()
+        screen.press("/", *"a.txt", ENTER, "G", "w", "w")
+        screen.wait_for("back before turn 1")
+        assert state(project) == start
+
+
+def test_keeping_files_is_the_default_and_a_fork_asks_nothing(host, project):
+    with host.install().started(project) as screen:
+        screen.turn(1, "run: echo two >> a.txt")
+        screen.turn(2, "run: rm b.txt")
+        files = state(project)
+        screen.submit("/fork")
+        time.sleep(1)
+        assert "Keep files" not in screen.text
+        rewind_last_turn(screen)
+        screen.wait_for("Keep files")
+        screen.press(ENTER)
+        screen.wait_until_gone("Keep files")
+        screen.settle()
+        assert state(project) == files
+
+
+def test_undoing_a_turn_keeps_a_hand_edit_and_tells_the_model(host, project, tmp_path, opened):
+    with host.install().started(project) as screen:
+        screen.submit(f"after {tmp_path}/go run: echo agent >> a.txt")
+        eventually(lambda: opened().tracker.running())
+        write(project, {"b.txt": "by hand"})
+        assert "is running here" in host.run("-C", project, "restore", "cp1", "--yes", status=1)
+        (tmp_path / "go").touch()
+        screen.wait_for("turn 1: 1 file +1 −0")
+        screen.open_panel()
+        screen.press("x")
+        screen.wait_for("kept: changed during the turn")
+        screen.press("x")
+        screen.wait_for("Wrote 1 file")
+        assert [(project / name).read_text() for name in ("a.txt", "b.txt")] == ["one\n", "by hand"]
+        screen.press("q")
+        screen.wait_until_gone("r r")
+        screen.turn(2, 'tool: write {"file_path": "c.txt", "content": "c"}')
+        assert "Put back to another version: a.txt" in (tmp_path / "requests.jsonl").read_text()
+        (change,) = opened().turn_changes(opened().history()[0].id)
+        assert (change.path, change.doubtful) == ("c.txt", False)
+        screen.submit("/checkpoints save 好 one")
+        screen.wait_for("Saved cp")
+        screen.submit("/exit")
+        screen.exit_status()
+    with host.started(project, *resume_flag(opened)) as screen:
+        screen.turn(3, 'tool: workspace_checkpoint {"action": "list"}')
+        assert "added c.txt" in (tmp_path / "requests.jsonl").read_text()
+
+
+def test_the_mouse_a_resize_and_chinese(host, project):
+    with host.install().started(project, DSH_TUI_LANG="zh") as screen:
+        screen.submit("run: echo two >> a.txt")
+        screen.wait_for("⟲ 第 1 轮")
+        screen.open_panel()
+        line = next(y for y, text in enumerate(screen.text.splitlines(), 1) if "◦" in text)
+        screen.press(f"\x1b[<0;30;{line}M", f"\x1b[<0;30;{line}m")
+        screen.wait_for("M a.txt")
+        screen.resize(170, 40)
+        screen.wait_for("- two")
+
+
+def test_a_killed_server_is_replaced(host, project, tmp_path, opened):
+    with host.install().started(project) as screen:
+        screen.submit(f"after {tmp_path}/go run: echo two >> a.txt")
+        eventually(lambda: opened().tracker.running())
+        screen.server().kill()
+        screen.wait_for("stopped (SIGKILL)")
+        (tmp_path / "go").touch()
+        screen.wait_for("turn 1: 1 file +1 −0")
+        assert "stopped (SIGKILL)" in screen.text
+        screen.turn(2, "run: rm b.txt")
+        screen.wait_until_gone("stopped (SIGKILL)")
+
+
+def test_a_frozen_server_delays_one_tool_and_its_checkpoint_is_marked_late(host, project, opened):
+    with host.install(timeoutMs=700).started(project) as screen:
+        eventually(lambda: opened().history())
+        screen.server().suspend()
+        screen.submit("run: echo two >> a.txt")
+        screen.wait_for("went on without waiting")
+        screen.wait_for("● done")
+        screen.wait_for("not responding")
+        screen.wait_for("⟲ turn 1:")
+        screen.turn(2, "run: rm b.txt")
+    checkpoints = opened()
+    late = {(row.turn, row.kind): row.late for row in checkpoints.history()}
+    assert late[1, "pre-turn"] and not late[2, "pre-turn"]
+    assert "may hold some of the turn's edits" in checkpoints.plan("cp2").warnings[0]
+
+
+def test_a_dead_hosts_turn_is_recovered(host, project, opened):
+    with host.install().started(project) as screen:
+        screen.submit("run: echo two >> a.txt; sleep 60")
+        eventually(lambda: "two" in (project / "a.txt").read_text())
+        kill_family(screen.pid)
+    with host.started(project) as screen:
+        screen.open_panel()
+        screen.press("a")
+        screen.wait_for("[recovered]")
+    (row,) = (row for row in opened().history() if row.recovered)
+    assert [change.path for change in opened().turn_changes(row.id)] == ["a.txt"]
+
+
+def test_the_agent_goes_on_without_python(host, project, home):
+    host.install()
+    location = home / ".dsh/checkpoints/plugin/location.json"
+    location.write_text(json.dumps({"python": "/no/such/python", "source": "/no/such/source"}))
+    with host.started(project) as screen:
+        screen.wait_for("Checkpoints are off")
+        screen.submit("run: echo two >> a.txt")
+        screen.wait_for("● done")
+        assert (project / "a.txt").read_text() == "one\ntwo\n"
+    assert "install` again" in host.run("-C", project, "doctor", status=1)
+
+
+def test_a_refused_workspace_and_a_bad_setting_are_told(host, home):
+    with host.install(maxFileBytes="big").started(home, size=(200, 30)) as screen:
+        screen.wait_for("is your home folder")
+        screen.wait_for("Ignoring the setting maxFileBytes")
+        screen.submit("run: touch made")
+        eventually((home / "made").exists)
+
+
+def test_a_stale_copy_of_the_plugin_is_refreshed(host, project, home):
+    host.install()
+    copy = home / ".dsh/checkpoints/plugin/events.js"
+    copy.write_text("throw new Error('an older version')")
+    with host.started(project) as screen:
+        screen.turn(1, "run: echo two >> a.txt")
+    assert copy.read_bytes() == (SOURCE / "events.js").read_bytes()
+
+
+def test_install_notices_a_rival_plugin(host):
+    manifest = json.loads((host.profile_folder / "package.json").read_text())
+    manifest["dependencies"]["dsh-checkpoints"] = "1.0.0"
+    (host.profile_folder / "package.json").write_text(json.dumps(manifest))
+    assert "dsh plugin --profile dsh-tui remove dsh-checkpoints" in host.run("install", status=1)
+
+
+def test_the_manifest_is_valid(host):
+    package = host.profile_folder / "node_modules/@deepseek-harness-tui/dsh-tui"
+    schema = package / "node_modules/@dsh-std/manifest/schema/dsh-plugin-0.15.schema.json"
+    manifest = json.loads((SOURCE / "dsh-plugin.json").read_text())
+    assert list(jsonschema.Draft202012Validator(json.loads(schema.read_text())).iter_errors(manifest)) == []

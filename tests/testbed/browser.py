@@ -1,0 +1,51 @@
+"""dsh Web in the system's Chromium."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+expect.set_options(timeout=30_000)
+
+
+def chromium_path():
+    return shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+
+
+@contextmanager
+def new_page(**options):
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=chromium_path(), args=_FLAGS)
+        yield chromium.new_page(**{"locale": "en-US", **options})
+        chromium.close()
+
+
+@contextmanager
+def logged_in(url, **options):
+    with new_page(**options) as page:
+        # With only a loopback interface Chromium reports "offline", and dsh would not connect.
+        page.add_init_script("Object.defineProperty(navigator, 'onLine', { get: () => true })")
+        notice = page.get_by_role("dialog", name="Preview Notice")
+        page.add_locator_handler(notice, lambda found: found.get_by_role("button", name="Continue").click())
+        page.goto(url)
+        yield page
+
+
+def send(page, prompt, turn=None):
+    """Send a prompt; given the turn's number, wait for our row under it."""
+    page.get_by_role("textbox", name="@ files or sessions").fill(prompt)
+    page.get_by_role("button", name="Send message").click()
+    if turn:
+        expect(row(page, turn)).to_be_attached()
+
+
+def row(page, turn):
+    return page.locator(f'[data-checkpoints-turn="{turn}"]')

@@ -1,0 +1,163 @@
+"""Runs the real hosts against the scripted model. They are installed on first use, under `.hosts/`."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from tests.support import COMMAND, ROOT, eventually
+from tests.testbed.terminal import Terminal
+
+HERE = Path(__file__).parent
+_USERS_ENVIRONMENT = dict(os.environ)  # installing needs the real home's registry settings
+
+
+def installed(kind):
+    folder = ROOT / ".hosts" / kind
+    if not (folder / "ready").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        env = _USERS_ENVIRONMENT | {"PYTHON": sys.executable}
+        subprocess.run(["bash", HERE / "install-hosts", kind, folder], env=env, check=True)
+        (folder / "ready").touch()
+    return folder
+
+
+def kill_family(pid):
+    """The `dsh` on PATH is a wrapper, and its children outlive it."""
+    with suppress(psutil.NoSuchProcess):
+        top = psutil.Process(pid)
+        for process in [top, *top.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+@contextmanager
+def serving(command, **options):
+    """Run a server until the block ends; yield the first loopback URL that it prints."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield next(url[0] for line in process.stdout if (url := re.search(r"http://127\.0\.0\.1\S+", line)))
+        finally:
+            kill_family(process.pid)
+
+
+class Host:
+    """A home folder of its own, with the plugin installed as a user would install it."""
+
+    kind = profile = ""
+    repairs = ()
+    """Rows of the profile that make up for faults in the host's packages."""
+
+    def __init__(self, home, model_url, command=COMMAND):
+        self.home, self.command, self.files = home, command, installed(self.kind)
+        self.profile_folder = home / ".dsh/profiles" / self.profile
+        self.env = {
+            "PATH": f"{self.files}/venv/bin:{self.files}/pnpm/node_modules/.bin:{os.defpath}",
+            "HOME": str(home),
+            "DSH_HOME": str(home / ".dsh"),
+            "LANG": "C.UTF-8",
+            "XDG_DATA_HOME": str(self.files / "data"),
+            "DSH_TELEMETRY_MODE": "DISABLED",
+            "DSH_TUI_LANG": "en",
+            "DEEPSEEK_API_KEY": "test",
+            "DEEPSEEK_BASE_URL": model_url,
+            "npm_config_offline": "true",
+            "npm_config_update_notifier": "false",
+        }
+
+    def run(self, *arguments, status=0):
+        done = subprocess.run([*self.command, *arguments], env=self.env, cwd=self.home, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    def install(self, **config):
+        self.run("install", "--profile", self.profile)
+        rows = [*self.repairs, *([{"id": "checkpoints", "config": config}] if config else [])]
+        (self.profile_folder / "cordis.patch.yml").write_text(json.dumps(rows))
+        return self
+
+
+@contextmanager
+def scripted_model(log):
+    with serving([sys.executable, HERE / "model.py", "0", log]) as url:
+        yield url
+
+
+class Tui(Host):
+    kind, profile = "tui", "dsh-tui"
+    # The single-file runtime cannot start the first two, and under it the agent presets bring no file tools.
+    repairs = (
+        {"id": "session-title-llm", "disabled": True},
+        {"id": "dsh-tui-auth", "disabled": True},
+        {"id": "tool-bash", "disabled": False},
+        {"id": "tool-fs", "disabled": False},
+    )
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        shutil.copytree(self.files / "dsh", self.home / ".dsh", symlinks=True, dirs_exist_ok=True)
+        # The lock file holds this path relative to the profile.
+        (self.home / "activity-stand-in").symlink_to(self.files / "activity-stand-in")
+
+    @contextmanager
+    def started(self, folder, *arguments, size=(100, 30), **variables):
+        env = self.env | {"DSH_PERMISSION_MODE": "danger-full-access", **variables}
+        env["NODE_OPTIONS"] = f"--import={HERE}/loopback-only.mjs"
+        screen = TuiScreen([f"{self.files}/venv/bin/dsh", "--profile", "dsh-tui", *arguments], folder, env, size)
+        try:
+            screen.wait_for("❯", seconds=60)  # noqa: RUF001
+            yield screen
+        finally:
+            kill_family(screen.pid)
+            screen.close()
+
+
+class TuiScreen(Terminal):
+    def submit(self, text):
+        self.press(text)
+        self.settle()
+        self.press("\r")
+
+    def turn(self, number, prompt):
+        self.submit(prompt)
+        self.wait_for(f"⟲ turn {number}:")
+
+    def open_panel(self):
+        self.submit("/checkpoints")
+        self.wait_for("r r")
+        self.settle()
+
+    def server(self):
+        def find():
+            with suppress(psutil.Error):
+                family = psutil.Process(self.pid).children(recursive=True)
+                return next((process for process in family if process.cmdline()[-1:] == ["serve"]), None)
+
+        return eventually(find)
+
+
+class Web(Host):
+    kind = profile = "web"
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.workspace = self.home / "deepseek-harness/default-workspace"
+        self.repairs = (
+            {"id": "office-to-pdf", "disabled": True},  # its library is not in the wheel
+            {"id": "workspace-controller", "disabled": True},  # wheel-fix.mjs mounts it instead
+            {
+                "insert": [
+                    {"id": "wheel-fix", "name": "./wheel-fix.mjs", "config": {"documentsDirectory": str(self.home)}}
+                ]
+            },
+        )
+
+    def started(self):
+        shutil.copyfile(HERE / "wheel-fix.mjs", self.profile_folder / "wheel-fix.mjs")
+        return serving(["dsh", "web", "--host", "127.0.0.1", "--port", "0", "--no-open"], env=self.env, cwd=self.home)
