@@ -45,7 +45,7 @@ def turn_number(row: Checkpoint) -> str:
 def title(row: Checkpoint) -> str:
     if row.kind == "safety":
         before = {"revert": _("before reverting {id}"), "undo": _("before undoing {id}")}
-        return f"{before.get(row.action or '', _('before restoring {id}')).format(id=row.label)} · {row.branch}"
+        return before.get(row.action or "", _("before restoring {id}")).format(id=row.label) + f" · {row.branch}"
     unnamed = {"baseline": _("session start"), "manual": _("saved"), "between": _("edits outside any turn")}
     return first_line(row.label) or unnamed.get(row.kind, "")
 
@@ -145,7 +145,7 @@ def outcome(restored: Restored) -> str:
     text = _("Wrote {files}; the state before is {id}.").format(
         files=files(len(restored.written)), id=restored.safety.id
     )
-    return f"{text} {_('Skipped {count}.').format(count=len(restored.skipped))}" if restored.skipped else text
+    return text + " " + _("Skipped {count}.").format(count=len(restored.skipped)) if restored.skipped else text
 
 
 def interruption(row: Checkpoint) -> str:

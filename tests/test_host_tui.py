@@ -71,7 +71,9 @@ def test_the_main_job(host, project, opened):
         assert screen.text.index("Keep files") < screen.text.index("Restore files")
         screen.press(DOWN, ENTER)
         eventually(lambda: state(project) == after_first)
+        screen.wait_for("Wrote 3 files")
         server = screen.server()
+        screen.press("\x15")  # the host has put the prompt back
         screen.submit("/exit")
         eventually(lambda: not server.is_running() or server.status() == "zombie")
 

@@ -77,7 +77,7 @@ def test_rows_dialogs_and_a_restart(host):
         assert texts(folder) == {"a": "one\n", "b": "one\n"}
 
     with host.started() as url, logged_in(url) as page:
-        page.get_by_text("run: echo one").first.click()
+        page.get_by_role("treeitem", name=re.compile("^ok")).click()
         expect(row(page, 2)).to_contain_text("2 files changed")
         press(row(page, 1), "Undo restore")
         eventually(lambda: texts(folder) == before_revert)
@@ -102,8 +102,8 @@ def test_the_tool_and_the_routes(host, tmp_path, opened):
     def latest(key):
         return re.findall(rf'{key}\\": \\"([^\\]+)', (tmp_path / "requests.jsonl").read_text())[-1]
 
-    def tool(turn=None, **arguments):
-        send(page, f"tool: workspace_checkpoint {json.dumps(arguments)}", turn)
+    def tool(wait_for=None, /, **arguments):
+        send(page, f"tool: workspace_checkpoint {json.dumps(arguments)}", wait_for)
 
     with host.started() as url, logged_in(url) as page:
         send(page, "run: echo one > precious.txt", turn=1)

@@ -8,7 +8,7 @@ from dsh_tui_checkpoints.host.recorder import Recorder, SessionInfo, ToolCall
 from dsh_tui_checkpoints.i18n import _
 from dsh_tui_checkpoints.system import Process
 
-_FILES = {
+FILES = {
     "README.md": "# todo\n\nA to-do list for the terminal.\n",
     ".gitignore": "todo.json\n",
     "todo/cli.py": '''"""The command line."""
@@ -58,7 +58,7 @@ Edit = tuple[str, str | None, str | None]
 """A path, the text to replace (None for a new file), and its replacement (None to delete the file)."""
 
 
-def _turns() -> dict[str, list[Edit]]:
+def turns() -> dict[str, list[Edit]]:
     return {
         _("Add due dates, and flag overdue tasks"): [
             ("todo/due.py", None, _DUE),
@@ -79,7 +79,7 @@ def _turns() -> dict[str, list[Edit]]:
     }
 
 
-def _make(root: Path, edit: Edit) -> None:
+def make(root: Path, edit: Edit) -> None:
     name, old, new = edit
     path = root / name
     path.parent.mkdir(exist_ok=True)
@@ -90,12 +90,12 @@ def _make(root: Path, edit: Edit) -> None:
 
 
 def record_demo(checkpoints: Checkpoints) -> None:
-    for name, text in _FILES.items():
-        _make(checkpoints.path, (name, None, text))
+    for name, text in FILES.items():
+        make(checkpoints.path, (name, None, text))
     recorder = Recorder(checkpoints, Process.of(os.getpid()))
     session = SessionInfo("demo", str(checkpoints.path))
     recorder.session_created(session)
-    for turn, (prompt, edits) in enumerate(_turns().items(), 1):
+    for turn, (prompt, edits) in enumerate(turns().items(), 1):
         recorder.turn_started(session, turn, seq=turn)
         recorder.prompt(session, prompt)
         for number, edit in enumerate(edits):
@@ -105,7 +105,7 @@ def record_demo(checkpoints: Checkpoints) -> None:
             else:
                 call = ToolCall(f"{turn}.{number}", "write" if old is None else "edit", {"file_path": path})
             recorder.tool_started(session, call)
-            _make(checkpoints.path, edit)
+            make(checkpoints.path, edit)
             recorder.tool_ended(session, call.id)
         recorder.turn_ended(session)
-    _make(checkpoints.path, ("README.md", "# todo", "# todo ✓"))
+    make(checkpoints.path, ("README.md", "# todo", "# todo ✓"))

@@ -74,7 +74,7 @@ def log(path: str, as_json: bool) -> None:
         output.warn(_("No checkpoint shows a change to {path}.").format(path=quote(path)))
     lines = []
     for row, turn, change in touches:
-        outside = f"{row.id if row else _('now'):<6} {_('outside any turn')}"
+        outside = (row.id if row else _("now")).ljust(7) + wording.author(None)
         lines += [output.row_line(turn) if turn else outside, *output.change_lines([change], planned=False)]
     output.page(lines)
 

@@ -107,7 +107,7 @@ def doctor(as_json: bool) -> None:
         text = _("{count} checkpoints checked, {damaged} damaged.")
         click.echo(text.format(count=diagnosis.checkpoints, damaged=len(diagnosis.damaged)))
         for row in diagnosis.damaged:
-            click.echo(f"{output.paint(_('damaged'), 'red')}  {output.row_line(row)}")
+            click.echo(output.paint(_("damaged"), "red") + "  " + output.row_line(row))
         if diagnosis.damaged:
             problems.append(_("Their undamaged files still restore by path. New checkpoints will be whole."))
         for problem in problems:

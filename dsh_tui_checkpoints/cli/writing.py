@@ -98,7 +98,7 @@ def _carry_out(checkpoints: Checkpoints, plan: Plan, *, dry_run: bool, yes: bool
     check_idle(checkpoints.tracker)
     confirm(_("Go ahead?"), yes)
     restored = checkpoints.apply(plan)
-    click.echo(f"{wording.outcome(restored)} {_('`dsh-checkpoints undo` takes this back.')}", err=as_json)
+    click.echo(wording.outcome(restored) + " " + _("`dsh-checkpoints undo` takes this back."), err=as_json)
     for path, reason in restored.skipped.items():
         output.warn(_("Skipped {path}: {reason}").format(path=quote(path), reason=wording.reason(reason)))
     if restored.skipped:
@@ -188,7 +188,8 @@ def _report(checkpoints: Checkpoints, good: Checkpoint | None, suspects: list[Ch
         message = _("The command fails at every checkpoint tried, back to {id}. Try --since with one that passes.")
         raise CheckpointError("bad-request", message.format(id=suspects[0].id))
     (bad,) = suspects
-    click.echo(f"{output.paint(_('First bad checkpoint:'), bold=True)}\n{output.row_line(bad)}")
+    click.echo(output.paint(_("First bad checkpoint:"), bold=True))
+    click.echo(output.row_line(bad))
     if bad.kind == "post-turn":
         click.echo("".join(f"    {inert(line)}\n" for line in bad.label.splitlines()), nl=False)
     else:

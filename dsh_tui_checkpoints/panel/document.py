@@ -1,7 +1,6 @@
 """A diff or a blame, laid out as screen lines. Layout is done once, off the main thread; drawing, line by line."""
 
 from collections.abc import Collection
-from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from rich.cells import chop_cells, set_cell_size
@@ -14,7 +13,7 @@ from dsh_tui_checkpoints.history.changes import Change, Content, sides
 from dsh_tui_checkpoints.history.lines import Edit
 from dsh_tui_checkpoints.i18n import _
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, PLAIN, QUIET, STRONG, Palette
-from dsh_tui_checkpoints.panel.source import Source, changed_words
+from dsh_tui_checkpoints.panel.source import Source, changed_words, paired_lines
 from dsh_tui_checkpoints.text import size
 
 SIDE_BY_SIDE_WIDTH = 120
@@ -102,7 +101,7 @@ class Diff(Document):
         for edit in edits:
             for old in range(position, edit.start):
                 self._add("same", old, old + edit.new_start - edit.start)
-            pairs = list(zip_longest(range(edit.start, edit.end), range(edit.new_start, edit.new_end), fillvalue=-1))
+            pairs = paired_lines(self._old, self._new, edit)
             for kind in ("both",) if self._split else ("removed", "added"):
                 for old, new in pairs:
                     if kind == "both" or (old if kind == "removed" else new) >= 0:

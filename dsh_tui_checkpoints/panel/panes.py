@@ -65,7 +65,7 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         self.refresh()
 
     def heading(self, text: str, details: str = "") -> None:
-        self.border_title = Text.assemble((text, STRONG), f" · {details}" if details else "")
+        self.border_title = Text.assemble(" ", (text, STRONG), f" · {details} " if details else " ") if text else None
 
     def render_line(self, y: int) -> Strip:
         index, width = y + self.scroll_offset.y, self.scrollable_content_region.width

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
@@ -15,6 +15,7 @@ from dsh_tui_checkpoints.text import source_line
 
 LONGEST_LINE = 2000
 _BLOCK = 64
+_PAIRED_LINES = 400
 _WHOLE_BYTES = 48_000  # a smaller file is coloured in one go, which gets its long strings and comments right
 _WORD = re.compile(r"\w+|\s+|.")
 _COLOURS = (
@@ -73,3 +74,19 @@ def changed_words(text: str, other: str) -> list[Span]:
     edits = lines.edits(*("".join(word + "\n" for word in each).encode() for each in (words, _WORD.findall(other))))
     spans = [(starts[edit.start], starts[edit.end]) for edit in edits if edit.end > edit.start]
     return spans if sum(end - start for start, end in spans) < 0.7 * len(text.strip()) else []
+
+
+def paired_lines(old: Source, new: Source, edit: lines.Edit) -> list[tuple[int, int]]:
+    """An edit's old and new lines, each beside the one that it most resembles, or beside -1."""
+    olds, news = range(edit.start, edit.end), range(edit.new_start, edit.new_end)
+    pairs: list[tuple[int, int]] = []
+    if len(olds) != len(news) and 0 < len(olds) * len(news) <= _PAIRED_LINES:
+        words = {line: set(_WORD.findall(new.plain(line))) for line in news}
+        for line in olds:
+            own = set(_WORD.findall(old.plain(line)))
+            scores = ((len(own & words[each]) / (len(own | words[each]) or 1), -each) for each in news)
+            score, best = max(scores, default=(0, 0))
+            if score >= 0.5:
+                pairs += [*zip_longest(range(olds.start, line), range(news.start, -best), fillvalue=-1), (line, -best)]
+                olds, news = range(line + 1, olds.stop), range(1 - best, news.stop)
+    return [*pairs, *zip_longest(olds, news, fillvalue=-1)]

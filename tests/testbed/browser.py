@@ -1,5 +1,6 @@
 """dsh Web in the system's Chromium."""
 
+import re
 import shutil
 from contextlib import contextmanager
 
@@ -33,16 +34,18 @@ def logged_in(url, **options):
     with new_page(**options) as page:
         # With only a loopback interface Chromium reports "offline", and dsh would not connect.
         page.add_init_script("Object.defineProperty(navigator, 'onLine', { get: () => true })")
-        notice = page.get_by_role("dialog", name="Preview Notice")
-        page.add_locator_handler(notice, lambda found: found.get_by_role("button", name="Continue").click())
+        notice = page.get_by_role("dialog", name=re.compile("Preview Notice|预览|声明|须知"))
+        page.add_locator_handler(
+            notice, lambda found: found.get_by_role("button", name=re.compile("Continue|继续")).click()
+        )
         page.goto(url)
         yield page
 
 
 def send(page, prompt, turn=None):
     """Send a prompt; given the turn's number, wait for our row under it."""
-    page.get_by_role("textbox", name="@ files or sessions").fill(prompt)
-    page.get_by_role("button", name="Send message").click()
+    page.get_by_role("textbox", name="@").fill(prompt)
+    page.get_by_role("button", name=re.compile("Send message|发送消息")).click()
     if turn:
         expect(row(page, turn)).to_be_attached()
 

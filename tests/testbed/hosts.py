@@ -56,6 +56,7 @@ class Host:
 
     def __init__(self, home, model_url, command=COMMAND):
         self.home, self.command, self.files = home, command, installed(self.kind)
+        home.mkdir(exist_ok=True)
         self.profile_folder = home / ".dsh/profiles" / self.profile
         self.env = {
             "PATH": f"{self.files}/venv/bin:{self.files}/pnpm/node_modules/.bin:{os.defpath}",
@@ -84,8 +85,8 @@ class Host:
 
 
 @contextmanager
-def scripted_model(log):
-    with serving([sys.executable, HERE / "model.py", "0", log]) as url:
+def scripted_model(log, *script):
+    with serving([sys.executable, HERE / "model.py", "0", log, *script]) as url:
         yield url
 
 

@@ -75,17 +75,28 @@ function use(ctx, service, setUp) {
 }
 
 export function addTerminal(ctx, server, news) {
-  const state = { session: undefined, openScene: undefined, problem: undefined, setStatus: _text => {} }
-  server.on('problem', ({ text }) => (state.problem = text))
-  news.on('recorded', () => (state.problem = undefined))
+  const state = { session: undefined, openScene: undefined, setStatus: _text => {} }
+  let problems = [] // the newest first; they stay until a turn goes well
+  server.on('problem', ({ text }) => (problems = [...new Set([text, ...problems])].slice(0, 3)))
+  news.on('recorded', () => (problems = []))
 
   use(ctx, 'tuiStatus', (ctx, listen, inContext) => {
-    const showProblem = () => ctx.tuiStatus.set('checkpoints-problem', state.problem && `⚠ ${state.problem}`)
-    state.setStatus = text => inContext(() => ctx.tuiStatus.set('checkpoints', text ?? undefined))
-    listen(server, 'status', ({ text }) => state.setStatus(text))
-    listen(server, 'problem', showProblem)
-    listen(news, 'recorded', showProblem)
-    showProblem()
+    /** A view wraps its text, where a plain status line would be cut off. */
+    function line(key, maxRows, style) {
+      let remove
+      return text => {
+        remove?.()
+        const component = ({ React, ui }) => React.createElement(ui.Text, style, text)
+        remove = text ? ctx.tuiStatus.registerView({ key, maxRows, component }) : undefined
+      }
+    }
+    const [status, warning] = [line('checkpoints', 2, { dimColor: true }), line('checkpoints-problem', 3, { color: 'warning' })]
+    const showProblems = () => warning(problems.map(text => `⚠ ${text}`).join('\n'))
+    state.setStatus = text => inContext(status, text)
+    listen(server, 'status', ({ text }) => status(text))
+    listen(server, 'problem', showProblems)
+    listen(news, 'recorded', showProblems)
+    showProblems()
   })
 
   use(ctx, 'tuiDialogs', (ctx, listen) =>

@@ -1,0 +1,209 @@
+"""The panel, under Textual's pilot."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+import pytest
+from textual import events
+
+from dsh_tui_checkpoints.i18n import speaking
+from dsh_tui_checkpoints.panel import writing
+from dsh_tui_checkpoints.panel.app import Panel
+from tests.support import Agent, state, write
+
+TEXT = "".join(f"value_{number} = {number}\n" for number in range(40))
+EDITED = TEXT.replace("= 2\n", "= 'two'\n").replace("= 30\n", "= 'thirty'\n")
+
+
+class User:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    @property
+    def strips(self):
+        return self.app.screen._compositor.render_strips()
+
+    @property
+    def text(self):
+        return "\n".join(strip.text for strip in self.strips)
+
+    async def sees(self, *texts, gone=False):
+        deadline = time.monotonic() + 20
+        while not all((text in self.text) != gone for text in texts):
+            assert time.monotonic() < deadline, self.text
+            await asyncio.sleep(0.02)
+
+    async def press(self, keys, *texts):
+        await self.pilot.press(*keys.split())
+        await self.sees(*texts)
+
+
+@pytest.fixture
+def agent(opened, project):
+    write(project, {"code.py": TEXT, "old.txt": "old\n"})
+    agent = Agent(opened(watch=True))
+    agent.turn({"code.py": EDITED, "new.txt": "new\n"}, "Spell out numbers\nand more")
+    agent.turn({"old.txt": None}, "Tidy up")
+    return agent
+
+
+@asynccontextmanager
+async def panel(agent, size=(80, 24), **options):
+    async with Panel(agent.checkpoints, **options).run_test(size=size) as pilot:
+        await (user := User(pilot)).sees("cp1 ", "·")
+        yield user
+
+
+async def test_everything_fits_in_80_by_24(agent, project):
+    write(project, {"mine": "by hand\n"})
+    async with panel(agent) as user:
+        await user.press("j j j", "What a restore to cp2 (before turn 1) would change", "A old.txt")
+        assert all(text in user.text for text in ("● turn 2", "◦ turn 1", "Spell out numbers", "r r restore", "? help"))
+        assert "edited outside a turn; will be deleted" in user.text and "and more" not in user.text
+        await user.press("t", "What turn 1 changed", "A new.txt")
+        await user.press("question_mark", "Keys", "take out this turn")
+
+
+async def test_only_a_prompt_second_press_restores(agent, project, monkeypatch):
+    before = state(project)
+    async with panel(agent) as user:
+        await user.press("j r", "Press r again within 3 s", "old.txt")
+        await user.press("y r escape")
+        await user.sees("Press r again", gone=True)
+        await user.press("r")
+        user.app.post_message(events.Paste("r"))
+        await user.sees("Press r again", gone=True)
+        monkeypatch.setattr(writing, "ARMED_SECONDS", 0.5)
+        await user.press("r", "Press r again")
+        await user.sees("Press r again", gone=True)
+        assert state(project) == before
+        monkeypatch.setattr(writing, "ARMED_SECONDS", 3)
+        await user.press("r r", "Wrote 1 file", "to turn 2: Tidy up", "⟲ safety")
+        assert (project / "old.txt").exists()
+        await user.press("u u", "before undoing")
+        assert state(project) == before
+
+
+async def test_what_was_shown_is_what_is_done(agent, project):
+    async with panel(agent) as user:
+        await user.press("G r", "Press r again", "3 files")
+        write(project, {"new.txt": "typed just now"})
+        await user.press("r", "new.txt changed after the preview")
+        agent.begin("Still working")
+        await user.press("r", "Still working")
+        assert (project / "new.txt").read_text() == "typed just now"
+
+
+async def test_marked_files_and_hunks(agent, project):
+    async with panel(agent) as user:
+        await user.press("G enter", "hunk 1 of 2", "'two'")
+        await user.press("j j space K K enter", "'two'")
+        await user.press("right_square_bracket space", "✓ hunk 2")
+        await user.press("r r", "Wrote 2 files")
+    assert (project / "code.py").read_text() == TEXT.replace("= 2\n", "= 'two'\n")
+    assert (project / "old.txt").exists() and (project / "new.txt").exists()
+
+
+async def test_taking_out_a_turn_that_conflicts(agent, project):
+    write(project, {"code.py": EDITED.replace("'two'", "'deux'")})
+    async with panel(agent) as user:
+        await user.press("j j x", "code.py: in conflict", "conflicts with an edit outside")
+        await user.press("m", "Conflict markers go into code.py")
+        await user.press("x x", "Wrote 2 files")
+    assert "<<<<<<<" in (project / "code.py").read_text() and not (project / "old.txt").exists()
+
+
+async def test_rewinding_needs_a_host(agent, project):
+    async with panel(agent) as user:
+        await user.press("w", "Only dsh-TUI")
+    async with panel(agent, session="s1") as user:
+        await user.press("w w")
+        while user.app.return_value is None:
+            await asyncio.sleep(0.02)
+    assert user.app.return_value.turn == 2 and (project / "old.txt").exists()
+
+
+async def test_sessions_filter_compare_and_save(agent):
+    Agent(agent.checkpoints, "s2").turn({}, "Elsewhere")
+    async with panel(agent, session="s1") as user:
+        assert "Elsewhere" not in user.text
+        await user.press("a", "Elsewhere", "all sessions")
+        await user.press("slash o l d full_stop enter", "/old.", "Tidy up")
+        await user.sees("Spell out", gone=True)
+        await user.press("escape", "Spell out")
+        await user.press("c G", "What changed from cp1 to cp7", "3 files")
+        await user.press("s r r x enter", "Saved cp11: rrx", "◆")
+
+
+async def test_steps_log_and_blame(agent, project):
+    agent.begin("Many steps")
+    for number in range(3):
+        with agent.tool(command=f"step-{number}"):
+            write(project, {"new.txt": f"new\n{number}\n"})
+    agent.end()
+    async with panel(agent, size=(100, 30)) as user:
+        await user.press("right", "bash: step-0")
+        await user.press("j j r r", "Wrote 1 file")
+        assert (project / "new.txt").read_text() == "new\n1\n"
+        await user.press("t enter", "What this step changed", "M new.txt")
+        await user.press("b", "blame", "turn 1 Spell out", "turn 3 Many steps")
+        await user.press("L", "log of new.txt")
+        assert "Tidy up" not in user.text
+
+
+async def test_it_follows_the_disk_and_new_turns_without_moving_the_cursor(agent, project):
+    async with panel(agent) as user:
+        await user.press("j", "cp5 (before turn 2)")
+        write(project, {"fresh": ""})
+        await user.sees("D fresh")
+        agent.turn({}, "A third")
+        await user.sees("A third", "› ◦ turn 2")
+
+
+async def test_hostile_text_binary_files_and_modes(agent, project):
+    files = {"[locale]/page.tsx": "[bold]x[/]\x1b[2J\n", "\x1b[31m\udcff": b"\xff\n", "z.bin": b"\0"}
+    agent.turn(files, "[red]prompt\x1b[0m")
+    (project / "code.py").chmod(0o755)
+    async with panel(agent) as user:
+        await user.sees(r"[red]prompt\x1b[0m", "mode 755 → 644")
+        await user.press("t enter", "[locale]/page.tsx", r'"\033[31m\377"', r"\xff")
+        await user.press("j", r"[bold]x[/]\x1b[2J")
+        assert "\x1b" not in user.text
+        await user.press("j", "A binary file")
+
+
+async def test_side_by_side_with_changed_words_and_syntax(agent, monkeypatch):
+    monkeypatch.setenv("COLORTERM", "truecolor")
+    async with panel(agent, size=(140, 30), shade="dark") as user:
+        await user.press("j j t enter", "'two'")
+        line = next(strip for strip in user.strips if "'two'" in strip.text)
+        styles = {segment.text.strip(): segment.style for segment in line.simplify()}
+        assert "value_2 = 2" in line.text
+        assert styles["'two'"].color.name == "yellow" and styles["'two'"].bgcolor != styles["value_2 ="].bgcolor
+        await user.press("v plus plus", "value_7 ")
+
+
+async def test_no_color_and_the_mouse(agent, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with panel(agent) as user:
+        await user.pilot.click("#rows", offset=(10, 4))
+        await user.sees("› ◦ turn 1", "M code.py")
+        colours = {
+            each for strip in user.strips for _, style, _ in strip if style for each in (style.color, style.bgcolor)
+        }
+        assert all(colour is None or colour.is_default for colour in colours)
+
+
+async def test_a_huge_turn(agent):
+    agent.turn({"big.py": "x = 1\n" * 100_000 + "the_end\n"} | {f"many/{number}": "1\n" for number in range(5000)})
+    async with panel(agent, size=(100, 30)) as user:
+        await user.press("t", "5001 files +105001")
+        await user.press("enter", "x = 1")
+        await user.press("enter slash t h e underscore enter", "the_end")
+
+
+async def test_chinese(agent):
+    with speaking("zh"):
+        async with panel(agent) as user:
+            await user.press("j r", "第 2 轮", "恢复")
