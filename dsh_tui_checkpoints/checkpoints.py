@@ -210,7 +210,7 @@ class Checkpoints:
             if paths is None:
                 return plan
             first = self.store.catalog.row(row.start or row.number) or row
-            return plan.narrowed(self._choose(paths, now, row.snapshot, first.snapshot))
+            return plan.below(self._choose(paths, now, row.snapshot, first.snapshot))
 
     def _choose(self, paths: Collection[PathLike], *snapshots: Snapshot) -> set[bytes]:
         chosen = choose(self.tracker.root, paths)

@@ -26,8 +26,8 @@ def own_folder() -> Path:
     return dsh_home() / "checkpoints"
 
 
-def _host_store_file() -> Path:
-    return own_folder() / "host-store-dir"
+def _profile_file() -> Path:
+    return own_folder() / "profile.json"
 
 
 class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -63,8 +63,9 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
             warning = _("{file} cannot be read as TOML in UTF-8 ({cause}). Using the defaults until it is fixed.")
             warnings.append(warning.format(file=quote(file), cause=inert(cause(error))))
         values: dict[str, object] = {}
-        if profile is None and _host_store_file().is_file():
-            profile = {"storeDir": _host_store_file().read_text("utf-8")}
+        if profile is None:
+            with suppress(OSError, ValueError):
+                profile = msgspec.json.decode(_profile_file().read_bytes())
         for source, layer in ((quote(file), saved), (_("the profile"), profile)):
             for key, value in layer.items() if isinstance(layer, Mapping) else ():
                 try:
@@ -77,11 +78,13 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
         return msgspec.convert(values, cls), warnings
 
 
-def remember_host_store(settings: Settings) -> None:
-    """Leave word of a `storeDir` that only the profile sets, so that the command line finds the same store."""
+def remember_profile(settings: Settings) -> None:
+    """Leave word of what only the profile sets, so that the command line uses the same store and prunes no more."""
+    plain = msgspec.to_builtins(Settings.load({})[0])
+    own = {key: value for key, value in msgspec.to_builtins(settings).items() if value != plain[key]}
     with suppress(OSError):
-        if settings.store_root == Settings.load({})[0].store_root:
-            _host_store_file().unlink(missing_ok=True)
-        else:
+        if own:
             own_folder().mkdir(0o700, parents=True, exist_ok=True)
-            _host_store_file().write_text(str(settings.store_root), "utf-8")
+            _profile_file().write_bytes(msgspec.json.encode(own))
+        else:
+            _profile_file().unlink(missing_ok=True)

@@ -48,6 +48,7 @@ class Upkeep(threading.Thread):
         if quiet and (used > self._tidied or collected or time.monotonic() > self._next_verify):
             self._verify()
             if used > self._tidied or collected:
+                self._tracker.save_cache()  # now, too: after the scan, unrecorded edits would rule it out
                 self._tracker.snapshot()
                 self._tracker.save_cache()
         if used > self._tidied and self._gc is None and time.monotonic() > self._next_gc:

@@ -442,6 +442,16 @@ class TestARestoreReachesNoFurther:
         with refused("bad-path"):
             checkpoints.restore(row.id, [path])
 
+    def test_a_ticked_item_brings_no_unticked_file_with_it(self, checkpoints, project):
+        write(project, {"d/a": "1", "was-file": "1", "was-folder/a": "1"})
+        row = checkpoints.save()
+        shutil.rmtree(project / "was-folder")
+        write(project, {"d/a": "2", "was-file": None, "was-file/a": "2", "was-folder": "2"})
+        (project / "d").chmod(0o700)
+        restored = checkpoints.apply(checkpoints.plan(row.id).only(["d", "was-file", "was-folder/a"]))
+        assert (restored.written, set(restored.skipped)) == ([], {"was-file", "was-folder/a"})
+        assert (project / "d").stat().st_mode == (project / "was-file").stat().st_mode
+
     def test_a_plan_works_once_and_expires(self, opened, project):
         checkpoints = opened()
         plan = checkpoints.plan(checkpoints.save().id)

@@ -83,6 +83,8 @@ def test_rows_dialogs_and_a_restart(host):
         eventually(lambda: texts(folder) == before_revert)
 
         page.get_by_role("button", name=re.compile("Branch")).last.click()
+        expect(page.get_by_role("treeitem", name=re.compile("^ok"))).to_have_count(2)
+        page.wait_for_timeout(2000)  # the page swaps its prompt box on its way to the branch
         send(page, "run: echo four > d", turn=4)
         expect(row(page, 1)).to_contain_text("2 files changed")
 
@@ -133,3 +135,14 @@ def test_the_tool_and_the_routes(host, tmp_path, opened):
             assert (refusal.status, set(refusal.json())) == (status, {"code", "message"})
         with pytest.raises(urllib.error.HTTPError, match="401"):
             urllib.request.urlopen(f"{address}.turns?sessionId={session}")
+
+
+def test_a_subagents_edits_belong_to_the_turn(host, opened):
+    with host.started() as url, logged_in(url) as page:
+        task = {"description": "Write a file", "prompt": "run: sleep 1; echo x > by-subagent"}
+        send(page, f"tool: subagent {json.dumps(task)}", turn=1)
+        checkpoints = opened(host.workspace)
+        first = next(each for each in checkpoints.history() if each.kind == "pre-turn" and each.turn == 1)
+        eventually(lambda: [change.path for change in checkpoints.turn_changes(first.id)] == ["by-subagent"])
+        eventually(lambda: not checkpoints.tracker.running())
+        assert len({each.session for each in checkpoints.history() if each.turn}) == 1

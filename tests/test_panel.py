@@ -133,7 +133,7 @@ async def test_sessions_filter_compare_and_save(agent):
         await user.sees("Spell out", gone=True)
         await user.press("escape", "Spell out")
         await user.press("c G", "What changed from cp1 to cp7", "3 files")
-        await user.press("s r r x enter", "Saved cp11: rrx", "◆")
+        await user.press("s r r q enter", "Saved cp11: rrq", "◆")
 
 
 async def test_steps_log_and_blame(agent, project):
@@ -178,9 +178,9 @@ async def test_side_by_side_with_changed_words_and_syntax(agent, monkeypatch):
     async with panel(agent, size=(140, 30), shade="dark") as user:
         await user.press("j j t enter", "'two'")
         line = next(strip for strip in user.strips if "'two'" in strip.text)
-        styles = {segment.text.strip(): segment.style for segment in line.simplify()}
+        styles = {segment.text.strip(): segment.style for segment in line}
         assert "value_2 = 2" in line.text
-        assert styles["'two'"].color.name == "yellow" and styles["'two'"].bgcolor != styles["value_2 ="].bgcolor
+        assert styles["two"].color.name == "yellow" and styles["two"].bgcolor != styles["value_2 ="].bgcolor
         await user.press("v plus plus", "value_7 ")
 
 
@@ -192,7 +192,7 @@ async def test_no_color_and_the_mouse(agent, monkeypatch):
         colours = {
             each for strip in user.strips for _, style, _ in strip if style for each in (style.color, style.bgcolor)
         }
-        assert all(colour is None or colour.is_default for colour in colours)
+        assert not {colour for colour in colours if colour and not colour.is_default}
 
 
 async def test_a_huge_turn(agent):
@@ -207,3 +207,21 @@ async def test_chinese(agent):
     with speaking("zh"):
         async with panel(agent) as user:
             await user.press("j r", "第 2 轮", "恢复")
+
+
+@pytest.mark.parametrize(("keys", "deleted"), [("jrjr", False), ("jjxx", True)])
+async def test_keys_that_arrive_in_a_burst_keep_their_order(agent, project, keys, deleted):
+    async with panel(agent) as user:
+        for key in keys:
+            user.app.post_message(events.Key(key, key))
+        await user.sees("Wrote 2 files" if deleted else "Press r again")
+    assert not (project / "old.txt").exists() and (project / "new.txt").exists() != deleted
+
+
+async def test_lost_marks_never_widen_a_restore(agent, project):
+    write(project, {"code.py": EDITED + "mine = 1\n"})
+    before = state(project)
+    async with panel(agent) as user:
+        await user.press("j j j x escape enter enter", "taking out turn 1", "hunk 1 of 2")
+        await user.press("space r", "the selection changed")
+    assert state(project) == before

@@ -22,7 +22,7 @@ from dsh_tui_checkpoints.host.terminal import Terminal
 from dsh_tui_checkpoints.host.workspaces import Workspace, Workspaces
 from dsh_tui_checkpoints.i18n import _, preferred_language, speak
 from dsh_tui_checkpoints.logs import log, start_logging
-from dsh_tui_checkpoints.settings import Settings, remember_host_store
+from dsh_tui_checkpoints.settings import Settings, remember_profile
 from dsh_tui_checkpoints.system import Process
 
 T = TypeVar("T")
@@ -159,7 +159,7 @@ class Server:
         self._workspaces.settings = settings
         if hello.host:
             self._workspaces.host = Process.of(hello.host)
-        remember_host_store(settings)
+        remember_profile(settings)
         self._tell_once(" ".join(warnings))
         return {"timeoutMs": settings.timeout_ms, "source": str(install.SOURCE)}
 
@@ -176,6 +176,8 @@ class Server:
         return self._record(event, work)
 
     def session_disposed(self, event: Event) -> None:
+        if self._workspaces.knows(event.session.id):  # its turn may have had no end
+            self._record(event, lambda workspace: workspace.recorder.turn_ended(event.session))
         self._workspaces.leave(event.session.id)
         self._failing.pop(event.session.id, None)
 

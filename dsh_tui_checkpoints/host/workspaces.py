@@ -84,6 +84,9 @@ class Workspaces:
             raise CheckpointError("unknown-id", message.format(session=inert(session[:80])))
         return self._at(self._homes[session])
 
+    def knows(self, session: str) -> bool:
+        return self._homes.get(session) in self._open
+
     def leave(self, session: str) -> None:
         if (path := self._homes.pop(session, None)) and (workspace := self._open.get(path)):
             workspace.sessions.discard(session)

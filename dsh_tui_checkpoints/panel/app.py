@@ -38,7 +38,7 @@ class Panel(App[Checkpoint], inherit_bindings=False):
     def __init__(self, checkpoints: Checkpoints, session: str | None = None, shade: str = "") -> None:
         self._palette = palette_for(shade)
         no_colour = os.environ.get("NO_COLOR")
-        super().__init__()
+        super().__init__(ansi_color=True)
         if no_colour:
             os.environ["NO_COLOR"] = no_colour  # Textual removes it, and a host opens many panels
         self.theme = "ansi-light" if shade == "light" else "ansi-dark"
@@ -142,6 +142,9 @@ class Panel(App[Checkpoint], inherit_bindings=False):
             self.action_compare()
         else:
             self.exit()
+
+    def action_close(self) -> None:
+        self.exit()
 
     def action_help(self) -> None:
         self.push_screen(keys.Help(self._palette))

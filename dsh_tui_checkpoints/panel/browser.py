@@ -20,7 +20,7 @@ from dsh_tui_checkpoints.panel import document
 from dsh_tui_checkpoints.panel.lanes import Lanes
 from dsh_tui_checkpoints.panel.listing import Lister, Scope
 from dsh_tui_checkpoints.panel.palette import Palette
-from dsh_tui_checkpoints.panel.panes import DiffView, FileList, Pane, RowList
+from dsh_tui_checkpoints.panel.panes import DiffView, FileList, RowList
 from dsh_tui_checkpoints.panel.review import Mode, Question, Review, review
 from dsh_tui_checkpoints.text import inert, quote
 
@@ -35,6 +35,7 @@ class Browser(Container):
     def __init__(self, checkpoints: Checkpoints, session: str | None, palette: Palette) -> None:
         super().__init__()
         self.rows, self.files, self.diff = RowList(palette), FileList(palette), DiffView(palette)
+        self.rows.moved, self.files.moved = self._row_moved, self.load_diff
         self.lanes = Lanes()
         self.scope = Scope(session)
         self.options = document.Options()
@@ -74,13 +75,10 @@ class Browser(Container):
         self.scope = self.scope._replace(**changes)  # type: ignore[arg-type]
         self.load_rows()
 
-    def on_pane_moved(self, moved: Pane.Moved) -> None:
-        if moved.pane is self.rows:
-            self.mode, self.blaming = None, False
-            self.files.clear_marks()
-            self.load_files()
-        elif moved.pane is self.files:
-            self.load_diff()
+    def _row_moved(self) -> None:
+        self.mode, self.blaming = None, False
+        self.files.clear_marks()
+        self.load_files()
 
     def on_diff_view_resized(self) -> None:
         self.load_diff()

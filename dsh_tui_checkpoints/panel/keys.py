@@ -46,13 +46,14 @@ def key_table() -> list[tuple[str, str, dict[str, str]]]:
         ("z", _("maximise the pane"), {"z": "zoom"}),
         ("y  e", _("copy the id or diff; edit the file (outside dsh)"), {"y": "copy", "e": "edit"}),
         ("R", _("refresh"), {"R": "refresh"}),
-        ("?  q", _("this help; close the panel"), {"question_mark": "help", "q": "quit", "ctrl+c": "quit"}),
+        ("?  q", _("this help; close the panel"), {"question_mark": "help", "q": "close", "ctrl+c": "quit"}),
     ]
 
 
 def bindings() -> list[BindingType]:
+    """Textual runs priority bindings strictly in the order of the keys, which a double press depends on."""
     return [
-        Binding(key, action, id=f"{action}:{key}", priority=key in ("ctrl+c", "tab", "shift+tab"))
+        Binding(key, action, id=f"{action}:{key}", priority=True)
         for _shown, _meaning, actions in key_table()
         for key, action in actions.items()
     ]

@@ -1,8 +1,7 @@
 """The three panes. Each draws only the lines in view, so its length costs nothing."""
 
 from bisect import bisect_right
-from collections.abc import Sized
-from dataclasses import dataclass
+from collections.abc import Callable, Sized
 from typing import ClassVar
 
 from rich.cells import cell_len, set_cell_size
@@ -28,27 +27,24 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
     """A list with a cursor."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "move(1)", id="down"),
-        Binding("up,k", "move(-1)", id="up"),
-        Binding("pagedown", "page(1)", id="page-down"),
-        Binding("pageup", "page(-1)", id="page-up"),
-        Binding("home,g", "move(-1000000000)", id="top"),
-        Binding("end,G", "move(1000000000)", id="bottom"),
+        Binding("down,j", "move(1)", id="down", priority=True),
+        Binding("up,k", "move(-1)", id="up", priority=True),
+        Binding("pagedown", "page(1)", id="page-down", priority=True),
+        Binding("pageup", "page(-1)", id="page-up", priority=True),
+        Binding("home,g", "move(-1000000000)", id="top", priority=True),
+        Binding("end,G", "move(1000000000)", id="bottom", priority=True),
     ]
 
-    @dataclass
-    class Moved(Message):
-        pane: "Pane"
-
-    @dataclass
     class Opened(Message):
-        pane: "Pane"
+        """A line was double-clicked."""
 
     def __init__(self, palette: Palette, id: str) -> None:
         super().__init__(id=id)
         self.palette = palette
         self.cursor = 0
         self.placeholder = ""
+        self.moved: Callable[[], object] = lambda: None
+        """Called at once, where a message could arrive after the next key."""
         self._length = 0
 
     def draw(self, index: int) -> Text:
@@ -94,7 +90,7 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
             self.refresh_line(self.cursor)
             self.cursor = index
             self.refresh_line(index)
-            self.post_message(self.Moved(self))
+            self.moved()
         self._reveal()
 
     def action_move(self, lines: int) -> None:
@@ -109,7 +105,7 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         if offset := event.get_content_offset(self):
             self.go_to(offset.y + self.scroll_offset.y)
             if event.chain == 2:
-                self.post_message(self.Opened(self))
+                self.post_message(self.Opened())
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._reveal)
@@ -167,6 +163,10 @@ class FileList(Pane):
         was, self.changes, self.planned = self.selected, changes, planned
         self._longest = max((cell_len(wording.path_of(change)) for change in changes[:200]), default=0)
         self._fill(changes, next((n for n, change in enumerate(changes) if was and change.path == was.path), 0))
+
+    @property
+    def has_marks(self) -> bool:
+        return bool(self.marked) or any(self.marked_edits.values())
 
     def clear_marks(self) -> None:
         self.marked, self.marked_edits = set(), {}

@@ -18,7 +18,7 @@ from dsh_tui_checkpoints.errors import CheckpointError
 from dsh_tui_checkpoints.i18n import _
 from dsh_tui_checkpoints.panel.browser import Browser
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, NOTICE, PLAIN, STRONG
-from dsh_tui_checkpoints.panel.review import Mode, rewind_advice
+from dsh_tui_checkpoints.panel.review import Mode, Question, rewind_advice
 from dsh_tui_checkpoints.restore.apply import check_idle, check_usable
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store.records import Checkpoint
@@ -44,6 +44,10 @@ class Trigger(Static):
         self._session = session
         self._browser = browser
         self._deadline = 0.0
+        self._aim: tuple[Question | None, bool] = (
+            None,
+            False,
+        )  # at the first press: the question; any marks
         self._prompt = ""
         self._said = Text()
 
@@ -77,6 +81,7 @@ class Trigger(Static):
         self.disarm()
         self.armed, self._deadline, self._prompt = mode, time.monotonic() + ARMED_SECONDS, ""
         self._browser.mode, self._browser.blaming, self._browser.frozen = mode, False, True
+        self._aim = self._browser.question(), self._browser.files.has_marks
         self._countdown.resume()
         self.say()
         self._describe(mode)
@@ -100,13 +105,17 @@ class Trigger(Static):
         found = await self._browser.reviewed()
         if found is None or found.plan is None:
             raise CheckpointError("bad-request", found.refusal if found else _("There is no row to go back to."))
+        if self._aim != (found.question, self._browser.files.has_marks):
+            raise CheckpointError(
+                "stale-plan", _("Nothing was written: the selection changed. Check it, then try again.")
+            )
         return await self._browser.lanes.run("write", partial(self._narrowed, mode, found.plan))
 
     def _narrowed(self, mode: Mode, plan: Plan) -> Plan:
         files = self._browser.files
         hunks = {os.fsencode(path): edits for path, edits in files.marked_edits.items() if edits}
-        if mode in ("restore", "revert") and (files.marked or hunks):
-            plan = plan.narrowed(set(map(os.fsencode, files.marked)), hunks)
+        if mode in ("restore", "revert") and files.has_marks:
+            plan = plan.ticked(set(map(os.fsencode, files.marked)), hunks)
         if plan.conflicts:
             advice = _("{files}: in conflict. Mark the other files (*), or press m for conflict markers.")
             raise CheckpointError("conflict", advice.format(files=names(plan.conflicts, 3)))

@@ -6,13 +6,16 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from dsh_tui_checkpoints.errors import CheckpointError
 from dsh_tui_checkpoints.history import changes, lines
 from dsh_tui_checkpoints.history.changes import Change, LineCounter, Origin
+from dsh_tui_checkpoints.i18n import _
 from dsh_tui_checkpoints.restore.paths import PathLike, choose, is_within
 from dsh_tui_checkpoints.store.objects import object_id
 from dsh_tui_checkpoints.store.packs import BLOB
 from dsh_tui_checkpoints.store.records import Action, Checkpoint
-from dsh_tui_checkpoints.store.snapshot import FOLDER_MODE, Difference, Entry, is_folder, parents
+from dsh_tui_checkpoints.store.snapshot import FOLDER_MODE, Difference, Entry, blob_of, is_folder, parents
+from dsh_tui_checkpoints.text import names
 from dsh_tui_checkpoints.tracker import Tracker
 from dsh_tui_checkpoints.workspace.disk import Disk
 
@@ -69,32 +72,45 @@ class Plan:
         return self.counter.count(self.files, self.content)
 
     def only(self, paths: Collection[PathLike]) -> "Plan":
-        """A plan for only these files and folders."""
-        return self.narrowed(choose(self.tracker.root, paths))
+        """A plan for exactly these items of `changes`."""
+        chosen = choose(self.tracker.root, paths)
+        if unknown := chosen - {*(write.path for write in self.writes), *self.skipped, *self.conflicts, *self.kept}:
+            raise CheckpointError("bad-path", _("{path} is not in this plan.").format(path=names(sorted(unknown))))
+        return self.ticked(chosen)
 
-    def narrowed(self, chosen: Collection[bytes], hunks: Mapping[bytes, Collection[lines.Edit]] = {}) -> "Plan":
-        """A plan for only the chosen paths, and of the files in `hunks` only those edits."""
-        picked = {*chosen, *hunks}
-        picked.update(*(pair for pair in self.moves.items() if any(is_within(path, picked) for path in pair)))
+    def ticked(self, paths: Collection[bytes], hunks: Mapping[bytes, Collection[lines.Edit]] = {}) -> "Plan":
+        """A plan that touches no file but these, and makes in those of `hunks` only the given edits."""
+        folders = {write.path: write for write in self.writes if not (blob_of(write.old) or blob_of(write.new))}
+        return self._narrowed({*paths, *hunks}.__contains__, folders, hunks)
+
+    def below(self, paths: Collection[bytes]) -> "Plan":
+        """A plan for these paths, all that is in them, and whatever stands in their way."""
+        plan = self._narrowed(lambda path: is_within(path, paths), {write.path: write for write in self.writes}, {})
+        above = {folder for path in paths for folder in parents(path)}
+        plan.skipped.update((path, reason) for path, reason in self.skipped.items() if path in above)
+        return plan
+
+    def _narrowed(
+        self,
+        chosen: Callable[[bytes], bool],
+        spare: dict[bytes, Difference],
+        hunks: Mapping[bytes, Collection[lines.Edit]],
+    ) -> "Plan":
+        moving = {path for pair in self.moves.items() if any(map(chosen, pair)) for path in pair}
         plan = replace(
             self,
-            skipped={
-                path: reason
-                for path, reason in self.skipped.items()
-                if is_within(path, picked) or any(each.startswith(path + b"/") for each in picked)
-            },
-            conflicts={path: turns for path, turns in self.conflicts.items() if is_within(path, picked)},
-            kept=[path for path in self.kept if is_within(path, picked)],
+            skipped={path: reason for path, reason in self.skipped.items() if chosen(path)},
+            conflicts={path: turns for path, turns in self.conflicts.items() if chosen(path)},
+            kept=list(filter(chosen, self.kept)),
             blobs=dict(self.blobs),
         )
-        writes = {write.path: write for write in self.writes if is_within(write.path, picked)}
+        writes = {write.path: write for write in self.writes if chosen(write.path) or write.path in moving}
         for path, edits in hunks.items():
             _path, old, new = writes[path]
             if old and new:
                 before, after = (lines.split(self.content(side.oid)) for side in (old, new))
                 merged = plan.add_blob(lines.splice(before, after, sorted(edits)))
                 writes[path] = Difference(path, old, Entry(old.mode, merged))
-        spare = {write.path: write for write in self.writes}
         for path in list(writes):  # a folder that the plan removes goes when its last file does
             writes.update((up, spare[up]) for up in parents(path) if up in spare and spare[up].new is None)
         return plan.settled(writes, spare)

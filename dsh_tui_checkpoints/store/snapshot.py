@@ -18,6 +18,7 @@ _USUAL_MODES = {
 }
 _GIT_MODES = {mode: git for git, mode in _USUAL_MODES.items()}
 _TREE_ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
+_WHOLE_ENTRY = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
 _NOTES = b"notes"
 EMPTY_TREE = object_id(TREE, b"")
 
@@ -67,6 +68,10 @@ def parents(path: bytes) -> Iterator[bytes]:
 def parse_tree(data: bytes) -> list[tuple[bytes, bytes, bytes]]:
     """Git mode, name and id of each entry."""
     return _TREE_ENTRY.findall(data)
+
+
+def _by_name(tree: bytes) -> dict[bytes, tuple[bytes, bytes]]:
+    return {name: (mode, oid) for mode, name, oid in parse_tree(tree)}
 
 
 def write_folder(
@@ -135,8 +140,20 @@ class Snapshots:
         self._notes = lru_cache(256)(self._read_notes)
 
     def _read_tree(self, oid: bytes) -> dict[bytes, tuple[bytes, bytes]]:
-        data = b"" if oid == EMPTY_TREE else self.objects.read(oid)
-        return {name: (mode, child) for mode, name, child in parse_tree(data)}
+        return _by_name(self._data(oid))
+
+    def _data(self, tree: bytes) -> bytes:
+        return b"" if tree == EMPTY_TREE else self.objects.read(tree)
+
+    def _differing(self, old: Snapshot, new: Snapshot) -> tuple[Listing, Listing]:
+        """Two listings. Where only contents differ, they omit the entries that are the same, unparsed."""
+        if old.attributes != new.attributes:
+            return self.listing(old), self.listing(new)
+        before, after = (set(_WHOLE_ENTRY.findall(self._data(each.tree))) for each in (old, new))
+        _tree, attributes, notes = self.listing(Snapshot(EMPTY_TREE, old.attributes))
+        return Listing(_by_name(b"".join(before - after)), attributes, notes), Listing(
+            _by_name(b"".join(after - before)), attributes, notes
+        )
 
     def _read_notes(self, oid: bytes) -> dict[bytes, bytes]:
         fields = self.objects.read(oid).split(b"\0")
@@ -179,7 +196,7 @@ class Snapshots:
         work = [(b"", old, new)] if old != new else []
         while work:
             prefix, old, new = work.pop()
-            before, after = self.listing(old), self.listing(new)
+            before, after = self._differing(old, new)
             names = {name for name, _ in before.tree.items() ^ after.tree.items()}
             if old.attributes != new.attributes:
                 names.update(name for name, _ in before.notes.items() ^ after.notes.items())

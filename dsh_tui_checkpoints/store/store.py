@@ -48,7 +48,8 @@ class Store:
         self.mutex = threading.RLock()
         self.epoch = ""
         """Changes whenever objects may have gone. What was learned under another epoch must be checked again."""
-        self._depth = 0
+        self._held = False
+        self._entered: Catalog | None = None  # while the lock is held, no other process can replace the catalog
         self._catalog_file = str(self.folder / CATALOG_FILE)
         self._catalog: Catalog | None = None
         self._catalog_inode: int | None = None
@@ -86,11 +87,11 @@ class Store:
     def locked(self) -> Iterator[None]:
         """Hold the store, with its packs as they are expected to be. Can be nested."""
         with self.mutex:
-            if self._depth:
+            if self._held:
                 yield
                 return
             with self.exclusive():
-                self._depth = 1
+                self._held = True
                 try:
                     known = self._enter()
                     yield
@@ -101,12 +102,13 @@ class Store:
                         self.objects.discard()
                     raise
                 finally:
-                    self._depth = 0
+                    self._held, self._entered = False, None
 
     def _enter(self) -> _Packs:
         if self._inode() is None and not self.exists():
             repository.create(self.folder, self.workspace)
-        known = self.catalog.fact("packs", _Packs) or _Packs()
+        self._entered = self.catalog
+        known = self._entered.fact("packs", _Packs) or _Packs()
         try:
             expected = self.objects.look() == known.inventory
         except FileNotFoundError:
@@ -150,6 +152,8 @@ class Store:
     @property
     def catalog(self) -> Catalog:
         """Opened again if another process replaced or removed it, and rebuilt if it is lost."""
+        if entered := self._entered:
+            return entered
         try:
             inode = self._inode()
             if inode is None and self.exists():

@@ -15,14 +15,14 @@ from tests.support import COMMAND, ROOT, eventually
 from tests.testbed.terminal import Terminal
 
 HERE = Path(__file__).parent
-_USERS_ENVIRONMENT = dict(os.environ)  # installing needs the real home's registry settings
+USERS_ENVIRONMENT = dict(os.environ)  # installing needs the real home's registry settings
 
 
 def installed(kind):
     folder = ROOT / ".hosts" / kind
     if not (folder / "ready").exists():
         shutil.rmtree(folder, ignore_errors=True)
-        env = _USERS_ENVIRONMENT | {"PYTHON": sys.executable}
+        env = USERS_ENVIRONMENT | {"PYTHON": sys.executable}
         subprocess.run(["bash", HERE / "install-hosts", kind, folder], env=env, check=True)
         (folder / "ready").touch()
     return folder

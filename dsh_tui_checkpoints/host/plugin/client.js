@@ -1,9 +1,10 @@
 // dsh Web's half: a row under each turn, and its dialog. The host loads it as one classic script, with no build step.
+// @ts-expect-error: the host's page defines it
 window.__ModuleLoader__.load({
   id: 'dsh-tui-checkpoints-bridge',
-  factory(require) {
-    const { createElement: h, useEffect, useState } = require('react')
-    const ui = require('@deepseek-ai/dsh-client-ui-primitives')
+  factory(load) {
+    const { createElement: h, useEffect, useState } = load('react')
+    const ui = load('@deepseek-ai/dsh-client-ui-primitives')
 
     const PAGE = 200 // files drawn at a time
     const CHANGED = 'checkpoints:changed'
@@ -109,12 +110,12 @@ window.__ModuleLoader__.load({
       return reply
     }
 
-    /** `{ value }` or `{ error }` once `load` has settled for the present `keys`. */
-    function useLoad(load, keys) {
+    /** `{ value }` or `{ error }` once `request` has settled for the present `keys`. */
+    function useLoad(request, keys) {
       const [state, setState] = useState({})
       useEffect(() => {
         let current = true
-        load().then(value => current && setState({ value }), error => current && setState({ error }))
+        request().then(value => current && setState({ value }), error => current && setState({ error }))
         return () => void (current = false)
       }, keys)
       return state
@@ -177,8 +178,8 @@ window.__ModuleLoader__.load({
       const [unticked, setUnticked] = useState(new Set())
       const [refusal, setRefusal] = useState(null)
       const [busy, setBusy] = useState(true)
-      const load = () => call(t, 'plan', {}, { sessionId, turn, side, markers }).finally(() => setBusy(false))
-      const { value: plan, error } = useLoad(load, [attempt, markers])
+      const request = () => call(t, 'plan', {}, { sessionId, turn, side, markers }).finally(() => setBusy(false))
+      const { value: plan, error } = useLoad(request, [attempt, markers])
       const files = plan?.files ?? []
       const ticked = files.filter(file => isWritten(file) && !unticked.has(file.path)).map(file => file.path)
       const conflicts = files.some(file => file.status === 'conflict')
@@ -220,8 +221,8 @@ window.__ModuleLoader__.load({
       const [revision, setRevision] = useState(0)
       const [side, setSide] = useState(null)
       const [news, setNews] = useState(null)
-      const load = () => call(t, 'turns', { sessionId, turn, files: false })
-      const { value, error } = useLoad(load, [sessionId, turn, revision, latest && running])
+      const request = () => call(t, 'turns', { sessionId, turn, files: false })
+      const { value, error } = useLoad(request, [sessionId, turn, revision, latest && running])
       useEffect(() => {
         const reload = () => setRevision(old => old + 1)
         window.addEventListener(CHANGED, reload)

@@ -75,7 +75,8 @@ function use(ctx, service, setUp) {
 }
 
 export function addTerminal(ctx, server, news) {
-  const state = { session: undefined, openScene: undefined, setStatus: _text => {} }
+  /** @type {{ session?: object, openScene?: () => void, setStatus: (text?: string) => void }} */
+  const state = { setStatus() {} }
   let problems = [] // the newest first; they stay until a turn goes well
   server.on('problem', ({ text }) => (problems = [...new Set([text, ...problems])].slice(0, 3)))
   news.on('recorded', () => (problems = []))

@@ -1,0 +1,52 @@
+# Each target sets up what it needs. Python 3.11 or later: make PYTHON=python3.12 …
+PYTHON ?= python3
+BIN := .venv/bin
+LOCALES := dsh_tui_checkpoints/locales
+
+.PHONY: demo test lint bench soak sequences crashes screenshots locales
+
+demo: .venv/product
+	$(BIN)/dsh-checkpoints demo
+
+test: .venv/tools
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/tools node_modules/.package-lock.json
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	for platform in linux darwin win32; do $(BIN)/mypy --platform $$platform || exit; done
+	$(BIN)/lint-imports
+	npm run --silent lint
+
+bench: .venv/tools
+	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: .venv/tools
+	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+sequences: .venv/tools
+	SEQUENCES=10000 $(BIN)/python -m pytest tests/test_model.py
+
+crashes: .venv/tools
+	CRASH_ROUNDS=3 $(BIN)/python -m pytest -s tests/test_crashes.py
+
+screenshots: .venv/tools
+	$(BIN)/python -m tests.screenshots
+
+locales: .venv/tools
+	$(BIN)/pybabel -q extract --no-location -o .venv/messages.pot dsh_tui_checkpoints
+	$(BIN)/pybabel update --no-wrap --no-fuzzy-matching --ignore-obsolete -i .venv/messages.pot -d $(LOCALES)
+	$(BIN)/pybabel compile -d $(LOCALES)
+
+.venv/product: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/tools: .venv/product
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+node_modules/.package-lock.json: package.json
+	npm install --silent --no-package-lock --no-audit --no-fund
+	touch $@

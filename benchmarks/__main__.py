@@ -1,0 +1,25 @@
+"""Usage: python -m benchmarks [PART…], where a part is a name below or a number of files."""
+
+import os
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from benchmarks import interfaces, operations
+
+PARTS = {
+    **{str(count): partial(operations.against_git, count=count) for count in (600, 8000, 80_000)},
+    "history": operations.long_history,
+    "cli": interfaces.command_line,
+    "panel": interfaces.panel,
+    "host": interfaces.host_wait,
+    "resident": interfaces.resident,
+    "scaling": operations.scaling,
+}
+
+print(f"{'':<58} {'ours, ms':>10} {'other, ms':>10} {'ratio':>8}  target")
+for name in sys.argv[1:] or PARTS:
+    with tempfile.TemporaryDirectory(prefix="checkpoints-bench-") as scratch:
+        os.environ["DSH_HOME"] = f"{scratch}/dsh"
+        (PARTS.get(name) or partial(operations.against_git, count=int(name)))(Path(scratch))

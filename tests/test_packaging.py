@@ -1,0 +1,78 @@
+"""The package as a user gets it: installed outside the checkout, and complete in both languages."""
+
+import io
+import shutil
+import string
+import subprocess
+import sys
+
+import pytest
+from babel.messages.extract import extract_from_dir
+from babel.messages.mofile import read_mo
+
+from dsh_tui_checkpoints.i18n import preferred_language
+from tests.support import ROOT, eventually, git, write
+from tests.testbed.hosts import USERS_ENVIRONMENT, Tui
+
+PACKAGE = ROOT / "dsh_tui_checkpoints"
+
+
+def pip_python(python, *arguments):
+    subprocess.run([python, "-m", *arguments], env=USERS_ENVIRONMENT, check=True, capture_output=True)
+
+
+@pytest.mark.host
+def test_install_from_a_wheel_upgrade_from_git_and_uninstall(tmp_path, home, model, project):
+    source, python = tmp_path / "source", tmp_path / "venv/bin/python"
+    shutil.copytree(PACKAGE, source / PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    pip_python(sys.executable, "build", "--wheel", "--outdir", tmp_path / "dist", source)
+    pip_python(sys.executable, "venv", tmp_path / "venv")
+    pip_python(python, "pip", "install", "--no-compile", *(tmp_path / "dist").iterdir())
+    with (source / PACKAGE.name / "host/plugin/events.js").open("a") as plugin:
+        plugin.write("// a later version\n")
+    for command in (["init"], ["add", "-A"], ["commit", "-m", "later"]):
+        git(source, *command)
+
+    host = Tui(home, model, [python.with_name("dsh-checkpoints")]).install()
+    with host.started(project) as screen:
+        screen.turn(1, "run: echo 1 > a")
+        screen.open_panel()
+        screen.press("j", "r", "r")
+        eventually(lambda: not (project / "a").exists())
+        pip_python(python, "pip", "install", "--force-reinstall", "--no-deps", f"git+file://{source}")
+        screen.server().kill()
+        screen.wait_for("was upgraded. Restart dsh")
+    with host.started(project) as screen:
+        screen.turn(1, "run: echo 2 > b")
+    host.run("uninstall")
+    assert not (home / ".dsh/checkpoints/plugin").exists()
+    assert "echo 2 > b" in host.run("-C", project, "list")
+
+
+def test_every_message_has_its_chinese():
+    """After changing a message, run `make locales`, translate, and run it again."""
+
+    def fields(text):
+        return {field for _text, field, _format, _conversion in string.Formatter().parse(text)} - {None}
+
+    def first(message):
+        return message if isinstance(message, str) else message[0]
+
+    compiled = read_mo(io.BytesIO((PACKAGE / "locales/zh/LC_MESSAGES/messages.mo").read_bytes()))
+    chinese = {first(message.id): fields(first(message.string)) for message in compiled if message.id}
+    assert chinese == {first(found[2]): fields(first(found[2])) for found in extract_from_dir(PACKAGE)}
+
+
+def test_the_language_follows_the_host(home, monkeypatch):
+    def languages():
+        return preferred_language(in_host=True), preferred_language(in_host=False)
+
+    assert languages() == ("zh", "en")
+    monkeypatch.setenv("LANG", "de_DE.UTF-8")
+    assert languages() == ("en", "en")
+    write(home, {".dsh-tui/lang.json": '\ufeff{"lang": "zh"}'})
+    assert languages() == ("zh", "zh")
+    monkeypatch.setenv("DSH_TUI_LANG", "en")
+    assert languages() == ("en", "en")
