@@ -110,28 +110,32 @@ class Checkpoints:
             rows = [row for row in rows if row.session in family]
         return rows
 
-    def changes(self, old: str, new: str | None = None, paths: Paths = None, *, count: bool = True) -> list[Change]:
+    def changes(self, old: str, new: str | None = None, paths: Paths = None) -> list[Change]:
         """What changed from checkpoint `old` to `new`, or to the workspace as it is now."""
-        before = self.get(old).snapshot
-        return self.compare(before, self.get(new).snapshot if new else self.tracker.snapshot(), paths, count=count)
+        return self.count([change for change in self.compare(*self.states(old, new), paths) if change.is_written])
 
-    def compare(self, old: Snapshot, new: Snapshot, paths: Paths = None, *, count: bool = True) -> list[Change]:
+    def states(self, old: str, new: str | None) -> tuple[Snapshot, Snapshot]:
+        return self.get(old).snapshot, self.get(new).snapshot if new else self.tracker.snapshot()
+
+    def count(self, found: list[Change]) -> list[Change]:
+        return self.counter.count(found, self.store.objects.read)
+
+    def compare(self, old: Snapshot, new: Snapshot, paths: Paths = None) -> list[Change]:
+        """Not yet counted, and with the files that changed but could not be saved."""
         differences = self.store.snapshots.compare(old, new)
         renames = self.renames.among(differences, old, new)
         if paths is not None:
             chosen = self._choose(paths, old, new)
             differences = [each for each in differences if is_within(each.path, chosen)]
-        found = changes.of_files(differences, renames)
-        return self.counter.count(found, self.store.objects.read) if count else found
+        return changes.of_files(differences, renames) + changes.of_unsaved(differences)
 
-    def turn_changes(self, id: str, *, count: bool = True) -> list[Change]:
+    def turn_changes(self, id: str) -> list[Change]:
         """What the turn that checkpoint `id` is part of changed, each file with the calls that it came from."""
-        found = Turn.of(self.store, self.get(id)).changes(self.renames)
-        return self.counter.count(found, self.store.objects.read) if count else found
+        return self.count(Turn.of(self.store, self.get(id)).changes(self.renames))
 
     def diff(self, old: str, new: str | None = None, paths: Paths = None) -> bytes:
         """`changes` as a patch for `git apply`."""
-        found = self.changes(old, new, paths, count=False)
+        found = self.compare(*self.states(old, new), paths)
         return b"".join(patch.unified(change, self.store.objects.read, binary=True) for change in found)
 
     def left_out(self, id: str | None = None) -> dict[str, str]:
@@ -142,7 +146,7 @@ class Checkpoints:
     def log(self, path: PathLike) -> list[blame.Touch]:
         """The changes to a file, newest first, through its renames."""
         touches = blame.log(self.store, self.renames, relative(self.tracker.root, path), self.tracker.snapshot())
-        self.counter.count([touch.change for touch in touches], self.store.objects.read)
+        self.count([touch.change for touch in touches])
         return touches
 
     def blame(self, path: PathLike) -> list[blame.Line]:

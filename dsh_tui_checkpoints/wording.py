@@ -114,8 +114,8 @@ def notes(change: Change, *, planned: bool) -> list[str]:
         said.append(_("becomes a symlink") if stat.S_ISLNK(new.mode) else _("becomes a file"))
     elif old and new and old.mode != new.mode:
         said.append(_("mode {old:o} → {new:o}").format(old=stat.S_IMODE(old.mode), new=stat.S_IMODE(new.mode)))
-    sources = sorted(change.origins, key=lambda source: not source.doubt)
-    return said + [origin(source) for source in sources[:3]] + ["…"] * (len(sources) > 3)
+    sources = list(dict.fromkeys(map(origin, sorted(change.origins, key=lambda source: not source.doubt))))
+    return said + sources[:3] + ["…"] * (len(sources) > 3)
 
 
 def summary(changes: list[Change], *, counted: bool = True) -> str:

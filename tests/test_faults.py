@@ -410,6 +410,13 @@ class TestARestoreReachesNoFurther:
         assert checkpoints.undo().skipped == {"a": "ignored"}
         assert (project / "a").exists()
 
+    def test_undo_removes_what_its_restore_made_under_an_ignore_rule(self, checkpoints, project):
+        write(project, {"d/a": "1"})
+        with restoring(checkpoints) as restore:
+            shutil.rmtree(project / "d")
+            write(project, {".git/info/exclude": "d"})
+            assert restore().written == ["d/a"]
+
     def test_a_subfolder_of_a_repository(self, opened, watch, project):
         write(project, {".gitignore": "*.log\n/frontend/dist", "top": "1"})
         write(project / "frontend", {"a": "1", "x.log": "", "dist/out": ""})

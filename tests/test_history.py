@@ -264,3 +264,10 @@ class TestBisect:
         before = state(project)
         agent.checkpoints.bisect(lambda _row: "bad")
         assert state(project) == before
+
+
+def test_a_turn_names_the_oversized_file_that_it_changed(opened):
+    agent = Agent(opened(max_file_bytes=3))
+    row = agent.turn({"big": "1234", "node_modules/x": ""})
+    assert [(change.path, change.reason) for change in agent.checkpoints.turn_changes(row.id)] == [("big", "too-large")]
+    assert agent.checkpoints.changes("cp1") == []

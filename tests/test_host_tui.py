@@ -153,14 +153,16 @@ def test_undoing_a_turn_keeps_a_hand_edit_and_tells_the_model(host, project, tmp
 
 def test_the_mouse_a_resize_and_chinese(host, project):
     with host.install().started(project, DSH_TUI_LANG="zh") as screen:
-        screen.submit("run: echo two >> a.txt")
+        screen.submit("run: seq -f '%g .' 90 >> a.txt")
         screen.wait_for("⟲ 第 1 轮")
         screen.open_panel()
         line = next(y for y, text in enumerate(screen.text.splitlines(), 1) if "◦" in text)
         screen.press(f"\x1b[<0;30;{line}M", f"\x1b[<0;30;{line}m")
         screen.wait_for("M a.txt")
         screen.resize(170, 40)
-        screen.wait_for("- two")
+        screen.wait_for("- 1 ")
+        screen.press(*["\x1b[<65;130;10M"] * 3)
+        screen.wait_until_gone("- 1 ")
 
 
 def test_a_killed_server_is_replaced(host, project, tmp_path, opened):
@@ -246,3 +248,18 @@ def test_the_manifest_is_valid(host):
     schema = package / "node_modules/@dsh-std/manifest/schema/dsh-plugin-0.15.schema.json"
     manifest = json.loads((SOURCE / "dsh-plugin.json").read_text())
     assert list(jsonschema.Draft202012Validator(json.loads(schema.read_text())).iter_errors(manifest)) == []
+
+
+def test_a_first_checkpoint_that_outlasts_the_timeout(host, project, opened):
+    store = opened().store
+    with host.install(timeoutMs=300).started(project) as screen:
+        eventually(lambda: opened().history())
+        with store.exclusive():  # as slow as any large workspace
+            screen.submit("/new")
+            screen.settle()
+            screen.submit("run: echo two >> a.txt")
+            screen.wait_for("● done")
+        screen.wait_for("⟲ turn 1:")
+        screen.open_panel()
+        screen.wait_for("[late] session start")
+        screen.wait_for("[late] run: echo two")

@@ -22,7 +22,7 @@ from dsh_tui_checkpoints.store.objects import object_id
 from tests.support import Agent, fsck, state, write
 
 SEQUENCES = int(os.environ.get("SEQUENCES", "120"))
-QUICK = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+QUICK = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck), "report_multiple_bugs": False}
 LIMIT = 40
 
 names = st.sampled_from(["a", "b", "A", "x.log", "说明 ", "caf\udce9\n"])

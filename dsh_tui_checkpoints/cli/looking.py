@@ -44,7 +44,11 @@ def list_(steps: bool, session: str | None, as_json: bool) -> None:
 def diff(old: str, new: str | None, stat: bool, as_json: bool, paths: list[str] | None) -> None:
     """Show what changed since a checkpoint, or between two."""
     checkpoints = workspace()
-    changes = checkpoints.changes(old, new, paths, count=stat or as_json)
+    found = checkpoints.compare(*checkpoints.states(old, new), paths)
+    output.warn_skipped({change.path: change.reason for change in found if not change.is_written})
+    changes = [change for change in found if change.is_written]
+    if stat or as_json:
+        checkpoints.count(changes)
     if as_json:
         output.print_json([wording.change_json(change, planned=False) for change in changes])
     elif stat:

@@ -14,7 +14,7 @@ from dsh_tui_checkpoints.history.changes import Change
 from dsh_tui_checkpoints.i18n import _
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.text import source_line
+from dsh_tui_checkpoints.text import quote, source_line
 
 _STATUS_COLOURS = {"added": "green", "deleted": "red", "skipped": "yellow", "conflict": "red"}
 _PATCH_COLOURS = {b"+": "green", b"-": "red", b"@": "cyan"}
@@ -28,6 +28,11 @@ def paint(text: str, colour: str | None = None, *, dim: bool = False, bold: bool
 
 def warn(text: str, colour: str = "yellow") -> None:
     click.echo(paint(text, colour), err=True)
+
+
+def warn_skipped(reasons: dict[str, str]) -> None:
+    for path, reason in reasons.items():
+        warn(_("Skipped {path}: {reason}").format(path=quote(path), reason=wording.reason(reason)))
 
 
 def page(lines: Iterable[str]) -> None:

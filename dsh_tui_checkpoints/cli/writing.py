@@ -22,6 +22,7 @@ from dsh_tui_checkpoints.cli.root import (
     yes_option,
 )
 from dsh_tui_checkpoints.errors import CheckpointError, cause
+from dsh_tui_checkpoints.history.changes import UNSAVED
 from dsh_tui_checkpoints.i18n import _
 from dsh_tui_checkpoints.restore.apply import check_idle, conflict_error
 from dsh_tui_checkpoints.restore.bisect import Verdict, verdict_of
@@ -47,9 +48,7 @@ def save(message: str, as_json: bool) -> None:
     """Take a checkpoint now."""
     checkpoints = workspace()
     row = checkpoints.save(message)
-    for path, reason in checkpoints.left_out(row.id).items():
-        if reason in ("too-large", "unreadable"):
-            output.warn(f"{quote(path)}: {wording.reason(reason)}")
+    output.warn_skipped({path: why for path, why in checkpoints.left_out(row.id).items() if why in UNSAVED})
     if as_json:
         output.print_json(wording.row_json(row))
     else:
@@ -99,8 +98,7 @@ def _carry_out(checkpoints: Checkpoints, plan: Plan, *, dry_run: bool, yes: bool
     confirm(_("Go ahead?"), yes)
     restored = checkpoints.apply(plan)
     click.echo(wording.outcome(restored) + " " + _("`dsh-checkpoints undo` takes this back."), err=as_json)
-    for path, reason in restored.skipped.items():
-        output.warn(_("Skipped {path}: {reason}").format(path=quote(path), reason=wording.reason(reason)))
+    output.warn_skipped(restored.skipped)
     if restored.skipped:
         sys.exit(SKIPPED)
 

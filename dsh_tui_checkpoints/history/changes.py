@@ -18,6 +18,8 @@ Status = Literal["added", "deleted", "modified", "renamed", "mode", "skipped", "
 Doubt = Literal["", "command", "unnamed", "overlap", "coarse"]
 Content = Callable[[bytes], bytes]
 
+UNSAVED = ("too-large", "unreadable")
+"""The reasons for leaving a file out that the user did not choose."""
 _COUNTED_BYTES = 16 << 20  # a diff holds the interpreter's lock for as long as it takes
 _RENAME_CANDIDATES = 200
 
@@ -76,6 +78,16 @@ def of_files(differences: Iterable[Difference], renames: Mapping[bytes, bytes] =
         if gone and made and (gone.status, made.status) == ("deleted", "added"):
             made.status, made.old_path, made.old = "renamed", gone.path, changes.pop(source).old
     return list(changes.values())
+
+
+def of_unsaved(differences: Iterable[Difference]) -> list[Change]:
+    """The files that changed, but were too large or unreadable on one side."""
+    return [
+        Change(os.fsdecode(path), "skipped", reason=reasons[0])
+        for path, old, new in differences
+        if old != new
+        and (reasons := [side.reason for side in (old, new) if side and is_left_out(side) and side.reason in UNSAVED])
+    ]
 
 
 def of_folders(differences: list[Difference]) -> list[Change]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.errors import CheckpointError
-from dsh_tui_checkpoints.history.changes import Change, Doubt, Origin, Renames, of_files
+from dsh_tui_checkpoints.history.changes import Change, Doubt, Origin, Renames, of_files, of_unsaved
 from dsh_tui_checkpoints.i18n import _
 from dsh_tui_checkpoints.store.catalog import Catalog
 from dsh_tui_checkpoints.store.records import Call, Checkpoint
@@ -124,7 +124,7 @@ class Turn:
             for path, old, new in step.differences:
                 net[path] = Difference(path, net[path].old if path in net else old, new)
         moved = renames.between(steps[0].interval.old, steps[-1].interval.new) if renames and steps else {}
-        changes = of_files((net[path] for path in sorted(net)), moved)
+        changes = of_files((net[path] for path in sorted(net)), moved) + of_unsaved(net.values())
         origins = origins_of(steps)
         for change in changes:
             change.origins = origins[os.fsencode(change.path)]

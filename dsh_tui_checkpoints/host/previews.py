@@ -65,7 +65,7 @@ def list_turns(checkpoints: Checkpoints, session: str, only: int | None = None, 
         if only in (None, first.turn):
             turn = Turn(checkpoints.store, first)
             changes = turn.changes(checkpoints.renames)
-            listed = checkpoints.counter.count(changes, checkpoints.store.objects.read) if files else []
+            listed = checkpoints.count(changes) if files else []
             turns.append(
                 {
                     "turn": first.turn,

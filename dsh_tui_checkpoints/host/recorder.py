@@ -102,9 +102,13 @@ class Recorder:
     def prompt(self, info: SessionInfo, text: str) -> None:
         self._amend(info.id, label=storable(text))
 
-    def tools_released(self, info: SessionInfo, *, before_first: bool) -> None:
-        """The host stopped waiting for us, so the rest of the turn has no steps."""
-        self._amend(info.id, coarse=True, **({"late": True} if before_first else {}))
+    def tools_released(self, info: SessionInfo, *, early_at: float | None = None) -> None:
+        """The rest of the turn has no steps. `early_at` is when tools were let go, if that was before its first row."""
+        with self._tracker.locked():
+            self._amend(info.id, coarse=True, **({"late": True} if early_at else {}))
+            baseline = self._store.catalog.baseline(info.id)
+            if early_at and baseline and baseline.time >= early_at:
+                self._store.catalog.put(replace(baseline, late=True))
 
     def tool_started(self, info: SessionInfo, call: ToolCall) -> None:
         if call.name in _HARMLESS_TOOLS:

@@ -195,7 +195,8 @@ class Server:
         return self._record(event, lambda workspace: workspace.recorder.prompt(event.session, event.text))
 
     def turn_release(self, event: Release) -> object:
-        return self._record(event, lambda at: at.recorder.tools_released(event.session, before_first=event.first))
+        early_at = (event.at / 1000 or time.time()) if event.first else None
+        return self._record(event, lambda at: at.recorder.tools_released(event.session, early_at=early_at))
 
     def _step(self, event: Tool, record: Callable[[Workspace], None]) -> object:
         def work(workspace: Workspace) -> None:
@@ -218,7 +219,7 @@ class Server:
             checkpoints = workspace.checkpoints
             if session.id in self._failing:
                 with suppress(CheckpointError):
-                    workspace.recorder.tools_released(session, before_first=False)
+                    workspace.recorder.tools_released(session)
             row = workspace.recorder.turn_ended(session, late=self._is_late(event))
             if row is None:
                 return False

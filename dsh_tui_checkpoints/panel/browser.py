@@ -121,7 +121,7 @@ class Browser(Container):
         before = self.rows.selected
         self.rows.show(rows)
         if before and (self.rows.selected is None or self.rows.selected.number != before.number):
-            self.files.clear_marks()
+            self._row_moved()
         self.load_files(again=again)
 
     def load_files(self, *, again: bool = False) -> None:

@@ -49,11 +49,13 @@ def _recorded(checkpoints: Checkpoints, question: Question) -> tuple[str, list[C
     if question.base and question.mode == "compare":
         old, new = sorted((question.base, row), key=lambda each: each.number)
         heading = _("What changed from {old} to {new}").format(old=wording.name(old), new=wording.name(new))
-        return heading, checkpoints.compare(old.snapshot, new.snapshot, count=False)
+        return heading, checkpoints.compare(old.snapshot, new.snapshot)
     if row.kind in ("pre-turn", "post-turn"):
-        return _("What turn {turn} changed").format(turn=row.turn), checkpoints.turn_changes(row.id, count=False)
+        return _("What turn {turn} changed").format(turn=row.turn), Turn.of(checkpoints.store, row).changes(
+            checkpoints.renames
+        )
     heading = _("What this step changed") if row.calls else _("What changed just before {id}").format(id=row.id)
-    return heading, checkpoints.compare(row.base, row.snapshot, count=False) if row.base else []
+    return heading, checkpoints.compare(row.base, row.snapshot) if row.base else []
 
 
 def _planned(checkpoints: Checkpoints, session: str | None, question: Question) -> tuple[str, Plan]:

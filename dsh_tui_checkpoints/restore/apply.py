@@ -13,7 +13,7 @@ from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store import repository
 from dsh_tui_checkpoints.store.packs import BLOB
 from dsh_tui_checkpoints.store.records import Checkpoint, Journal
-from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot, blob_of, is_folder
+from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot, blob_of, is_folder, is_left_out
 from dsh_tui_checkpoints.text import first_line, inert, names
 from dsh_tui_checkpoints.tracker import Tracker
 from dsh_tui_checkpoints.workspace.disk import Disk
@@ -135,6 +135,15 @@ def _safety_row(plan: Plan, now: Snapshot, writes: list[Difference]) -> Checkpoi
     return row
 
 
+def _made_but_left_out(tracker: Tracker, writes: list[Difference]) -> list[bytes]:
+    """An undo may remove these, though it spares a path that the user has chosen to ignore since."""
+    with suppress(CheckpointError):
+        if made := [write.path for write in writes if write.old is None]:
+            now = tracker.snapshot()
+            return [path for path in made if is_left_out(tracker.store.snapshots.entry(now, path))]
+    return []
+
+
 def apply(plan: Plan, own_session: str | None = None, *, despite_turns: bool = False) -> Restored:
     tracker = plan.tracker
     store = tracker.store
@@ -162,6 +171,8 @@ def apply(plan: Plan, own_session: str | None = None, *, despite_turns: bool = F
             raise CheckpointError("interrupted", message.format(cause=cause(error))) from error
         row = replace(row, state="done")
         done = [write for write in writes if write.path not in writer.skipped]
-        store.catalog.put(row, *([Journal(row.number, done)] if writer.skipped and not plan.finishes else []))
+        journal = store.catalog.journal(row.number).writes if plan.finishes else done
+        unseen = _made_but_left_out(tracker, journal)
+        store.catalog.put(row, *([Journal(row.number, journal, unseen)] if writer.skipped or unseen else []))
     written = [os.fsdecode(path) for path, old, new in done if blob_of(old) or blob_of(new)]
     return Restored(row, written, {os.fsdecode(path): why for path, why in (plan.skipped | writer.skipped).items()})

@@ -9,7 +9,6 @@ from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, Snapshot, is_folder, is_left_out
 from dsh_tui_checkpoints.text import inert
 from dsh_tui_checkpoints.workspace.disk import Disk
-from dsh_tui_checkpoints.workspace.rules import RULE_NAMES
 
 _UNREMARKABLE = ("ignored", "off-limits", "forgotten", "special")
 
@@ -24,7 +23,7 @@ def why_skipped(now: Entry | None, wanted: Entry | None) -> str:
 def warn_of(plan: Plan, *rows: Checkpoint | None) -> None:
     """Say what is doubtful about the checkpoints that a plan is built on."""
     for row in filter(None, rows):
-        if row.late and row.kind == "pre-turn":
+        if row.late and row.kind != "post-turn":
             plan.warnings.append(_("{id} was taken late: it may hold some of the turn's edits.").format(id=row.id))
         elif row.late or row.recovered:
             warning = _("{id} was taken some time after its turn: it may hold later edits.")
@@ -51,19 +50,19 @@ def plan_restore(plan: Plan, now: Snapshot) -> Plan:
 def plan_replay(plan: Plan, now: Snapshot) -> Plan:
     """Undo the restore `plan.target`, or finish it. The disk is asked, since a restore can change what is ignored."""
     store = plan.tracker.store
-    journal = store.catalog.journal(plan.target.number).writes
+    journal = store.catalog.journal(plan.target.number)
     interrupted = plan.target.state != "done"
-    changed_rules = any(write.path.rpartition(b"/")[2] in RULE_NAMES for write in journal)
+    unseen = set(journal.unseen)
     disk = Disk(plan.tracker.root)
     writes = {}
-    for path, before, after in journal:
+    for path, before, after in journal.writes:
         wanted, expected = (after, before) if plan.finishes else (before, after)
         found = disk.read(path)[0]
         if found and (wanted is None or expected is None):
             stored = store.snapshots.entry(now, path)
             if stored is None and not disk.is_spelled_so(path):
                 found = None
-            elif stored and is_left_out(stored) and wanted is None and not changed_rules:
+            elif stored and is_left_out(stored) and wanted is None and not interrupted and path not in unseen:
                 plan.skipped[path] = stored.reason
                 continue
         halfway = interrupted and (is_folder(found) or (found is None and is_folder(before) != is_folder(after)))

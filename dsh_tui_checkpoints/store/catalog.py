@@ -179,6 +179,9 @@ class Catalog:
     def last_turn_start(self, session: str) -> Checkpoint | None:
         return self._last("session = ? AND kind = 'pre-turn'", session)
 
+    def baseline(self, session: str) -> Checkpoint | None:
+        return self._last("session = ? AND kind = 'baseline'", session)
+
     def turn_end(self, start: int) -> Checkpoint | None:
         return self._last("start = ? AND kind = 'post-turn'", start)
 

@@ -11,7 +11,7 @@ from dsh_tui_checkpoints.i18n import _
 from dsh_tui_checkpoints.store import gc, repository
 from dsh_tui_checkpoints.store.audit import QUARANTINE
 from dsh_tui_checkpoints.store.files import remove_tree
-from dsh_tui_checkpoints.store.records import Checkpoint, Journal
+from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.snapshot import Snapshot
 from dsh_tui_checkpoints.store.store import Store
 from dsh_tui_checkpoints.text import quote
@@ -63,7 +63,7 @@ def _rewrite(store: Store, path: bytes, note: bytes) -> int:
             )
         rows.append(replace(row, hash=hashes.get(row.hash, row.hash), snapshot=snapshot, base=base))
     journals = [
-        Journal(journal.number, [write for write in journal.writes if not (write.path + b"/").startswith(path + b"/")])
+        replace(journal, writes=[write for write in journal.writes if not (write.path + b"/").startswith(path + b"/")])
         for journal in store.catalog.journals()
     ]
     store.objects.flush()

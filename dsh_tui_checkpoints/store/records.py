@@ -67,6 +67,7 @@ class Journal(Struct, frozen=True):
 
     number: int
     writes: list[Difference]
+    unseen: list[bytes] = []  # paths that it made, and that the ignore rules hid from the start
 
 
 class Activity(Struct, frozen=True):

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from dsh_tui_checkpoints import system
 from dsh_tui_checkpoints.errors import CheckpointError
 from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.store.catalog import Catalog
 from dsh_tui_checkpoints.store.files import remove_tree, write_atomically
 from dsh_tui_checkpoints.store.objects import Objects
 from dsh_tui_checkpoints.store.packs import COMMIT, TREE
@@ -102,6 +103,7 @@ def create(folder: Path, workspace: Path) -> None:
     for name in ("HEAD", "config"):
         (draft / name).unlink()  # replacing a file makes ext4 flush it
     write_frame(draft, workspace)
+    Catalog.rebuild(draft)  # a reader that found none would wait out the first checkpoint
     draft.rename(folder)
 
 
