@@ -13,6 +13,7 @@ import pytest
 from dsh_tui_checkpoints import upkeep
 from dsh_tui_checkpoints.store import gc, retention
 from dsh_tui_checkpoints.store.files import tree_size
+from dsh_tui_checkpoints.store.objects import Reader
 from tests.support import Agent, cli, eventually, fsck, git, refused, state, stored, write
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -193,6 +194,15 @@ class TestPacking:
         checkpoints.gc()
         assert stored(checkpoints, rows[0]) == {"a", "b"}
         fsck(checkpoints)
+
+    def test_it_stops_rather_than_drop_what_it_cannot_read(self, opened, project, monkeypatch):
+        checkpoints = opened()
+        write(project, {"d/a": "1"})
+        row = checkpoints.save()
+        with monkeypatch.context() as patch, refused("damaged"):
+            patch.setattr(Reader, "read", lambda _reader, _oid: None)
+            checkpoints.gc()
+        assert stored(checkpoints, row) == {"d/a"}
 
     def test_leftovers_are_removed_and_free_space_is_checked(self, opened, project, monkeypatch):
         checkpoints = opened()

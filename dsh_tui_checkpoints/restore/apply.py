@@ -153,13 +153,9 @@ def apply(plan: Plan, own_session: str | None = None, *, despite_turns: bool = F
             check_idle(tracker, own_session)
         plan.spent = True
         seen, writes = _read_planned(plan)
-        try:
+        with store.auditing_damage():
             contents = _read_wanted(plan)
             now = _save_present(plan)
-        except CheckpointError as error:
-            if error.code == "damaged":
-                store.audit_all()
-            raise
         row = _safety_row(plan, now, writes)
         writer = Writer(tracker.root, row.id, seen, lambda oid: contents.get(oid) or plan.content(oid))
         try:

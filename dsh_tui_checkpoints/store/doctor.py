@@ -5,7 +5,6 @@ from typing import NamedTuple
 from dsh_tui_checkpoints.errors import CheckpointError
 from dsh_tui_checkpoints.store import repository
 from dsh_tui_checkpoints.store.catalog import CATALOG_FILE
-from dsh_tui_checkpoints.store.objects import Reader
 from dsh_tui_checkpoints.store.packs import Read
 from dsh_tui_checkpoints.store.reach import trees_of
 from dsh_tui_checkpoints.store.records import Checkpoint
@@ -34,7 +33,7 @@ def examine(store: Store) -> Diagnosis:
             store.rebuild_catalog()
     store.audit_all()
     rows = store.catalog.rows()
-    read = Reader(store.objects.folder).read
+    read = store.objects.fetch
     whole: dict[bytes, bool] = {}
     damaged = [
         row
@@ -42,7 +41,6 @@ def examine(store: Store) -> Diagnosis:
         if not (read(bytes.fromhex(row.hash)) and all(_is_whole(tree, read, whole) for tree in trees_of(row)))
     ]
     with store.locked():
-        read = Reader(store.objects.folder).read
         repository.reset_refs(store.folder, [row for row in store.catalog.rows() if read(bytes.fromhex(row.hash))])
     return Diagnosis(len(rows), damaged, rebuilt)
 

@@ -3,6 +3,7 @@
 import shutil
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from dsh_tui_checkpoints.settings import Settings
 from dsh_tui_checkpoints.store import packs, repository, retention
 from dsh_tui_checkpoints.store.audit import QUARANTINE
 from dsh_tui_checkpoints.store.files import remove_tree, tree_size
-from dsh_tui_checkpoints.store.objects import Reader
+from dsh_tui_checkpoints.store.objects import damaged
 from dsh_tui_checkpoints.store.packs import Pack, copy_objects
 from dsh_tui_checkpoints.store.reach import Reach, trees_of
 from dsh_tui_checkpoints.store.records import Checkpoint
@@ -60,7 +61,7 @@ def urgency(store: Store, settings: Settings) -> float:
 def collect(store: Store, settings: Settings, *, wait: bool = True) -> Collected:
     if not store.exists():
         return Collected(0, 0, 0)
-    with store_errors(), store.lock_file("gc").acquire(blocking=wait):
+    with store_errors(), store.lock_file("gc").acquire(blocking=wait), store.auditing_damage():
         before = tree_size(store.folder)
         with store.locked():
             rows = store.catalog.rows()
@@ -104,12 +105,20 @@ def repack(store: Store) -> None:
         raise CheckpointError("io", message.format(size=size(needed * 1.2), store=store.folder.name))
     work.mkdir()
     try:
-        reach = Reach(Reader(store.objects.folder).read)
+        reach = Reach(partial(_read, store))
         built = _build(store, rows, [EMPTY_TREE, *reach.new_in(rows, journals)], work)
         with store.locked():
             _swap(store, built, reach)
     finally:
         remove_tree(work)
+
+
+def _read(store: Store, oid: bytes) -> tuple[int, bytes] | None:
+    """An object that a pack has and does not give up stops the run: the old packs would be deleted with it."""
+    found = store.objects.fetch(oid)
+    if found is None and oid in store.objects:
+        raise damaged(oid)
+    return found
 
 
 def _build(store: Store, rows: list[Checkpoint], needed: list[bytes], work: Path) -> Path:
@@ -135,7 +144,6 @@ def _swap(store: Store, built: Path, reach: Reach) -> None:
     objects, catalog = store.objects, store.catalog
     objects.write()
     rows = catalog.rows()
-    reach.read = Reader(objects.folder).read
     for _oid in reach.new_in(rows, catalog.journals()):
         pass
     packed = Pack(built)
@@ -143,7 +151,6 @@ def _swap(store: Store, built: Path, reach: Reach) -> None:
     keep.add(copy_objects(objects.pack_folder, reach.read, (oid for oid in reach.seen if oid not in packed)) or built)
     packs.install(built, built.with_suffix(".idx"), objects.pack_folder / built.name, durable=True)
     repository.reset_refs(store.folder, [row for row in rows if reach.read(bytes.fromhex(row.hash))])
-    reach.read = lambda _oid: None  # lets go of the old packs
     store.new_epoch()
     for pack in objects.packs:
         if pack.path not in keep:

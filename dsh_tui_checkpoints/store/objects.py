@@ -26,6 +26,11 @@ class FileChangedError(Exception):
     """A file changed while it was being streamed."""
 
 
+def damaged(oid: bytes) -> CheckpointError:
+    message = _("Stored data is missing or damaged (object {oid}). Run `dsh-checkpoints doctor`.")
+    return CheckpointError("damaged", message.format(oid=oid.hex()[:12]))
+
+
 def object_id(kind: int, data: bytes) -> bytes:
     digest = hashlib.sha1(_HEADERS[kind] % len(data))
     digest.update(data)
@@ -66,7 +71,7 @@ class Reader:
 
 
 class Objects:
-    """Everything but `read` needs the store's lock."""
+    """Everything but `fetch` and `read` needs the store's lock."""
 
     def __init__(self, folder: Path, locked: Callable[[], AbstractContextManager[object]]) -> None:
         self.folder = folder
@@ -127,16 +132,20 @@ class Objects:
             self._spill().add_stream(oid, size, _checked(oid, size, chunks()))
         return oid
 
-    def read(self, oid: bytes) -> bytes:
+    def fetch(self, oid: bytes) -> tuple[int, bytes] | None:
+        """An object's kind and content, or None if it is lost."""
         found = self._find(oid)
         if found is None:
             with self._locked():  # it may be on its way into a pack, in this process or another
                 self.settle()
                 self._reader = None
                 found = self._find(oid)
+        return found
+
+    def read(self, oid: bytes) -> bytes:
+        found = self.fetch(oid)
         if found is None:
-            message = _("Stored data is missing or damaged (object {oid}). Run `dsh-checkpoints doctor`.")
-            raise CheckpointError("damaged", message.format(oid=oid.hex()[:12]))
+            raise damaged(oid)
         return found[1]
 
     def _find(self, oid: bytes) -> tuple[int, bytes] | None:

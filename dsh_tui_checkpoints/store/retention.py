@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from dsh_tui_checkpoints.store.catalog import Catalog
-from dsh_tui_checkpoints.store.objects import Reader
 from dsh_tui_checkpoints.store.reach import Reach
 from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.store import Store
@@ -60,7 +59,7 @@ def over_budget(store: Store, rows: list[Checkpoint], keep: set[int], budget: in
     sizes: dict[bytes, int] = {}
     for pack in store.objects.packs:
         sizes.update(pack.sizes())
-    reach = Reach(Reader(store.objects.folder).read)
+    reach = Reach(store.objects.fetch)
 
     def cost(some: list[Checkpoint]) -> int:
         journals = [store.catalog.journal(row.number) for row in some if row.kind == "safety"]

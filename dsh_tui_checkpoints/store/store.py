@@ -142,6 +142,16 @@ class Store:
             if audit(self.objects, {}):
                 self.new_epoch()
 
+    @contextmanager
+    def auditing_damage(self) -> Iterator[None]:
+        """Follow a report of damage with an audit, so that the next attempt starts from sound packs."""
+        try:
+            yield
+        except CheckpointError as error:
+            if error.code == "damaged":
+                self.audit_all()
+            raise
+
     def _inode(self) -> int | None:
         try:
             status = os.stat(self._catalog_file)
