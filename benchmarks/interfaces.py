@@ -18,9 +18,10 @@ from tests.testbed.hosts import Tui, scripted_model
 STOPWATCH = """
 import { appendFileSync } from 'node:fs'
 export const apply = (ctx, { file }) => void ctx.on('tools/pre-execute', async (_exec, next) => {
-  const began = performance.now()
+  const began = performance.eventLoopUtilization()
   const decision = await next()
-  appendFileSync(file, `${performance.now() - began}\\n`)
+  const { idle, active } = performance.eventLoopUtilization(began)
+  appendFileSync(file, `${idle + active} ${idle}\\n`)
   return decision
 }, true)
 """
@@ -63,6 +64,7 @@ async def _use_panel(checkpoints, times, key, before, keys):
         if not panel.browser.rows.rows:
             await until(lambda: panel.browser.rows.rows)
         times.add(("open", key), time.perf_counter() - began)
+        await asyncio.sleep(0.6)  # until all rows are in
         for name in before:
             await pilot.press(name)
             await asyncio.sleep(1.5)
@@ -124,9 +126,11 @@ def host_wait(scratch):
             times.run("git", git.save)
 
     _in_host(scratch, root, turns)
-    for wait in (scratch / "waits").read_text().split()[1:]:
-        times.add("wait", float(wait) / 1000)
+    for line in (scratch / "waits").read_text().splitlines()[1:]:
+        for key, wait in zip(("wait", "idle"), line.split(), strict=True):
+            times.add(key, float(wait) / 1000)
     report("a tool's wait in dsh-TUI, to tuned git, 8,000 files", times["wait"], times["git"], 0.2, faster=False)
+    report("  the part in which the host is not busy itself", times["idle"], times["git"], None, faster=False)
 
 
 def resident(scratch):

@@ -99,10 +99,10 @@ class Checkpoints:
         """The checkpoint with this id, hash or safety branch."""
         return self.store.find(id)
 
-    def history(self, session: str | None = None, *, steps: bool = False) -> list[Checkpoint]:
+    def history(self, session: str | None = None, *, steps: bool = False, since: int = 0) -> list[Checkpoint]:
         """Newest first. With `session`: its rows, those of the sessions it was forked from, and those of none."""
         catalog = self.store.catalog
-        rows = catalog.rows()[::-1]
+        rows = catalog.rows(since)[::-1]
         if not steps:
             rows = [row for row in rows if row.kind not in ("step", "between") and row.action != "bisect"]
         if session:

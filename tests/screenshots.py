@@ -37,7 +37,7 @@ def photograph(terminal, file, shade="dark"):
     css = (
         f"main {{ display: inline-block; padding: 10px; background: #{colours['background']} }} div {{ display: flex }}"
         "i { width: 9px; height: 18px; white-space: pre; font: 15px/18px 'DejaVu Sans Mono', 'Noto Sans CJK SC' }"
-        "i:empty { background: none !important }"
+        "i:empty { display: none } i:has(+ i:empty) { width: 18px }"
     )
     with new_page(viewport={"width": 1800, "height": 900}) as page:
         page.set_content(f"<style>{css}</style><main><div>{'</div><div>'.join(rows)}</div></main>")

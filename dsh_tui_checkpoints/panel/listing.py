@@ -10,6 +10,8 @@ from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.errors import CheckpointError
 from dsh_tui_checkpoints.store.records import Checkpoint
 
+_FIRST_ROWS = 300  # the first listing only has to fill the screen; the first poll brings the rest
+
 
 class Scope(NamedTuple):
     session: str | None = None
@@ -21,10 +23,14 @@ class Scope(NamedTuple):
 class Lister:
     def __init__(self, checkpoints: Checkpoints) -> None:
         self._checkpoints = checkpoints
+        self._has_listed = False
         self._paths: dict[int, str] = {}
 
     def rows(self, scope: Scope, outdated: Callable[[], bool]) -> list[Checkpoint]:
-        rows = self._checkpoints.history(scope.session)
+        newest = None if self._has_listed else self._checkpoints.store.catalog.newest()
+        self._has_listed = True
+        recent = self._checkpoints.history(scope.session, since=newest.number - _FIRST_ROWS) if newest else []
+        rows = recent or self._checkpoints.history(scope.session)
         if scope.path is not None:
             touching = (touch.turn or touch.row for touch in self._checkpoints.log(scope.path))
             rows = list({row.number: row for row in touching if row}.values())
