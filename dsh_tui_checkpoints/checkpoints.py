@@ -104,7 +104,7 @@ class Checkpoints:
         catalog = self.store.catalog
         rows = catalog.rows(since)[::-1]
         if not steps:
-            rows = [row for row in rows if row.kind not in ("step", "between") and row.action != "bisect"]
+            rows = [row for row in rows if row.is_milestone]
         if session:
             family = {None, *(each for each, _limit in sessions.lineage(catalog, session))}
             rows = [row for row in rows if row.session in family]
@@ -213,7 +213,7 @@ class Checkpoints:
             plan = make(plan, now)
             if paths is None:
                 return plan
-            first = self.store.catalog.row(row.start or row.number) or row
+            first = self.store.catalog.row(row.group) or row
             return plan.below(self._choose(paths, now, row.snapshot, first.snapshot))
 
     def _choose(self, paths: Collection[PathLike], *snapshots: Snapshot) -> set[bytes]:
@@ -275,9 +275,7 @@ class Checkpoints:
         """Remove a path from every checkpoint, for good, and leave it out from now on. Counts the rows that held it."""
         name = relative(self.tracker.root, path)
         entry_in = self.store.snapshots.follower(name)
-        states = (
-            state for row in self.store.catalog.rows() for state in (row.snapshot, row.calls and row.base) if state
-        )
+        states = (state for row in self.store.catalog.rows() for state in (row.snapshot, row.step_base) if state)
         if not name or not any((entry := entry_in(state)) and not is_left_out(entry) for state in states):
             raise CheckpointError("bad-path", _("No checkpoint holds {path}.").format(path=names([name or b"."])))
         return forget.forget_path(self.store, name, disk.FORGOTTEN)

@@ -150,7 +150,7 @@ class Tracker:
             newest = catalog.newest()
             if newest and newest.snapshot == snapshot:
                 return None
-            call = next((activity.call for activity in catalog.running() if activity.call), None)
+            call = next(iter(catalog.running_calls()), None)
             first = catalog.row(call.start) if call else None
             if call and first:
                 return self.record("step", snapshot, **turn_fields(first) | {"label": call.summary or call.tool})
@@ -178,7 +178,7 @@ class Tracker:
         known = (EMPTY_TREE, newest.snapshot.attributes if newest else None)
         repository.publish(self.store.folder, commit, None if snapshot.attributes in known else snapshot.attributes)
         if newest and newest.snapshot != snapshot:
-            fields |= {"base": newest.snapshot, "calls": tuple(each.call for each in catalog.running() if each.call)}
+            fields |= {"base": newest.snapshot, "calls": catalog.running_calls()}
         return Checkpoint(number, kind, commit, snapshot, now, label, head=self.head(), **fields)
 
 

@@ -45,7 +45,7 @@ def intervals(store: Store, since: int, now: Snapshot) -> Iterator[Interval]:
     state = None
     coarse: tuple[Call, ...] = ()
     for row in store.catalog.rows(since):
-        reached = row.base if row.calls and row.base else row.snapshot
+        reached = row.step_base or row.snapshot
         if state and state != reached:
             yield Interval(state, reached, coarse, row)
         if state and reached != row.snapshot:
@@ -56,7 +56,7 @@ def intervals(store: Store, since: int, now: Snapshot) -> Iterator[Interval]:
         elif row.kind == "post-turn" and coarse:
             coarse = tuple(call for call in coarse if call.start != row.start)
     if state and state != now:
-        yield Interval(state, now, tuple(each.call for each in store.catalog.running() if each.call) or coarse, None)
+        yield Interval(state, now, store.catalog.running_calls() or coarse, None)
 
 
 def written_by_restores(catalog: Catalog, since: int) -> set[tuple[bytes, Entry | None]]:

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import time
 from collections import OrderedDict
 from typing import Any, Literal, NamedTuple
 
@@ -12,7 +11,7 @@ from dsh_tui_checkpoints.errors import CheckpointError
 from dsh_tui_checkpoints.history import patch, sessions
 from dsh_tui_checkpoints.history.turns import Turn
 from dsh_tui_checkpoints.i18n import _
-from dsh_tui_checkpoints.restore.apply import Restored, check_usable
+from dsh_tui_checkpoints.restore.apply import Restored, check_unexpired
 from dsh_tui_checkpoints.restore.paths import relative
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store.records import Checkpoint
@@ -104,8 +103,7 @@ class Previews:
         preview = self._plans.get(plan_id)
         if preview is None or preview.plan.spent:
             raise CheckpointError("unknown-plan", _("There is no such plan, or it has been used. Preview again."))
-        if time.time() > preview.plan.expires:
-            check_usable(preview.plan)
+        check_unexpired(preview.plan)
         return preview
 
     def make(

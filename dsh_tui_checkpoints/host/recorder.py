@@ -92,20 +92,22 @@ class Recorder:
                 first = self._tracker.record("pre-turn", session=info.id, turn=turn, seq=seq)
             catalog.begin(Activity(info.id, first.number, self._host))
 
-    def _amend(self, session: str, **fields: Any) -> None:
-        with self._tracker.locked():
-            turn = self._turn_of(session)
-            first = self._store.catalog.row(turn.start) if turn else None
-            if first and not ("label" in fields and (first.label or first.session != session)):
-                self._store.catalog.put(replace(first, **fields))
+    def _first_row(self, session: str) -> Checkpoint | None:
+        """Of the turn that the session is working for now."""
+        turn = self._turn_of(session)
+        return self._store.catalog.row(turn.start) if turn else None
 
     def prompt(self, info: SessionInfo, text: str) -> None:
-        self._amend(info.id, label=storable(text))
+        with self._tracker.locked():
+            first = self._first_row(info.id)
+            if first and first.session == info.id and not first.label:
+                self._store.catalog.put(replace(first, label=storable(text)))
 
     def tools_released(self, info: SessionInfo, *, early_at: float | None = None) -> None:
         """The rest of the turn has no steps. `early_at` is when tools were let go, if that was before its first row."""
         with self._tracker.locked():
-            self._amend(info.id, coarse=True, **({"late": True} if early_at else {}))
+            if first := self._first_row(info.id):
+                self._store.catalog.put(replace(first, coarse=True, late=first.late or bool(early_at)))
             baseline = self._store.catalog.baseline(info.id)
             if early_at and baseline and baseline.time >= early_at:
                 self._store.catalog.put(replace(baseline, late=True))
@@ -133,7 +135,7 @@ class Recorder:
         return os.fsencode((real.relative_to(self._tracker.path) if inside else real).as_posix())
 
     def tool_ended(self, info: SessionInfo, call_id: str) -> None:
-        if any(each.call and each.call.id == call_id for each in self._store.catalog.running()):
+        if any(call.id == call_id for call in self._store.catalog.running_calls()):
             with self._tracker.locked():
                 self._tracker.record_change()
                 self._store.catalog.end(info.id, call_id)

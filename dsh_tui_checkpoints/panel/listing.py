@@ -40,7 +40,7 @@ class Lister:
 
     def _steps(self, row: Checkpoint, scope: Scope) -> list[Checkpoint]:
         """Any row can close a step, such as another session's; here it is shown as that step."""
-        start = row.start or row.number
+        start = row.group
         steps = self._checkpoints.store.catalog.steps(start) if row.number in scope.expanded else []
         return [
             replace(step, kind="step", start=start, turn=row.turn, label=f"{call.tool}: {call.summary}")
@@ -52,7 +52,7 @@ class Lister:
         return text == row.id or row.hash.startswith(text) or text in row.label.casefold() or text in self._changed(row)
 
     def _changed(self, row: Checkpoint) -> str:
-        start = row.start or row.number
+        start = row.group
         if start not in self._paths or (row.kind == "post-turn" and not self._paths[start]):
             differences = []
             with suppress(CheckpointError):

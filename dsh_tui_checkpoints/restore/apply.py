@@ -42,11 +42,15 @@ def check_idle(tracker: Tracker, own_session: str | None = None) -> None:
             )
 
 
+def check_unexpired(plan: Plan) -> None:
+    if time.time() > plan.expires:
+        raise CheckpointError("expired-plan", _("This plan has expired. Preview again."))
+
+
 def check_usable(plan: Plan) -> None:
     if plan.spent:
         raise CheckpointError("unknown-plan", _("This plan has been used. Preview again."))
-    if time.time() > plan.expires:
-        raise CheckpointError("expired-plan", _("This plan has expired. Preview again."))
+    check_unexpired(plan)
     if plan.conflicts:
         raise conflict_error(plan)
 

@@ -39,11 +39,7 @@ def candidates(rows: list[Checkpoint]) -> list[Checkpoint]:
     """The first row of each state, oldest first. States in the middle of a turn are not expected to work."""
     chosen: list[Checkpoint] = []
     for row in rows:
-        if (
-            row.kind not in ("step", "between")
-            and row.action != "bisect"
-            and (not chosen or chosen[-1].hash != row.hash)
-        ):
+        if row.is_milestone and (not chosen or chosen[-1].hash != row.hash):
             chosen.append(row)
     return chosen
 

@@ -12,7 +12,7 @@ import msgspec
 
 from dsh_tui_checkpoints.errors import store_errors
 from dsh_tui_checkpoints.store.files import write_atomically
-from dsh_tui_checkpoints.store.records import Activity, Checkpoint, Journal, Session
+from dsh_tui_checkpoints.store.records import Activity, Call, Checkpoint, Journal, Session
 
 T = TypeVar("T")
 Record = Checkpoint | Session | Journal
@@ -205,6 +205,9 @@ class Catalog:
 
     def running(self) -> list[Activity]:
         return self._records(Activity, "SELECT data FROM running")
+
+    def running_calls(self) -> tuple[Call, ...]:
+        return tuple(activity.call for activity in self.running() if activity.call)
 
     def begin(self, activity: Activity) -> None:
         call = activity.call.id if activity.call else ""

@@ -56,7 +56,7 @@ def _rewrite(store: Store, path: bytes, note: bytes) -> int:
     hashes: dict[str, str] = {}
     rows: list[Checkpoint] = []
     for row in store.catalog.rows():
-        snapshot, base = without(row.snapshot), without(row.base) if row.base and row.calls else None
+        snapshot, base = without(row.snapshot), without(row.step_base) if row.step_base else None
         if snapshot != row.snapshot and row.hash not in hashes:
             hashes[row.hash] = repository.write_commit(
                 store.objects, snapshot, row.number, row.kind, row.label, row.time

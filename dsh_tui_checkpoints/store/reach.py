@@ -9,7 +9,7 @@ from dsh_tui_checkpoints.store.snapshot import EMPTY_TREE, blob_of, parse_tree
 
 def trees_of(row: Checkpoint) -> list[bytes]:
     """A step needs the state before it as well, whatever becomes of the row that held that."""
-    return [tree for tree in (*row.snapshot, *(row.base if row.base and row.calls else ())) if tree != EMPTY_TREE]
+    return [tree for tree in (*row.snapshot, *(row.step_base or ())) if tree != EMPTY_TREE]
 
 
 def blobs_of(journal: Journal) -> list[bytes]:

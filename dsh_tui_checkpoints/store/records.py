@@ -53,6 +53,25 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
     def short_hash(self) -> str:
         return self.hash[:7]
 
+    @property
+    def group(self) -> int:
+        """The number of the first row of this row's turn, or its own if it is part of none."""
+        return self.start or self.number
+
+    @property
+    def is_step(self) -> bool:
+        return self.kind in ("step", "between")
+
+    @property
+    def is_milestone(self) -> bool:
+        """Neither the middle of a turn nor a trial of bisect."""
+        return not self.is_step and self.action != "bisect"
+
+    @property
+    def step_base(self) -> Snapshot | None:
+        """`base`, where tool calls changed it. Only then is it kept when the row that held it is pruned."""
+        return self.base if self.calls else None
+
 
 class Session(Struct, frozen=True, omit_defaults=True):
     id: str

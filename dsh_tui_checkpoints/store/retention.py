@@ -1,4 +1,4 @@
-"""Chooses the rows to prune."""
+"""Chooses the rows to prune. A turn's rows stay or go together, but for its steps."""
 
 import time
 from collections import defaultdict
@@ -16,27 +16,18 @@ _ROW_BYTES = 1024  # about what a row takes in the catalog, its log and the refs
 _SLACK = 0.8  # prune to below the budget, so that the next turn does not call for it again
 
 
-def _group(row: Checkpoint) -> int:
-    """A turn's rows stay or go together, under the number of its first."""
-    return row.start or row.number
-
-
-def _is_step(row: Checkpoint) -> bool:
-    return row.kind in ("step", "between")
-
-
 def protected(catalog: Catalog, rows: list[Checkpoint]) -> set[int]:
     """The rows that are never pruned automatically."""
     now = time.time()
     in_use = (
         catalog.pinned(now) | {activity.start for activity in catalog.running()} | {row.number for row in rows[-1:]}
     )
-    groups = {_group(row) for row in rows if row.number in in_use}
+    groups = {row.group for row in rows if row.number in in_use}
     groups.update({row.session: row.number for row in rows if row.kind == "pre-turn"}.values())
     return {
         row.number
         for row in rows
-        if _group(row) in groups
+        if row.group in groups
         or any(call.start in groups for call in row.calls)
         or (row.kind == "manual" and row.label)
         or (row.kind == "safety" and now - row.time < _SAFETY_SECONDS)
@@ -51,7 +42,7 @@ def surplus_turns(rows: list[Checkpoint], limit: int) -> set[int]:
             starts[row.session].append(row.number)
     old = {number for numbers in starts.values() for number in numbers[:-limit]}
     oldest = min((numbers[-limit:][0] for numbers in starts.values()), default=0) if old else 0
-    return {row.number for row in rows if _group(row) in old or (row.kind == "between" and row.number < oldest)}
+    return {row.number for row in rows if row.group in old or (row.kind == "between" and row.number < oldest)}
 
 
 def over_budget(store: Store, rows: list[Checkpoint], keep: set[int], budget: int) -> tuple[set[int], int]:
@@ -70,7 +61,7 @@ def over_budget(store: Store, rows: list[Checkpoint], keep: set[int], budget: in
     groups: dict[tuple[bool, int], list[Checkpoint]] = defaultdict(list)
     for row in rows:
         if row.number not in keep:
-            groups[not _is_step(row), _group(row)].append(row)
+            groups[not row.is_step, row.group].append(row)
     surplus: set[int] = set()
     for key in sorted(groups, reverse=True):
         used += cost(groups[key])

@@ -69,8 +69,9 @@ class Suspects:
             return
         for folder in self._folders.values():
             self.watch(folder)
-            for name in folder.files if self.watcher else ():
-                self.watcher.watch_links(self._root, folder.path, name)  # type: ignore[union-attr]
+            if self.watcher:
+                for name in folder.files:
+                    self.watcher.watch_links(self._root, folder.path, name)
             self.look(folder)
 
     def look_everywhere(self) -> None:
