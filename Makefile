@@ -25,10 +25,10 @@ soak: .venv/tools
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 sequences: .venv/tools
-	SEQUENCES=10000 $(BIN)/python -m pytest tests/test_model.py
+	SEQUENCES=10000 $(BIN)/python -m pytest tests/safety/test_model.py
 
 crashes: .venv/tools
-	CRASH_ROUNDS=3 $(BIN)/python -m pytest -s tests/test_crashes.py
+	CRASH_ROUNDS=3 $(BIN)/python -m pytest -s tests/safety/test_crashes.py
 
 screenshots: .venv/tools
 	$(BIN)/python -m tests.screenshots

@@ -7,27 +7,27 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from dsh_tui_checkpoints.errors import CheckpointError
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.logs import log
+from dsh_tui_checkpoints.base.settings import Settings
+from dsh_tui_checkpoints.base.system import Process
+from dsh_tui_checkpoints.base.text import names, storable
 from dsh_tui_checkpoints.history import blame, changes, patch, sessions
 from dsh_tui_checkpoints.history.changes import Change, LineCounter, Renames
 from dsh_tui_checkpoints.history.turns import Turn
-from dsh_tui_checkpoints.i18n import _
-from dsh_tui_checkpoints.logs import log
+from dsh_tui_checkpoints.recording.tracker import Tracker
+from dsh_tui_checkpoints.recording.upkeep import Upkeep
 from dsh_tui_checkpoints.restore import bisect, planner
 from dsh_tui_checkpoints.restore.apply import Restored, apply
-from dsh_tui_checkpoints.restore.paths import PathLike, choose, is_within, relative
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.restore.revert import plan_revert
-from dsh_tui_checkpoints.settings import Settings
 from dsh_tui_checkpoints.store import doctor, forget, gc
 from dsh_tui_checkpoints.store.records import Action, Activity, Call, Checkpoint
 from dsh_tui_checkpoints.store.snapshot import Snapshot, is_left_out
-from dsh_tui_checkpoints.system import Process
-from dsh_tui_checkpoints.text import names, storable
-from dsh_tui_checkpoints.tracker import Tracker
-from dsh_tui_checkpoints.upkeep import Upkeep
 from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.contents import Progress
+from dsh_tui_checkpoints.workspace.paths import PathLike, choose, is_within, relative
 
 Paths = Collection[PathLike] | None
 

@@ -5,8 +5,7 @@ import sys
 import pytest
 
 from dsh_tui_checkpoints import Checkpoints, Settings
-
-pytest.register_assert_rewrite("tests.support")
+from tests.support import TEXT, Agent, write
 
 
 @pytest.fixture(autouse=True)
@@ -76,3 +75,9 @@ def model(tmp_path):
 
     with scripted_model(tmp_path / "requests.jsonl") as url:
         yield url
+
+
+@pytest.fixture
+def agent(opened, project):
+    write(project, {"f": TEXT})
+    return Agent(opened(watch=True))

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from dsh_tui_checkpoints.base.language import speaking
 from dsh_tui_checkpoints.cli.demo import FILES, turns
-from dsh_tui_checkpoints.i18n import speaking
 from tests.support import COMMAND, ROOT, write
 from tests.testbed.browser import logged_in, new_page, row, send
 from tests.testbed.hosts import Tui, Web, scripted_model

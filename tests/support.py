@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from dsh_tui_checkpoints import CheckpointError
+from dsh_tui_checkpoints.base.system import Process
 from dsh_tui_checkpoints.host.recorder import Recorder, SessionInfo, ToolCall
-from dsh_tui_checkpoints.system import Process
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-P", "-m", "dsh_tui_checkpoints"]
@@ -124,3 +124,43 @@ class Agent:
         with self.tool():
             write(self.checkpoints.path, files)
         return self.end()
+
+
+def version_control(project):
+    return {path: found for path, found in state(project).items() if ".git" in path.split("/")}
+
+
+@contextmanager
+def restoring(checkpoints):
+    """Save; run the block's first part; restore; run its checks; and see that undo and every `.git` are right."""
+    project, row = checkpoints.path, checkpoints.save()
+    seen = {}
+
+    def restore():
+        seen["before"], seen["git"] = state(project), version_control(project)
+        return checkpoints.restore(row.id)
+
+    yield restore
+    assert version_control(project) == seen["git"]
+    checkpoints.undo()
+    assert state(project) == seen["before"]
+    fsck(checkpoints)
+
+
+def commit_all(folder):
+    git(folder, "init")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-m", "all", "--allow-empty")
+
+
+def captured(checkpoints):
+    return stored(checkpoints, checkpoints.save())
+
+
+TEXT = "".join(f"this is line {number}\n" for number in range(30))
+
+
+def edited(*numbers, text=TEXT):
+    for number in numbers:
+        text = text.replace(f"line {number}\n", f"edit {number}\n")
+    return text

@@ -10,7 +10,7 @@ import pytest
 from babel.messages.extract import extract_from_dir
 from babel.messages.mofile import read_mo
 
-from dsh_tui_checkpoints.i18n import preferred_language
+from dsh_tui_checkpoints.base.language import preferred_language
 from tests.support import ROOT, eventually, git, write
 from tests.testbed.hosts import USERS_ENVIRONMENT, Tui
 

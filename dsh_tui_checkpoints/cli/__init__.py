@@ -3,9 +3,9 @@
 import io
 import sys
 
+from dsh_tui_checkpoints.base.language import preferred_language, speaking
 from dsh_tui_checkpoints.cli import looking, setup, store, writing
 from dsh_tui_checkpoints.cli.root import cli
-from dsh_tui_checkpoints.i18n import preferred_language, speaking
 
 for module in (looking, setup, store, writing):
     for command in module.COMMANDS:

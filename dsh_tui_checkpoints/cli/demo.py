@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.system import Process
 from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.host.recorder import Recorder, SessionInfo, ToolCall
-from dsh_tui_checkpoints.i18n import _
-from dsh_tui_checkpoints.system import Process
 
 FILES = {
     "README.md": "# todo\n\nA to-do list for the terminal.\n",

@@ -4,14 +4,14 @@ import sys
 
 import click
 
-from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import quote, source_line
 from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.root import WithPaths, complete_id, json_option, workspace
 from dsh_tui_checkpoints.history import patch
-from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.presenting import wording
 from dsh_tui_checkpoints.store.repository import location
-from dsh_tui_checkpoints.text import quote, source_line
 
 
 def _say_empty(checkpoints: Checkpoints) -> None:

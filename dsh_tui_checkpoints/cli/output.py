@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import quote, source_line
 from dsh_tui_checkpoints.history.changes import Change
-from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.presenting import wording
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.text import quote, source_line
 
 _STATUS_COLOURS = {"added": "green", "deleted": "red", "skipped": "yellow", "conflict": "red"}
 _PATCH_COLOURS = {b"+": "green", b"-": "red", b"@": "cyan"}

@@ -8,12 +8,12 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.cli import output
-from dsh_tui_checkpoints.errors import CheckpointError
-from dsh_tui_checkpoints.i18n import _
-from dsh_tui_checkpoints.settings import Settings
+from dsh_tui_checkpoints.presenting import wording
 
 
 class _Root(click.Group):

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.settings import Settings
+from dsh_tui_checkpoints.base.text import inert, names
 from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.root import show_panel
-from dsh_tui_checkpoints.i18n import _
-from dsh_tui_checkpoints.settings import Settings
-from dsh_tui_checkpoints.text import inert, names
+from dsh_tui_checkpoints.presenting import wording
 
 
 @click.command()

@@ -10,17 +10,17 @@ from typing import Any
 
 import click
 
-from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.logs import log_file
+from dsh_tui_checkpoints.base.text import inert, names, quote, size
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.root import confirm, folder, json_option, settings, workspace, yes_option
-from dsh_tui_checkpoints.errors import CheckpointError
-from dsh_tui_checkpoints.i18n import _
-from dsh_tui_checkpoints.logs import log_file
+from dsh_tui_checkpoints.presenting import wording
 from dsh_tui_checkpoints.store import forget as forgetting
 from dsh_tui_checkpoints.store.files import tree_size
 from dsh_tui_checkpoints.store.repository import all_stores
 from dsh_tui_checkpoints.store.store import Store
-from dsh_tui_checkpoints.text import inert, names, quote, size
 
 
 def _describe(root: Path, recorded: Path) -> dict[str, Any]:

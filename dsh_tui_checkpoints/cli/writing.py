@@ -9,7 +9,9 @@ from pathlib import Path
 
 import click
 
-from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.base.errors import CheckpointError, cause
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import inert, quote
 from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.root import (
@@ -21,15 +23,13 @@ from dsh_tui_checkpoints.cli.root import (
     workspace,
     yes_option,
 )
-from dsh_tui_checkpoints.errors import CheckpointError, cause
 from dsh_tui_checkpoints.history.changes import UNSAVED
-from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.presenting import wording
 from dsh_tui_checkpoints.restore.apply import check_idle, conflict_error
 from dsh_tui_checkpoints.restore.bisect import Verdict, verdict_of
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store import background, gc
 from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.text import inert, quote
 
 SKIPPED = 3
 dry_run_option = click.option("--dry-run", "-n", is_flag=True, help="Show the plan, and write nothing.")

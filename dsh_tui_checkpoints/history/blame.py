@@ -4,15 +4,15 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dsh_tui_checkpoints.errors import CheckpointError
-from dsh_tui_checkpoints.history import lines
+from dsh_tui_checkpoints.base import lines
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.history.changes import Change, Renames, of_files
 from dsh_tui_checkpoints.history.turns import Interval, intervals
-from dsh_tui_checkpoints.i18n import _
 from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot, blob_of
 from dsh_tui_checkpoints.store.store import Store
-from dsh_tui_checkpoints.text import quote
 
 
 class Touch(NamedTuple):

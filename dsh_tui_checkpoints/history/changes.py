@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dsh_tui_checkpoints.history import lines
+from dsh_tui_checkpoints.base import lines
 from dsh_tui_checkpoints.store import repository
 from dsh_tui_checkpoints.store.records import Call
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, Snapshot, blob_of, is_folder, is_left_out, parents

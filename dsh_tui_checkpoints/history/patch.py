@@ -2,10 +2,10 @@
 
 import stat
 
-from dsh_tui_checkpoints.history import lines
+from dsh_tui_checkpoints.base import lines
+from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.history.changes import Change, Content, sides
 from dsh_tui_checkpoints.store.snapshot import Entry, git_mode
-from dsh_tui_checkpoints.text import quote
 
 
 def _name(prefix: str, path: str) -> bytes:

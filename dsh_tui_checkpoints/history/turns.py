@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dsh_tui_checkpoints.errors import CheckpointError
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.history.changes import Change, Doubt, Origin, Renames, of_files, of_unsaved
-from dsh_tui_checkpoints.i18n import _
 from dsh_tui_checkpoints.store.catalog import Catalog
 from dsh_tui_checkpoints.store.records import Call, Checkpoint
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, Snapshot

@@ -9,11 +9,11 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_tui_checkpoints.errors import CheckpointError, store_errors
-from dsh_tui_checkpoints.i18n import _
-from dsh_tui_checkpoints.settings import dsh_home, own_folder
+from dsh_tui_checkpoints.base.errors import CheckpointError, store_errors
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.settings import dsh_home, own_folder
+from dsh_tui_checkpoints.base.text import inert
 from dsh_tui_checkpoints.store.files import remove_tree
-from dsh_tui_checkpoints.text import inert
 
 SOURCE = Path(__file__).with_name("plugin")
 PACKAGE = "dsh-tui-checkpoints-bridge"

@@ -5,17 +5,17 @@ import secrets
 from collections import OrderedDict
 from typing import Any, Literal, NamedTuple
 
-from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import inert, quote, unquote
 from dsh_tui_checkpoints.checkpoints import Checkpoints
-from dsh_tui_checkpoints.errors import CheckpointError
 from dsh_tui_checkpoints.history import patch, sessions
 from dsh_tui_checkpoints.history.turns import Turn
-from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.presenting import wording
 from dsh_tui_checkpoints.restore.apply import Restored, check_unexpired
-from dsh_tui_checkpoints.restore.paths import relative
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.text import inert, quote, unquote
+from dsh_tui_checkpoints.workspace.paths import relative
 
 Side = Literal["start", "end"]
 Json = dict[str, Any]

@@ -7,12 +7,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dsh_tui_checkpoints.base.system import Process
+from dsh_tui_checkpoints.base.text import names, storable
 from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.history import sessions
 from dsh_tui_checkpoints.store.records import Activity, Call, Checkpoint, Session
 from dsh_tui_checkpoints.store.snapshot import Entry, blob_of
-from dsh_tui_checkpoints.system import Process
-from dsh_tui_checkpoints.text import names, storable
 
 TOOL_NAME = "workspace_checkpoint"
 _FILE_TOOLS = {"write": "file_path", "edit": "file_path", "str_replace_editor": "path"}

@@ -7,12 +7,12 @@ from typing import Annotated, TypeVar
 
 import msgspec
 
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _, speaking
 from dsh_tui_checkpoints.checkpoints import Checkpoints
-from dsh_tui_checkpoints.errors import CheckpointError
 from dsh_tui_checkpoints.host import previews
 from dsh_tui_checkpoints.host.previews import Json, Previews, Side
 from dsh_tui_checkpoints.host.workspaces import Workspaces
-from dsh_tui_checkpoints.i18n import _, speaking
 
 T = TypeVar("T")
 Id = Annotated[str, msgspec.Meta(pattern=r"\A[ -~]{1,300}\Z")]

@@ -9,10 +9,10 @@ from typing import IO, Any, get_type_hints
 
 import msgspec
 
-from dsh_tui_checkpoints.errors import CheckpointError
-from dsh_tui_checkpoints.i18n import _
-from dsh_tui_checkpoints.logs import log, log_file
-from dsh_tui_checkpoints.text import inert, quote
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.logs import log, log_file
+from dsh_tui_checkpoints.base.text import inert, quote
 
 MAX_LINE = 16 << 20
 PARSE_ERROR, INVALID_REQUEST, NO_SUCH_METHOD, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32600, -32601, -32602, -32603

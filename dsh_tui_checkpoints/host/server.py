@@ -11,8 +11,11 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from dsh_tui_checkpoints import wording
-from dsh_tui_checkpoints.errors import CheckpointError
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _, preferred_language, speak
+from dsh_tui_checkpoints.base.logs import log, start_logging
+from dsh_tui_checkpoints.base.settings import Settings, remember_profile
+from dsh_tui_checkpoints.base.system import Process
 from dsh_tui_checkpoints.host import install, tool
 from dsh_tui_checkpoints.host.previews import Json, Previews
 from dsh_tui_checkpoints.host.recorder import SessionInfo, ToolCall
@@ -20,10 +23,7 @@ from dsh_tui_checkpoints.host.routes import Request, Routes
 from dsh_tui_checkpoints.host.rpc import Connection, Handler, explain
 from dsh_tui_checkpoints.host.terminal import Terminal
 from dsh_tui_checkpoints.host.workspaces import Workspace, Workspaces
-from dsh_tui_checkpoints.i18n import _, preferred_language, speak
-from dsh_tui_checkpoints.logs import log, start_logging
-from dsh_tui_checkpoints.settings import Settings, remember_profile
-from dsh_tui_checkpoints.system import Process
+from dsh_tui_checkpoints.presenting import wording
 
 T = TypeVar("T")
 _SWEEP_SECONDS = 30.0

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.base.language import _, preferred_language, speak
+from dsh_tui_checkpoints.base.text import first_line, names
 from dsh_tui_checkpoints.host.previews import Json, Previews
 from dsh_tui_checkpoints.host.recorder import SessionInfo
 from dsh_tui_checkpoints.host.rpc import Connection, Handler, explain
 from dsh_tui_checkpoints.host.workspaces import Workspace, Workspaces
-from dsh_tui_checkpoints.i18n import _, preferred_language, speak
+from dsh_tui_checkpoints.presenting import wording
 from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.text import first_line, names
 
 if TYPE_CHECKING:
     from dsh_tui_checkpoints.panel.scene import Scene

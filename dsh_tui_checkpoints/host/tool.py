@@ -5,16 +5,16 @@ from typing import Any, Literal
 
 import msgspec
 
-from dsh_tui_checkpoints import wording
-from dsh_tui_checkpoints.errors import CheckpointError
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _, speaking
+from dsh_tui_checkpoints.base.text import first_line, names
 from dsh_tui_checkpoints.host import previews
 from dsh_tui_checkpoints.host.previews import Json, Previews, Side
 from dsh_tui_checkpoints.host.recorder import SessionInfo
 from dsh_tui_checkpoints.host.routes import Id, TurnNumber
 from dsh_tui_checkpoints.host.workspaces import Workspace
-from dsh_tui_checkpoints.i18n import _, speaking
+from dsh_tui_checkpoints.presenting import wording
 from dsh_tui_checkpoints.restore.apply import check_idle, check_usable
-from dsh_tui_checkpoints.text import first_line, names
 
 _OUTPUT_BYTES = 24_000  # a model's context is dearer than outputMaxBytes assumes
 

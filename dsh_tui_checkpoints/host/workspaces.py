@@ -10,15 +10,15 @@ from contextvars import copy_context
 from pathlib import Path
 from typing import TypeVar
 
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.settings import Settings
+from dsh_tui_checkpoints.base.system import Process
+from dsh_tui_checkpoints.base.text import inert
 from dsh_tui_checkpoints.checkpoints import Checkpoints
-from dsh_tui_checkpoints.errors import CheckpointError
 from dsh_tui_checkpoints.host.recorder import Recorder, SessionInfo
-from dsh_tui_checkpoints.i18n import _
-from dsh_tui_checkpoints.settings import Settings
 from dsh_tui_checkpoints.store.repository import all_stores
 from dsh_tui_checkpoints.store.store import Store
-from dsh_tui_checkpoints.system import Process
-from dsh_tui_checkpoints.text import inert
 from dsh_tui_checkpoints.workspace.contents import Progress
 
 T = TypeVar("T")

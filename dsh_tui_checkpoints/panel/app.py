@@ -12,17 +12,17 @@ from textual.app import App, ComposeResult, SuspendNotSupported
 from textual.binding import BindingType
 from textual.widgets import Input, Static
 
-from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.base.errors import CheckpointError, cause
+from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.checkpoints import Checkpoints
-from dsh_tui_checkpoints.errors import CheckpointError, cause
 from dsh_tui_checkpoints.history import patch
-from dsh_tui_checkpoints.i18n import _
 from dsh_tui_checkpoints.panel import keys
 from dsh_tui_checkpoints.panel.browser import Browser
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, NOTICE, palette_for
 from dsh_tui_checkpoints.panel.panes import Pane
 from dsh_tui_checkpoints.panel.review import Mode
 from dsh_tui_checkpoints.panel.writing import KEYS, Trigger
+from dsh_tui_checkpoints.presenting import wording
 from dsh_tui_checkpoints.store.records import Checkpoint
 
 

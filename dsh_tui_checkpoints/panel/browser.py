@@ -11,18 +11,18 @@ from textual.containers import Container
 from textual.message import Message
 from textual.worker import Worker, WorkerCancelled, get_current_worker
 
-from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import inert, quote
 from dsh_tui_checkpoints.checkpoints import Checkpoints
-from dsh_tui_checkpoints.errors import CheckpointError
 from dsh_tui_checkpoints.history.changes import Change
-from dsh_tui_checkpoints.i18n import _
 from dsh_tui_checkpoints.panel import document
 from dsh_tui_checkpoints.panel.lanes import Lanes
 from dsh_tui_checkpoints.panel.listing import Lister, Scope
 from dsh_tui_checkpoints.panel.palette import Palette
 from dsh_tui_checkpoints.panel.panes import DiffView, FileList, RowList
 from dsh_tui_checkpoints.panel.review import Mode, Question, Review, review
-from dsh_tui_checkpoints.text import inert, quote
+from dsh_tui_checkpoints.presenting import wording
 
 _POLL_SECONDS = 0.4
 _COUNTED_AT_ONCE = 250

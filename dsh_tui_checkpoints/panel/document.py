@@ -7,14 +7,15 @@ from rich.cells import chop_cells, set_cell_size
 from rich.style import Style
 from rich.text import Text
 
-from dsh_tui_checkpoints import wording
-from dsh_tui_checkpoints.history import blame, lines
+from dsh_tui_checkpoints.base import lines
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.lines import Edit
+from dsh_tui_checkpoints.base.text import size
+from dsh_tui_checkpoints.history import blame
 from dsh_tui_checkpoints.history.changes import Change, Content, sides
-from dsh_tui_checkpoints.history.lines import Edit
-from dsh_tui_checkpoints.i18n import _
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, PLAIN, QUIET, STRONG, Palette
 from dsh_tui_checkpoints.panel.source import Source, changed_words, paired_lines
-from dsh_tui_checkpoints.text import size
+from dsh_tui_checkpoints.presenting import wording
 
 SIDE_BY_SIDE_WIDTH = 120
 _SHOWN_BYTES = 16 << 20

@@ -11,7 +11,7 @@ from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.panel.palette import QUIET, STRONG, Palette
 
 

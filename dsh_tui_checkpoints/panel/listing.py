@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.checkpoints import Checkpoints
-from dsh_tui_checkpoints.errors import CheckpointError
 from dsh_tui_checkpoints.store.records import Checkpoint
 
 _FIRST_ROWS = 300  # the first listing only has to fill the screen; the first poll brings the rest

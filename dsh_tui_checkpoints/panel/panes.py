@@ -13,11 +13,11 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.base.lines import Edit
 from dsh_tui_checkpoints.history.changes import Change
-from dsh_tui_checkpoints.history.lines import Edit
 from dsh_tui_checkpoints.panel.document import Document
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, NOTICE, PLAIN, QUIET, STRONG, Palette
+from dsh_tui_checkpoints.presenting import wording
 from dsh_tui_checkpoints.store.records import Checkpoint
 
 _STATUS_STYLES = {"added": GOOD, "deleted": BAD, "skipped": NOTICE, "conflict": BAD, "kept": QUIET}

@@ -2,13 +2,13 @@
 
 from typing import Literal, NamedTuple
 
-from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.checkpoints import Checkpoints
-from dsh_tui_checkpoints.errors import CheckpointError
 from dsh_tui_checkpoints.history import sessions
 from dsh_tui_checkpoints.history.changes import Change, Content
 from dsh_tui_checkpoints.history.turns import Turn
-from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.presenting import wording
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store.records import Checkpoint
 

@@ -10,8 +10,8 @@ from pygments.token import Comment, Keyword, Name, Number, String, _TokenType
 from rich.style import Style
 from rich.text import Text
 
-from dsh_tui_checkpoints.history import lines
-from dsh_tui_checkpoints.text import source_line
+from dsh_tui_checkpoints.base import lines
+from dsh_tui_checkpoints.base.text import source_line
 
 LONGEST_LINE = 2000
 _BLOCK = 64

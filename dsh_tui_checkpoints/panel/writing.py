@@ -12,17 +12,17 @@ from textual import work
 from textual.message import Message
 from textual.widgets import Static
 
-from dsh_tui_checkpoints import wording
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import names
 from dsh_tui_checkpoints.checkpoints import Checkpoints
-from dsh_tui_checkpoints.errors import CheckpointError
-from dsh_tui_checkpoints.i18n import _
 from dsh_tui_checkpoints.panel.browser import Browser
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, NOTICE, PLAIN, STRONG
 from dsh_tui_checkpoints.panel.review import Mode, Question, rewind_advice
+from dsh_tui_checkpoints.presenting import wording
 from dsh_tui_checkpoints.restore.apply import check_idle, check_usable
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.text import names
 
 ARMED_SECONDS = 3.0
 KEYS: dict[Mode, str] = {"restore": "r", "revert": "x", "rewind": "w", "undo": "u"}

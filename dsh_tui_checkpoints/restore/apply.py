@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dsh_tui_checkpoints.errors import CheckpointError, cause
-from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.base.errors import CheckpointError, cause
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import first_line, inert, names
+from dsh_tui_checkpoints.recording.tracker import Tracker
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store import repository
 from dsh_tui_checkpoints.store.packs import BLOB
 from dsh_tui_checkpoints.store.records import Checkpoint, Journal
 from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot, blob_of, is_folder, is_left_out
-from dsh_tui_checkpoints.text import first_line, inert, names
-from dsh_tui_checkpoints.tracker import Tracker
 from dsh_tui_checkpoints.workspace.disk import Disk
 from dsh_tui_checkpoints.workspace.write import Writer
 

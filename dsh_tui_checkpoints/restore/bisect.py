@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from dsh_tui_checkpoints.errors import CheckpointError
-from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.recording.tracker import Tracker
 from dsh_tui_checkpoints.restore.apply import apply, check_idle
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.tracker import Tracker
 
 Verdict = Literal["good", "bad", "skip"]
 _PASSES = 4

@@ -6,18 +6,19 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from dsh_tui_checkpoints.errors import CheckpointError
-from dsh_tui_checkpoints.history import changes, lines
+from dsh_tui_checkpoints.base import lines
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import names
+from dsh_tui_checkpoints.history import changes
 from dsh_tui_checkpoints.history.changes import Change, LineCounter, Origin
-from dsh_tui_checkpoints.i18n import _
-from dsh_tui_checkpoints.restore.paths import PathLike, choose, is_within
+from dsh_tui_checkpoints.recording.tracker import Tracker
 from dsh_tui_checkpoints.store.objects import object_id
 from dsh_tui_checkpoints.store.packs import BLOB
 from dsh_tui_checkpoints.store.records import Action, Checkpoint
 from dsh_tui_checkpoints.store.snapshot import FOLDER_MODE, Difference, Entry, blob_of, is_folder, parents
-from dsh_tui_checkpoints.text import names
-from dsh_tui_checkpoints.tracker import Tracker
 from dsh_tui_checkpoints.workspace.disk import Disk
+from dsh_tui_checkpoints.workspace.paths import PathLike, choose, is_within
 
 
 @dataclass(eq=False)

@@ -2,12 +2,12 @@
 
 from functools import cache
 
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import inert
 from dsh_tui_checkpoints.history.turns import edited_outside
-from dsh_tui_checkpoints.i18n import _
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, Snapshot, is_folder, is_left_out
-from dsh_tui_checkpoints.text import inert
 from dsh_tui_checkpoints.workspace.disk import Disk
 
 _UNREMARKABLE = ("ignored", "off-limits", "forgotten", "special")

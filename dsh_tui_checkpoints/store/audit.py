@@ -6,7 +6,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_tui_checkpoints.logs import log
+from dsh_tui_checkpoints.base.logs import log
 from dsh_tui_checkpoints.store import packs
 from dsh_tui_checkpoints.store.objects import Inventory, Objects, Reader
 from dsh_tui_checkpoints.store.packs import Pack, copy_objects

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from dsh_tui_checkpoints import system
-from dsh_tui_checkpoints.errors import CheckpointError
-from dsh_tui_checkpoints.logs import log, start_logging
-from dsh_tui_checkpoints.settings import Settings
+from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.logs import log, start_logging
+from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.store import gc
 from dsh_tui_checkpoints.store.store import Store
 

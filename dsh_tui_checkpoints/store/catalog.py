@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from dsh_tui_checkpoints.errors import store_errors
+from dsh_tui_checkpoints.base.errors import store_errors
 from dsh_tui_checkpoints.store.files import write_atomically
 from dsh_tui_checkpoints.store.records import Activity, Call, Checkpoint, Journal, Session
 

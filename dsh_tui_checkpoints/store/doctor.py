@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dsh_tui_checkpoints.errors import CheckpointError
+from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.store import repository
 from dsh_tui_checkpoints.store.catalog import CATALOG_FILE
 from dsh_tui_checkpoints.store.packs import Read

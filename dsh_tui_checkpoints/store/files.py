@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_tui_checkpoints import system
+from dsh_tui_checkpoints.base import system
 
 
 def write_atomically(path: Path, data: bytes | bytearray, *, durable: bool = False) -> None:

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dsh_tui_checkpoints.errors import CheckpointError, store_errors
-from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.base.errors import CheckpointError, store_errors
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.store import gc, repository
 from dsh_tui_checkpoints.store.audit import QUARANTINE
 from dsh_tui_checkpoints.store.files import remove_tree
 from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.snapshot import Snapshot
 from dsh_tui_checkpoints.store.store import Store
-from dsh_tui_checkpoints.text import quote
 
 
 def check_exists(store: Store) -> None:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from dsh_tui_checkpoints.errors import CheckpointError, store_errors
-from dsh_tui_checkpoints.i18n import _
-from dsh_tui_checkpoints.settings import Settings
+from dsh_tui_checkpoints.base.errors import CheckpointError, store_errors
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.settings import Settings
+from dsh_tui_checkpoints.base.text import size
 from dsh_tui_checkpoints.store import packs, repository, retention
 from dsh_tui_checkpoints.store.audit import QUARANTINE
 from dsh_tui_checkpoints.store.files import remove_tree, tree_size
@@ -21,7 +22,6 @@ from dsh_tui_checkpoints.store.reach import Reach, trees_of
 from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.snapshot import EMPTY_TREE
 from dsh_tui_checkpoints.store.store import Store
-from dsh_tui_checkpoints.text import size
 
 _WORK_FOLDER = "repacking"
 _ROWS_BETWEEN_RUNS = 500

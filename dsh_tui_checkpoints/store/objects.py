@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from dsh_tui_checkpoints import system
-from dsh_tui_checkpoints.errors import CheckpointError
-from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.store import packs
 from dsh_tui_checkpoints.store.packs import BLOB, COMMIT, TREE, Pack, PackWriter
 

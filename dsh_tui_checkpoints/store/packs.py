@@ -15,7 +15,7 @@ from pathlib import Path
 
 from isal import isal_zlib
 
-from dsh_tui_checkpoints import system
+from dsh_tui_checkpoints.base import system
 
 Read = Callable[[bytes], tuple[int, bytes] | None]
 """Gives an object's kind and content, or None if it is lost."""

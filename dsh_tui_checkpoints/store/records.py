@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dsh_tui_checkpoints.base.system import Process
 from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot
-from dsh_tui_checkpoints.system import Process
 
 Kind = Literal["baseline", "pre-turn", "post-turn", "step", "between", "manual", "safety"]
 Action = Literal["restore", "revert", "undo", "bisect"]

@@ -11,9 +11,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dsh_tui_checkpoints import system
-from dsh_tui_checkpoints.errors import CheckpointError
-from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import first_line, quote
 from dsh_tui_checkpoints.store.catalog import Catalog
 from dsh_tui_checkpoints.store.files import remove_tree, write_atomically
 from dsh_tui_checkpoints.store.objects import Objects
@@ -21,7 +22,6 @@ from dsh_tui_checkpoints.store.packs import COMMIT, TREE
 from dsh_tui_checkpoints.store.reach import trees_of
 from dsh_tui_checkpoints.store.records import ID_PREFIX, Checkpoint
 from dsh_tui_checkpoints.store.snapshot import EMPTY_TREE, Snapshot
-from dsh_tui_checkpoints.text import first_line, quote
 
 if TYPE_CHECKING:
     import pygit2

@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from dsh_tui_checkpoints.errors import CheckpointError, store_errors
-from dsh_tui_checkpoints.i18n import _
+from dsh_tui_checkpoints.base.errors import CheckpointError, store_errors
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import inert
 from dsh_tui_checkpoints.store import repository
 from dsh_tui_checkpoints.store.audit import audit
 from dsh_tui_checkpoints.store.catalog import CATALOG_FILE, LOG_FILE, Catalog
 from dsh_tui_checkpoints.store.objects import Inventory, Objects
 from dsh_tui_checkpoints.store.records import ID_PREFIX, Checkpoint
 from dsh_tui_checkpoints.store.snapshot import Snapshots
-from dsh_tui_checkpoints.text import inert
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

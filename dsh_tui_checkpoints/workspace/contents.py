@@ -4,8 +4,8 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 
-from dsh_tui_checkpoints import system
-from dsh_tui_checkpoints.settings import Settings
+from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.store.objects import FileChangedError, Objects
 from dsh_tui_checkpoints.store.packs import BLOB
 from dsh_tui_checkpoints.workspace import disk

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from dsh_tui_checkpoints.logs import log
+from dsh_tui_checkpoints.base.logs import log
 from dsh_tui_checkpoints.workspace.disk import read_small, stamp
 
 if TYPE_CHECKING:

@@ -6,13 +6,13 @@ import stat
 import time
 from collections.abc import Callable, Iterable
 
-from dsh_tui_checkpoints import system
-from dsh_tui_checkpoints.errors import CheckpointError, cause
-from dsh_tui_checkpoints.i18n import _
-from dsh_tui_checkpoints.settings import Settings
+from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base.errors import CheckpointError, cause
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.settings import Settings
+from dsh_tui_checkpoints.base.text import quote, size
 from dsh_tui_checkpoints.store.objects import Objects
 from dsh_tui_checkpoints.store.snapshot import Snapshot, write_folder
-from dsh_tui_checkpoints.text import quote, size
 from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.cache import UNSURE, File, Folder
 from dsh_tui_checkpoints.workspace.contents import Progress, read_files

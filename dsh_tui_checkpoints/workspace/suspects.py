@@ -5,8 +5,8 @@ from collections import defaultdict
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
-from dsh_tui_checkpoints import system
-from dsh_tui_checkpoints.logs import log
+from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base.logs import log
 from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.cache import Folder
 

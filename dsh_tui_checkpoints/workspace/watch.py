@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from inotify_simple import INotify, flags
 
-from dsh_tui_checkpoints import system
+from dsh_tui_checkpoints.base import system
 
 Target = tuple[bytes, bytes]
 """A folder's path in the workspace, and a file's name in it or b"" for the folder itself."""

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
-from dsh_tui_checkpoints import system
+from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_folder
 from dsh_tui_checkpoints.workspace.disk import Disk
 

@@ -9,9 +9,9 @@ from typing import Annotated, Self
 
 import msgspec
 
-from dsh_tui_checkpoints.errors import cause
-from dsh_tui_checkpoints.i18n import _
-from dsh_tui_checkpoints.text import inert, quote
+from dsh_tui_checkpoints.base.errors import cause
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import inert, quote
 
 Count = Annotated[int, msgspec.Meta(gt=0, lt=2**62)]
 Delay = Annotated[int, msgspec.Meta(gt=0, lt=2**31)]  # the longest that a JavaScript timer can wait

@@ -9,14 +9,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dsh_tui_checkpoints.errors import CheckpointError
-from dsh_tui_checkpoints.i18n import _
-from dsh_tui_checkpoints.settings import Settings, dsh_home
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.settings import Settings, dsh_home
+from dsh_tui_checkpoints.base.text import quote, storable
 from dsh_tui_checkpoints.store import repository
 from dsh_tui_checkpoints.store.records import Activity, Checkpoint, Kind
 from dsh_tui_checkpoints.store.snapshot import EMPTY_TREE, Snapshot
 from dsh_tui_checkpoints.store.store import Store
-from dsh_tui_checkpoints.text import quote, storable
 from dsh_tui_checkpoints.workspace import cache
 from dsh_tui_checkpoints.workspace.contents import Progress
 from dsh_tui_checkpoints.workspace.disk import VERSION_CONTROL

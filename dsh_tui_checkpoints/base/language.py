@@ -45,7 +45,7 @@ def speaking(language: str) -> Iterator[None]:
 
 @cache
 def _catalog(language: str) -> gettext.NullTranslations:
-    return gettext.translation("messages", Path(__file__).with_name("locales"), [language], fallback=True)
+    return gettext.translation("messages", Path(__file__).parent.with_name("locales"), [language], fallback=True)
 
 
 def _(message: str) -> str:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 from textual import events
 
-from dsh_tui_checkpoints.i18n import speaking
+from dsh_tui_checkpoints.base.language import speaking
 from dsh_tui_checkpoints.panel import writing
 from dsh_tui_checkpoints.panel.app import Panel
 from tests.support import Agent, state, write

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from dsh_tui_checkpoints.i18n import _
-from dsh_tui_checkpoints.text import quote
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import quote
 
 Code = Literal[
     "bad-request",

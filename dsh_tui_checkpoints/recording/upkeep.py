@@ -5,10 +5,10 @@ import threading
 import time
 from contextlib import suppress
 
-from dsh_tui_checkpoints.errors import CheckpointError
-from dsh_tui_checkpoints.logs import log
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.logs import log
+from dsh_tui_checkpoints.recording.tracker import Tracker
 from dsh_tui_checkpoints.store import background, gc
-from dsh_tui_checkpoints.tracker import Tracker
 
 QUIET_SECONDS = 5.0
 _VERIFY_SECONDS = 60.0

@@ -8,8 +8,8 @@ import codecs
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dsh_tui_checkpoints.history import lines
-from dsh_tui_checkpoints.history.lines import Edit
+from dsh_tui_checkpoints.base import lines
+from dsh_tui_checkpoints.base.lines import Edit
 
 
 class Merged(NamedTuple):

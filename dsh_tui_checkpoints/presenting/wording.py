@@ -5,14 +5,14 @@ import time
 from datetime import datetime
 from typing import Any
 
+from dsh_tui_checkpoints.base.language import _, ngettext
+from dsh_tui_checkpoints.base.text import first_line, quote, size
 from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.history.changes import Change, Origin, totals
-from dsh_tui_checkpoints.i18n import _, ngettext
 from dsh_tui_checkpoints.restore.apply import Restored
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store import gc
 from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.text import first_line, quote, size
 
 MARKS = {"pre-turn": "◦", "post-turn": "●", "baseline": "◇", "manual": "◆", "safety": "⟲", "step": "·", "between": "·"}
 LETTERS = {

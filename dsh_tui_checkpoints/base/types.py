@@ -1,0 +1,37 @@
+"""The small types that every layer shares. They cost nothing at run time, and let the checker tell them apart."""
+
+from collections.abc import Collection, Iterator
+from typing import Literal, NewType
+
+RepoPath = NewType("RepoPath", bytes)
+"""A path inside the workspace, as it is stored: relative, with slashes, and with none at its end."""
+
+Oid = NewType("Oid", bytes)
+"""The 20-byte id of a git object."""
+
+ROOT = RepoPath(b"")
+
+LeftOutReason = Literal["ignored", "off-limits", "too-large", "over-limit", "unreadable", "special", "forgotten"]
+"""Why a checkpoint does not hold a path. These words are stored."""
+
+SkipReason = (
+    LeftOutReason
+    | Literal["blocked", "conflict", "changed", "denied", "in-use", "database-in-use", "database"]
+    | Literal["overlap", "after-turn", "moved"]
+)
+"""Why a plan leaves a path as it is. docs/command-line.md explains each."""
+
+
+def folder_of(path: RepoPath) -> RepoPath:
+    return RepoPath(path.rpartition(b"/")[0])
+
+
+def parents(path: RepoPath) -> Iterator[RepoPath]:
+    """The folders above a path, nearest first, without the root."""
+    while path := folder_of(path):
+        yield path
+
+
+def is_within(path: RepoPath, chosen: Collection[RepoPath]) -> bool:
+    """Whether `path` is one of `chosen`, or lies in one of them."""
+    return path in chosen or ROOT in chosen or any(folder in chosen for folder in parents(path))
