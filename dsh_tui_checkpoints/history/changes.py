@@ -9,9 +9,10 @@ from typing import Literal
 from msgspec import Struct
 
 from dsh_tui_checkpoints.base import lines
+from dsh_tui_checkpoints.base.types import parents
 from dsh_tui_checkpoints.store import repository
 from dsh_tui_checkpoints.store.records import Call
-from dsh_tui_checkpoints.store.snapshot import Difference, Entry, Snapshot, blob_of, is_folder, is_left_out, parents
+from dsh_tui_checkpoints.store.snapshot import Difference, Entry, Snapshot, blob_of, is_folder, is_left_out
 from dsh_tui_checkpoints.store.store import Store
 
 Status = Literal["added", "deleted", "modified", "renamed", "mode", "skipped", "conflict", "kept"]

@@ -78,20 +78,30 @@ class Tracker:
             try:
                 scanner = self.scanner or self._open_scanner()
                 if self._checked != (now := (self.store.epoch, self.store.objects.losses)):
-                    scanner.recheck_objects()
+                    scanner.recheck_objects(self.store.objects.scratch)
                     self._checked = now
                 scanner.distrust(distrust)
-                return scanner.scan(self._progress)
+                return scanner.scan(self.store.objects, self._progress)
             except BaseException:
                 self.drop_scanner()
                 raise
+
+    def _last_recorded(self) -> Snapshot | None:
+        newest = self.store.catalog.newest()
+        return newest.snapshot if newest else None
 
     def _open_scanner(self) -> Scanner:
         saved = cache.load(self.store.folder, self._context)
         self._checked = saved.epoch if saved else self.store.epoch, self.store.objects.losses
         folders = saved.folders if saved else []
         self.scanner = Scanner(
-            self.root, self.settings, self.store.objects, self._outer_rules, folders, watch=self._watch
+            self.root,
+            self.settings,
+            self._outer_rules,
+            self.store.snapshots,
+            self._last_recorded,
+            folders,
+            watch=self._watch,
         )
         return self.scanner
 
@@ -103,9 +113,9 @@ class Tracker:
     def save_cache(self) -> None:
         """Keep the stat cache for the next process, if all that it names is in a pack."""
         scanner, objects = self.scanner, self.store.objects
-        if scanner and scanner.unsaved and not objects.is_waiting and self.store.exists():
+        if scanner and scanner.unsaved and not objects.has_unpacked and self.store.exists():
             with suppress(CheckpointError), self.store.locked():
-                if self._checked == (self.store.epoch, objects.losses) and not objects.is_waiting:
+                if self._checked == (self.store.epoch, objects.losses) and not objects.has_unpacked:
                     cache.save(self.store.folder, self._context, self.store.epoch, list(scanner.folders.values()))
                     scanner.unsaved = False
 

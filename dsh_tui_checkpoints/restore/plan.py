@@ -10,13 +10,13 @@ from dsh_tui_checkpoints.base import lines
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names
+from dsh_tui_checkpoints.base.types import parents
 from dsh_tui_checkpoints.history import changes
 from dsh_tui_checkpoints.history.changes import Change, LineCounter, Origin
 from dsh_tui_checkpoints.recording.tracker import Tracker
-from dsh_tui_checkpoints.store.objects import object_id
-from dsh_tui_checkpoints.store.packs import BLOB
+from dsh_tui_checkpoints.store.packs import BLOB, object_id
 from dsh_tui_checkpoints.store.records import Action, Checkpoint
-from dsh_tui_checkpoints.store.snapshot import FOLDER_MODE, Difference, Entry, blob_of, is_folder, parents
+from dsh_tui_checkpoints.store.snapshot import FOLDER_MODE, Difference, Entry, blob_of, is_folder
 from dsh_tui_checkpoints.workspace.disk import Disk
 from dsh_tui_checkpoints.workspace.paths import PathLike, choose, is_within
 

@@ -5,13 +5,14 @@ import stat
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names
+from dsh_tui_checkpoints.base.types import parents
 from dsh_tui_checkpoints.history import blame
 from dsh_tui_checkpoints.history.changes import Renames, of_files
 from dsh_tui_checkpoints.history.merge import merge
 from dsh_tui_checkpoints.history.turns import Step, Turn, origins_of
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.restore.planner import warn_of, why_skipped
-from dsh_tui_checkpoints.store.snapshot import Difference, Entry, Snapshot, blob_of, is_folder, is_left_out, parents
+from dsh_tui_checkpoints.store.snapshot import Difference, Entry, Snapshot, blob_of, is_folder, is_left_out
 
 
 class _Reverter:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from dsh_tui_checkpoints.base.logs import log
 from dsh_tui_checkpoints.store import packs
-from dsh_tui_checkpoints.store.objects import Inventory, Objects, Reader
+from dsh_tui_checkpoints.store.objects import Inventory, Objects
 from dsh_tui_checkpoints.store.packs import Pack, copy_objects
+from dsh_tui_checkpoints.store.reader import Reader
 
 QUARANTINE = "damaged"
 
@@ -50,7 +51,5 @@ def _salvage(damaged: Path, objects: Objects) -> None:
         ids = [oid for oid, _crc, _offset in pack.entries()]
     except (FileNotFoundError, struct.error):
         return
-    aside.chmod(0o600)
-    with aside.open("ab") as file:
-        file.write(pack.checksum)  # libgit2 opens a pack, even a cut one, only if it ends as its index says
-    copy_objects(objects.pack_folder, Reader(aside.parent.parent).read, ids)
+    reader = Reader(objects.folder)
+    copy_objects(objects.pack_folder, lambda oid: reader.read(oid, [pack]), ids)

@@ -1,7 +1,7 @@
 """Git pack files, version 2.
 
-libgit2 reads them and compacts them. They are written here because its writer, and loose objects, take several times
-as long as git itself. Writing needs the index format, so the lookup of an id and the joining of packs are here too.
+libgit2 compacts them. They are written here because its writer, and loose objects, take several times as long as git
+itself. Writing needs the index format, so the lookup of an id and the joining of packs are here too.
 """
 
 import hashlib
@@ -16,17 +16,54 @@ from pathlib import Path
 from isal import isal_zlib
 
 from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base.types import Oid
 
-Read = Callable[[bytes], tuple[int, bytes] | None]
-"""Gives an object's kind and content, or None if it is lost."""
+GitObject = tuple[int, bytes]
+"""An object's kind and content."""
+Read = Callable[[Oid], GitObject | None]
+"""Gives None for an object that is lost."""
+Chunks = Callable[[], Iterable[bytes]]
+"""Reads a large file from its start, each time that it is called."""
 
 COMMIT, TREE, BLOB = 1, 2, 3
+KIND_NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob"}
 _HEADER_SIZE, _ID_SIZE = 12, 20
 _INDEX_MAGIC = b"\xfftOc\0\0\0\2"
 _IDS_START = len(_INDEX_MAGIC) + 256 * 4
 _FAR = 1 << 31  # an offset from here on goes into the index's 64-bit table
 _FIRST_BYTES = [bytes([byte]) for byte in range(1, 256)]
 _LEVEL = 1
+
+
+class FileChangedError(Exception):
+    """A file changed while it was being streamed."""
+
+
+def _digest(kind: int, size: int) -> "hashlib._Hash":
+    return hashlib.sha1(b"%b %d\0" % (KIND_NAMES[kind], size))
+
+
+def object_id(kind: int, data: bytes) -> Oid:
+    digest = _digest(kind, len(data))
+    digest.update(data)
+    return Oid(digest.digest())
+
+
+def stream_id(size: int, chunks: Iterable[bytes]) -> Oid:
+    digest = _digest(BLOB, size)
+    for chunk in chunks:
+        digest.update(chunk)
+    return Oid(digest.digest())
+
+
+def checked(oid: Oid, size: int, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Pass `chunks` on, and raise at their end unless they are the blob `oid`."""
+    digest = _digest(BLOB, size)
+    for chunk in chunks:
+        digest.update(chunk)
+        yield chunk
+    if digest.digest() != oid:
+        raise FileChangedError
 
 
 def _entry_header(kind: int, size: int) -> bytes:
@@ -48,25 +85,35 @@ class Pack:
         self._fanout = (0, *struct.unpack_from(">256I", self._index, len(_INDEX_MAGIC)))
         self.checksum = self._index[-2 * _ID_SIZE : -_ID_SIZE]
 
-    def __contains__(self, oid: bytes) -> bool:
+    def __contains__(self, oid: Oid) -> bool:
         start, end = self._fanout[oid[0]], self._fanout[oid[0] + 1]
         return start != end and self._index.find(oid, _IDS_START + start * _ID_SIZE, _IDS_START + end * _ID_SIZE) >= 0
 
-    def entries(self) -> Iterator[tuple[bytes, int, int]]:
+    def offset_of(self, oid: Oid) -> int:
+        """Raises ValueError for an object that the pack does not hold."""
+        start = _IDS_START + self._fanout[oid[0]] * _ID_SIZE
+        return self._offset((self._index.index(oid, start) - _IDS_START) // _ID_SIZE)
+
+    def _offset(self, number: int) -> int:
+        count = self._fanout[-1]
+        table = _IDS_START + count * (_ID_SIZE + 4)
+        offset = int.from_bytes(self._index[table + 4 * number : table + 4 * number + 4])
+        if offset < _FAR:
+            return offset
+        far = table + 4 * count + 8 * (offset - _FAR)
+        return int.from_bytes(self._index[far : far + 8])
+
+    def entries(self) -> Iterator[tuple[Oid, int, int]]:
         """Each object's id, CRC and offset."""
         count = self._fanout[-1]
-        ids_end = _IDS_START + count * _ID_SIZE
-        numbers = struct.unpack_from(f">{2 * count}I", self._index, ids_end)
-        for n, offset in enumerate(numbers[count:]):
-            if offset >= _FAR:
-                (offset,) = struct.unpack_from(">Q", self._index, ids_end + 8 * (count + offset - _FAR))
-            start = _IDS_START + n * _ID_SIZE
-            yield self._index[start : start + _ID_SIZE], numbers[n], offset
+        for number, crc in enumerate(struct.unpack_from(f">{count}I", self._index, _IDS_START + count * _ID_SIZE)):
+            start = _IDS_START + number * _ID_SIZE
+            yield Oid(self._index[start : start + _ID_SIZE]), crc, self._offset(number)
 
-    def sizes(self) -> dict[bytes, int]:
+    def sizes(self) -> dict[Oid, int]:
         """The bytes that each object takes on disk."""
         starts = sorted((offset, oid) for oid, _crc, offset in self.entries())
-        starts.append((self.path.stat().st_size - _ID_SIZE, b""))
+        starts.append((self.path.stat().st_size - _ID_SIZE, Oid(b"")))
         return {oid: end - start for (start, oid), (end, _next) in pairwise(starts)}
 
     def body(self) -> Iterator[bytes]:
@@ -116,14 +163,14 @@ class PackWriter:
         self._path = folder / "tmp_pack"
         self._file = self._path.open("w+b", buffering=1 << 18)
         self._end = self._file.write(bytes(_HEADER_SIZE))
-        self.entries: dict[bytes, tuple[int, int]] = {}
+        self.entries: dict[Oid, tuple[int, int]] = {}
 
-    def add(self, oid: bytes, kind: int, data: bytes) -> None:
+    def add(self, oid: Oid, kind: int, data: bytes) -> None:
         entry = _entry_header(kind, len(data)) + isal_zlib.compress(data, _LEVEL)
         self.entries[oid] = isal_zlib.crc32(entry), self._end
         self._end += self._file.write(entry)
 
-    def add_stream(self, oid: bytes, size: int, chunks: Iterable[bytes]) -> None:
+    def add_stream(self, oid: Oid, size: int, chunks: Iterable[bytes]) -> None:
         """Add a large blob. If `chunks` raises, the pack stays as it was."""
         compressor = isal_zlib.compressobj(_LEVEL)
         crc = 0
@@ -189,7 +236,7 @@ class PackWriter:
         return index + hashlib.sha1(index).digest()
 
 
-def copy_objects(folder: Path, read: Read, ids: Iterable[bytes]) -> Path | None:
+def copy_objects(folder: Path, read: Read, ids: Iterable[Oid]) -> Path | None:
     """Put those of `ids` that can be read into a new, flushed pack."""
     writer = PackWriter(folder)
     try:

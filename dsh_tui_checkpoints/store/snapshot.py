@@ -2,12 +2,13 @@
 
 import re
 import stat
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from dsh_tui_checkpoints.store.objects import Objects, object_id
-from dsh_tui_checkpoints.store.packs import BLOB, TREE
+from dsh_tui_checkpoints.base.types import LeftOutReason, Oid, RepoPath
+from dsh_tui_checkpoints.store.objects import Objects, Sink
+from dsh_tui_checkpoints.store.packs import BLOB, TREE, object_id
 
 FOLDER_MODE = stat.S_IFDIR | 0o755
 _USUAL_MODES = {
@@ -21,11 +22,15 @@ _TREE_ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
 _WHOLE_ENTRY = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
 _NOTES = b"notes"
 EMPTY_TREE = object_id(TREE, b"")
+NO_OID = Oid(b"")
+FOLDER_IN_GIT = b"40000"
 
 
 class Snapshot(NamedTuple):
-    tree: bytes
-    attributes: bytes
+    """A folder with all that is in it. `attributes` holds its unusual modes, and what was left out."""
+
+    tree: Oid
+    attributes: Oid
 
 
 EMPTY = Snapshot(EMPTY_TREE, EMPTY_TREE)
@@ -35,11 +40,15 @@ class Entry(NamedTuple):
     """What is at a path. A folder has no `oid`; a left-out path has mode 0, and its note in place of one."""
 
     mode: int
-    oid: bytes = b""
+    oid: Oid = NO_OID
 
     @property
-    def reason(self) -> str:
-        return self.oid.partition(b" ")[0].decode()
+    def reason(self) -> LeftOutReason:
+        return cast(LeftOutReason, self.oid.partition(b" ")[0].decode())
+
+
+def left_out_entry(note: bytes) -> Entry:
+    return Entry(0, Oid(note))
 
 
 def is_folder(entry: Entry | None) -> bool:
@@ -50,7 +59,7 @@ def is_left_out(entry: Entry | None) -> bool:
     return entry is not None and entry.mode == 0
 
 
-def blob_of(entry: Entry | None) -> bytes | None:
+def blob_of(entry: Entry | None) -> Oid | None:
     """The content's id, for a file or a symlink."""
     return entry.oid if entry and entry.mode and entry.oid else None
 
@@ -59,24 +68,18 @@ def git_mode(mode: int) -> bytes:
     return _GIT_MODES.get(mode) or (b"100755" if mode & stat.S_IXUSR else b"100644")
 
 
-def parents(path: bytes) -> Iterator[bytes]:
-    """The folders above a path, nearest first."""
-    while path := path.rpartition(b"/")[0]:
-        yield path
-
-
-def parse_tree(data: bytes) -> list[tuple[bytes, bytes, bytes]]:
+def parse_tree(data: bytes) -> list[tuple[bytes, bytes, Oid]]:
     """Git mode, name and id of each entry."""
     return _TREE_ENTRY.findall(data)
 
 
-def _by_name(tree: bytes) -> dict[bytes, tuple[bytes, bytes]]:
+def _by_name(tree: bytes) -> dict[bytes, tuple[bytes, Oid]]:
     return {name: (mode, oid) for mode, name, oid in parse_tree(tree)}
 
 
 def write_folder(
-    objects: Objects,
-    files: Mapping[bytes, tuple[int, bytes, *tuple[int, ...]]],
+    objects: Sink,
+    files: Mapping[bytes, tuple[int, Oid, *tuple[int, ...]]],
     folders: Iterable[tuple[bytes, int, Snapshot]],
     left_out: Mapping[bytes, bytes],
 ) -> Snapshot:
@@ -101,32 +104,34 @@ def write_folder(
     return Snapshot(_write_tree(objects, entries), _write_tree(objects, attributes) if attributes else EMPTY_TREE)
 
 
-def _write_tree(objects: Objects, entries: dict[bytes, bytes]) -> bytes:
+def _write_tree(objects: Sink, entries: dict[bytes, bytes]) -> Oid:
     return objects.put(TREE, b"".join([entries[key] for key in sorted(entries)]))
 
 
 class Listing(NamedTuple):
     """One stored folder."""
 
-    tree: dict[bytes, tuple[bytes, bytes]]
-    attributes: dict[bytes, tuple[bytes, bytes]]
+    tree: dict[bytes, tuple[bytes, Oid]]
+    attributes: dict[bytes, tuple[bytes, Oid]]
     notes: dict[bytes, bytes]
 
     def entry(self, name: bytes) -> Entry | None:
         note = self.notes.get(name)
         if name not in self.tree:
-            return Entry(0, note) if note else None
+            return left_out_entry(note) if note else None
         mode, oid = self.tree[name]
-        return Entry(int(note, 8) if note else _USUAL_MODES[mode], b"" if mode == b"40000" else oid)
+        return Entry(int(note, 8) if note else _USUAL_MODES[mode], NO_OID if mode == FOLDER_IN_GIT else oid)
 
     def inside(self, name: bytes) -> Snapshot:
         """The contents of a subfolder; empty for any other name."""
-        mode, oid = self.tree.get(name, (b"", b""))
-        return Snapshot(oid, self.attributes.get(b"_" + name, (b"", EMPTY_TREE))[1]) if mode == b"40000" else EMPTY
+        mode, oid = self.tree.get(name, (b"", NO_OID))
+        return Snapshot(oid, self.attributes.get(b"_" + name, (b"", EMPTY_TREE))[1]) if mode == FOLDER_IN_GIT else EMPTY
 
 
 class Difference(NamedTuple):
-    path: bytes
+    """What was at a path, and what is there afterwards. None stands for nothing."""
+
+    path: RepoPath
     old: Entry | None
     new: Entry | None
 
@@ -139,10 +144,10 @@ class Snapshots:
         self._tree = lru_cache(256)(self._read_tree)
         self._notes = lru_cache(256)(self._read_notes)
 
-    def _read_tree(self, oid: bytes) -> dict[bytes, tuple[bytes, bytes]]:
+    def _read_tree(self, oid: Oid) -> dict[bytes, tuple[bytes, Oid]]:
         return _by_name(self._data(oid))
 
-    def _data(self, tree: bytes) -> bytes:
+    def _data(self, tree: Oid) -> bytes:
         return b"" if tree == EMPTY_TREE else self.objects.read(tree)
 
     def _differing(self, old: Snapshot, new: Snapshot) -> tuple[Listing, Listing]:
@@ -155,7 +160,7 @@ class Snapshots:
             _by_name(b"".join(after - before)), attributes, notes
         )
 
-    def _read_notes(self, oid: bytes) -> dict[bytes, bytes]:
+    def _read_notes(self, oid: Oid) -> dict[bytes, bytes]:
         fields = self.objects.read(oid).split(b"\0")
         return dict(zip(fields[::2], fields[1::2], strict=False))
 
@@ -164,11 +169,16 @@ class Snapshots:
         notes = self._notes(attributes[_NOTES][1]) if _NOTES in attributes else {}
         return Listing(self._tree(snapshot.tree), attributes, notes)
 
-    def entry(self, snapshot: Snapshot, path: bytes) -> Entry | None:
+    def own_objects(self, snapshot: Snapshot) -> list[Oid]:
+        """The objects that describe one folder, without those of its files and subfolders."""
+        notes = self._tree(snapshot.attributes).get(_NOTES)
+        return [*snapshot, notes[1]] if notes else [*snapshot]
+
+    def entry(self, snapshot: Snapshot, path: RepoPath) -> Entry | None:
         """What is at `path`. Anything below a left-out folder is left out too."""
         return self.follower(path)(snapshot)
 
-    def follower(self, path: bytes) -> Callable[[Snapshot], Entry | None]:
+    def follower(self, path: RepoPath) -> Callable[[Snapshot], Entry | None]:
         """`entry` for one path in a series of snapshots: it stops at the first folder that it has met before."""
         names = path.split(b"/")
         known: list[dict[Snapshot, Entry | None]] = [{} for _ in names]
@@ -190,8 +200,11 @@ class Snapshots:
 
         return entry_in
 
-    def compare(self, old: Snapshot, new: Snapshot) -> list[Difference]:
-        """Every path that differs, in order. A folder that either side left out is named, but not entered."""
+    def compare(self, old: Snapshot, new: Snapshot, folders: Container[bytes] | None = None) -> list[Difference]:
+        """Every path that differs, in order. A folder that either side left out is named, but not entered.
+
+        Given `folders`, it enters no others.
+        """
         differences = []
         work = [(b"", old, new)] if old != new else []
         while work:
@@ -204,25 +217,29 @@ class Snapshots:
             for name in names:
                 was, now = before.entry(name), after.entry(name)
                 if was != now:
-                    differences.append(Difference(prefix + name, was, now))
+                    differences.append(Difference(RepoPath(prefix + name), was, now))
+                if folders is not None and prefix + name not in folders:
+                    continue
                 if (is_folder(was) or is_folder(now)) and not (is_left_out(was) or is_left_out(now)):
                     work.append((prefix + name + b"/", before.inside(name), after.inside(name)))
         differences.sort(key=lambda difference: difference.path)
         return differences
 
-    def left_out(self, snapshot: Snapshot) -> list[tuple[bytes, Entry]]:
+    def left_out(self, snapshot: Snapshot) -> list[tuple[RepoPath, Entry]]:
         found = []
         work = [(b"", snapshot)]
         while work:
             prefix, snapshot = work.pop()
             listing = self.listing(snapshot)
             found += [
-                (prefix + name, Entry(0, note)) for name, note in listing.notes.items() if name not in listing.tree
+                (RepoPath(prefix + name), left_out_entry(note))
+                for name, note in listing.notes.items()
+                if name not in listing.tree
             ]
             work += [(prefix + key[1:] + b"/", listing.inside(key[1:])) for key in listing.attributes if key != _NOTES]
         return sorted(found)
 
-    def leave_out(self, snapshot: Snapshot, path: bytes, note: bytes) -> Snapshot:
+    def leave_out(self, snapshot: Snapshot, path: RepoPath, note: bytes) -> Snapshot:
         """A copy of `snapshot` that records `path` as left out, if it held it."""
         entry = self.entry(snapshot, path)
         if entry is None or is_left_out(entry):
@@ -237,7 +254,7 @@ class Snapshots:
                 key: found for key in listing.tree.keys() | listing.notes.keys() if (found := listing.entry(key))
             }
             if rewritten is None:
-                entries[name] = Entry(0, note)
+                entries[name] = left_out_entry(note)
             rewritten = write_folder(
                 self.objects,
                 {key: found for key, found in entries.items() if blob_of(found)},

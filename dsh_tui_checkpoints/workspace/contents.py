@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 
 from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.settings import Settings
-from dsh_tui_checkpoints.store.objects import FileChangedError, Objects
-from dsh_tui_checkpoints.store.packs import BLOB
+from dsh_tui_checkpoints.store.objects import Sink
+from dsh_tui_checkpoints.store.packs import BLOB, FileChangedError
 from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.cache import Folder
 
@@ -51,17 +51,17 @@ def _whole(path: bytes, mode: int, size: int | None, limit: int) -> bytes:
     return data
 
 
-def _store(objects: Objects, path: bytes, mode: int, size: int, limit: int) -> bytes:
+def _store(sink: Sink, path: bytes, mode: int, size: int, limit: int) -> bytes:
     if size <= disk.CHUNK:
-        return objects.put(BLOB, _whole(path, mode, size, limit))
+        return sink.put(BLOB, _whole(path, mode, size, limit))
     try:
-        return objects.put_stream(size, lambda: _stream(path, size))
+        return sink.put_stream(size, lambda: _stream(path, size))
     except FileChangedError:
-        return objects.put(BLOB, _whole(path, mode, None, limit))
+        return sink.put(BLOB, _whole(path, mode, None, limit))
 
 
 def read_files(
-    root: bytes, work: list[tuple[Folder, list[bytes]]], objects: Objects, settings: Settings, progress: Progress
+    root: bytes, work: list[tuple[Folder, list[bytes]]], sink: Sink, settings: Settings, progress: Progress
 ) -> list[tuple[Folder, bytes, BaseException | None]]:
     """Fill in the blob id of each named file. Returns those that could not be read, with the cause."""
     failures = []
@@ -73,7 +73,7 @@ def read_files(
             try:
                 folder.files[name] = (
                     mode,
-                    _store(objects, here + name, mode, size, settings.max_file_bytes),
+                    _store(sink, here + name, mode, size, settings.max_file_bytes),
                     stamp,
                     size,
                 )

@@ -5,8 +5,7 @@ import stat
 from collections.abc import Iterator
 
 from dsh_tui_checkpoints.base import system
-from dsh_tui_checkpoints.store.objects import object_id, stream_id
-from dsh_tui_checkpoints.store.packs import BLOB
+from dsh_tui_checkpoints.store.packs import BLOB, object_id, stream_id
 from dsh_tui_checkpoints.store.snapshot import Entry
 
 CHUNK = 1 << 20

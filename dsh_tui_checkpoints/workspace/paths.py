@@ -8,7 +8,7 @@ from pathlib import PurePath
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert
-from dsh_tui_checkpoints.store.snapshot import parents
+from dsh_tui_checkpoints.base.types import parents
 from dsh_tui_checkpoints.workspace.disk import is_version_control
 
 PathLike = str | os.PathLike[str]

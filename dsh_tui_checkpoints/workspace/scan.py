@@ -4,15 +4,16 @@ import heapq
 import os
 import stat
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 
 from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.errors import CheckpointError, cause
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.text import quote, size
-from dsh_tui_checkpoints.store.objects import Objects
-from dsh_tui_checkpoints.store.snapshot import Snapshot, write_folder
+from dsh_tui_checkpoints.base.types import Oid
+from dsh_tui_checkpoints.store.objects import Sink
+from dsh_tui_checkpoints.store.snapshot import EMPTY, Snapshot, Snapshots, write_folder
 from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.cache import UNSURE, File, Folder
 from dsh_tui_checkpoints.workspace.contents import Progress, read_files
@@ -37,8 +38,9 @@ class Scanner:
         self,
         root: bytes,
         settings: Settings,
-        objects: Objects,
         outer_rules: Callable[[], Rules],
+        snapshots: Snapshots,
+        last_recorded: Callable[[], Snapshot | None],
         folders: Iterable[Folder],
         *,
         watch: bool,
@@ -50,8 +52,10 @@ class Scanner:
         self.unsaved = False
         self._root = root
         self._settings = settings
-        self._objects = objects
+        self._rewritten: set[bytes] = set()
         self._outer_rules = outer_rules
+        self._snapshots = snapshots
+        self._last_recorded = last_recorded
         self._rules: dict[bytes, Rules] = {}
         self._queue: list[bytes] = []
         self._unread: dict[bytes, set[bytes]] = {}
@@ -60,7 +64,7 @@ class Scanner:
         self._began = 0
         self.suspects.polled.update(path for path, folder in self.folders.items() if self._needs_polling(folder))
 
-    def scan(self, progress: Progress) -> Snapshot:
+    def scan(self, sink: Sink, progress: Progress) -> Snapshot:
         self._began = time.time_ns()
         try:
             self.suspects.collect(os.stat(self._root))
@@ -73,8 +77,8 @@ class Scanner:
             self._examine_suspects()
         self._found_link = False
         if self._unread:
-            self._read(progress)
-        self._write_trees()
+            self._read(sink, progress)
+        self._write_trees(sink)
         return self.folders[b""].snapshot
 
     def distrust(self, paths: Iterable[bytes]) -> None:
@@ -84,12 +88,17 @@ class Scanner:
             if folder := self.folders.get(parent):
                 self.suspects.names[parent].add(name if name in folder.files else RELIST)
 
-    def recheck_objects(self) -> None:
+    def recheck_objects(self, held: Container[Oid]) -> None:
         """Have the next scan store again whatever the store no longer has."""
         for folder in self.folders.values():
-            if lost := [name for name, file in folder.files.items() if file[1] not in self._objects]:
+            if lost := [name for name, file in folder.files.items() if file[1] not in held]:
                 self.suspects.names[folder.path].update(lost)
         self._outdated.update(self.folders)
+
+    def take_rewritten(self) -> list[Folder]:
+        """The folders whose trees were written since the last call. Only they can name objects that are new."""
+        rewritten, self._rewritten = self._rewritten, set()
+        return [self.folders[path] for path in rewritten if path in self.folders]
 
     def _root_error(self, error: OSError) -> CheckpointError:
         message = _("Cannot read the workspace ({cause}). Check that the folder exists and that you may list it.")
@@ -303,7 +312,7 @@ class Scanner:
 
     def _check_limits(self) -> None:
         """While folders wait in the queue, their files may be counted at both ends of a move."""
-        slack = 2 if self._queue and self.folders[b""].snapshot.tree in self._objects else 1
+        slack = 2 if self._queue and self.folders[b""].snapshot != EMPTY else 1
         if self.file_count > slack * self._settings.max_workspace_files:
             limit, key = _("{count:,} files").format(count=self._settings.max_workspace_files), "maxWorkspaceFiles"
         elif self.byte_count > slack * self._settings.max_workspace_bytes:
@@ -313,7 +322,7 @@ class Scanner:
         message = _("{folder} holds more than {limit}. List its bulky folders in .checkpointignore, or raise {key}.")
         raise CheckpointError("too-large", message.format(folder=quote(self._root[:-1]), limit=limit, key=key))
 
-    def _read(self, progress: Progress) -> None:
+    def _read(self, sink: Sink, progress: Progress) -> None:
         unread, self._unread = self._unread, {}
         work = [
             (folder, [name for name in names if name in folder.files])
@@ -321,14 +330,14 @@ class Scanner:
             if (folder := self.folders.get(path))
         ]
         self._outdated.update(unread)
-        for folder, name, error in read_files(self._root, work, self._objects, self._settings, progress):
+        for folder, name, error in read_files(self._root, work, sink, self._settings, progress):
             if isinstance(error, FileNotFoundError):
                 self._remove(folder, name)
                 folder.stamp = UNSURE
             else:
                 self._leave_out(folder, name, b"%b %d" % (disk.UNREADABLE, folder.files[name][3]), poll=True)
 
-    def _write_trees(self) -> None:
+    def _write_trees(self, sink: Sink) -> None:
         waiting = [(-len(path), path) for path in self._outdated]  # a folder comes after those in it
         heapq.heapify(waiting)
         while waiting:
@@ -336,11 +345,12 @@ class Scanner:
             folder = self.folders.get(path)
             if folder is None:
                 continue
+            self._rewritten.add(path)
             inside = [(name, self.folders[path + name + b"/"]) for name in folder.folders]
             before, folder.snapshot = (
                 folder.snapshot,
                 write_folder(
-                    self._objects,
+                    sink,
                     folder.files,
                     [(name, child.mode, child.snapshot) for name, child in inside if not child.shut],
                     folder.left_out | {name: child.shut for name, child in inside if child.shut},

@@ -18,7 +18,7 @@ from hypothesis.stateful import (
 )
 
 from dsh_tui_checkpoints import Checkpoints, Settings
-from dsh_tui_checkpoints.store.objects import object_id
+from dsh_tui_checkpoints.store.packs import object_id
 from tests.support import Agent, fsck, state, write
 
 SEQUENCES = int(os.environ.get("SEQUENCES", "120"))

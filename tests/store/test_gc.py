@@ -3,7 +3,7 @@
 import shutil
 
 from dsh_tui_checkpoints.store import gc
-from dsh_tui_checkpoints.store.objects import Reader
+from dsh_tui_checkpoints.store.reader import Reader
 from tests.support import Agent, fsck, refused, stored, write
 
 
@@ -30,7 +30,7 @@ class TestPacking:
         write(project, {"d/a": "1"})
         row = checkpoints.save()
         with monkeypatch.context() as patch, refused("damaged"):
-            patch.setattr(Reader, "read", lambda _reader, _oid: None)
+            patch.setattr(Reader, "read", lambda *_arguments: None)
             checkpoints.gc()
         assert stored(checkpoints, row) == {"d/a"}
 
