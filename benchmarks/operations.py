@@ -10,7 +10,7 @@ from benchmarks.baselines import PlainGit, TunedGit
 from benchmarks.timing import Times, report
 from benchmarks.trees import edit, make_tree
 from dsh_tui_checkpoints import Checkpoints, Settings
-from dsh_tui_checkpoints.store.files import tree_size
+from dsh_tui_checkpoints.base.files import tree_size
 from tests.support import Agent
 
 TARGETS = {

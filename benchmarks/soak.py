@@ -11,7 +11,7 @@ import psutil
 
 from benchmarks.trees import make_tree
 from dsh_tui_checkpoints import Checkpoints, Settings
-from dsh_tui_checkpoints.store.files import tree_size
+from dsh_tui_checkpoints.base.files import tree_size
 from tests.support import Agent, fsck
 
 BUDGET = 8 << 20

@@ -1,11 +1,13 @@
-"""The public API. Every front end goes through it."""
+"""The public API, and the only way into the core for the front ends. It also names the types that they get back."""
 
 import os
 import secrets
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Self
+from contextvars import ContextVar
+from typing import NamedTuple, Self
+
+from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
@@ -13,23 +15,68 @@ from dsh_tui_checkpoints.base.logs import log
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.system import Process
 from dsh_tui_checkpoints.base.text import names, storable
-from dsh_tui_checkpoints.history import blame, changes, patch, sessions
-from dsh_tui_checkpoints.history.changes import Change, LineCounter, Renames
+from dsh_tui_checkpoints.base.types import LeftOutReason
+from dsh_tui_checkpoints.history import blame, file_log
+from dsh_tui_checkpoints.history.blame import Line
+from dsh_tui_checkpoints.history.changes import Change, ChangeList, files_written
+from dsh_tui_checkpoints.history.file_log import Touch
+from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.history.turns import Turn
+from dsh_tui_checkpoints.recording import activity, background, closing, sessions
+from dsh_tui_checkpoints.recording.ownership import Origin
+from dsh_tui_checkpoints.recording.recorder import Conversation, Recorder
 from dsh_tui_checkpoints.recording.tracker import Tracker
 from dsh_tui_checkpoints.recording.upkeep import Upkeep
-from dsh_tui_checkpoints.restore import bisect, planner
-from dsh_tui_checkpoints.restore.apply import Restored, apply
+from dsh_tui_checkpoints.restore import bisect, guards
+from dsh_tui_checkpoints.restore.apply import Restored
+from dsh_tui_checkpoints.restore.bisect import Bisection, Verdict
 from dsh_tui_checkpoints.restore.plan import Plan
-from dsh_tui_checkpoints.restore.revert import plan_revert
+from dsh_tui_checkpoints.restore.restorer import Paths, Restorer
 from dsh_tui_checkpoints.store import doctor, forget, gc
-from dsh_tui_checkpoints.store.records import Action, Activity, Call, Checkpoint
-from dsh_tui_checkpoints.store.snapshot import Snapshot, is_left_out
-from dsh_tui_checkpoints.workspace import disk
+from dsh_tui_checkpoints.store.doctor import Diagnosis
+from dsh_tui_checkpoints.store.gc import Collected
+from dsh_tui_checkpoints.store.records import Call, Checkpoint, Operation, row_id
+from dsh_tui_checkpoints.store.stores import Stores, Summary
 from dsh_tui_checkpoints.workspace.contents import Progress
-from dsh_tui_checkpoints.workspace.paths import PathLike, choose, is_within, relative
+from dsh_tui_checkpoints.workspace.paths import PathLike, real_folder, relative
 
-Paths = Collection[PathLike] | None
+__all__ = [
+    "Call",
+    "Change",
+    "ChangeList",
+    "Checkpoint",
+    "Checkpoints",
+    "Conversation",
+    "Line",
+    "Operation",
+    "Origin",
+    "Plan",
+    "Progress",
+    "Recorder",
+    "Restored",
+    "Status",
+    "Stores",
+    "Summary",
+    "Touch",
+    "Turn",
+    "Verdict",
+    "files_written",
+    "real_folder",
+    "row_id",
+]
+
+_turns_in_context: ContextVar[tuple[Recorder, ...]] = ContextVar("turns", default=())
+
+
+class Status(NamedTuple):
+    """How a workspace's store is doing."""
+
+    running: list[str]
+    """The sessions that are in the middle of a turn."""
+    protected_bytes: int
+    """What the rows that are never pruned took at the last `gc`, if the store was over its budget then."""
+    revision: tuple[int, int]
+    """Changes whenever any process adds or changes a record."""
 
 
 class Checkpoints:
@@ -51,10 +98,13 @@ class Checkpoints:
             settings, warnings = Settings.load()
             for warning in warnings:
                 log.warning("%s", warning)
-        self.tracker = Tracker(Path(path), settings, watch=watch, progress=progress)
-        self.path, self.settings, self.store = self.tracker.path, settings, self.tracker.store
-        self.counter, self.renames = LineCounter(), Renames(self.store)
-        self._upkeep = Upkeep(self.tracker) if watch else None
+        self._tracker = Tracker(real_folder(path), settings, watch=watch, progress=progress)
+        self.path, self.settings = self._tracker.path, settings
+        self._store = self._tracker.store
+        self._history = History(self._tracker)
+        self._restorer = Restorer(self._history)
+        self._open_turns: list[Recorder] = []
+        self._upkeep = Upkeep(self._tracker) if watch else None
         if self._upkeep:
             self._upkeep.start()
 
@@ -67,215 +117,198 @@ class Checkpoints:
     def close(self) -> None:
         if self._upkeep:
             self._upkeep.stop()
-        self.tracker.close()
+        self._tracker.close()
 
     # Recording
 
     def save(self, label: str = "") -> Checkpoint:
         """Take a checkpoint. One with a label is never pruned automatically."""
-        with self.tracker.locked():
-            self.tracker.recover()
-            return self.tracker.record("manual", label=label)
+        with closing.recording(self._tracker):
+            return self._tracker.record("manual", label=label)
+
+    def recorder(self, conversation: Conversation, owner: Process | None = None) -> Recorder:
+        """For a host, whose turns and steps begin and end as events rather than as blocks."""
+        return Recorder(self._tracker, conversation, owner)
 
     @contextmanager
     def turn(self, prompt: str, session: str = "run") -> Iterator[Checkpoint]:
-        """Record the block as one turn, and yield the checkpoint from before it."""
-        with self.tracker.locked():
-            self.tracker.recover()
-            catalog = self.store.catalog
-            last = catalog.last_turn_start(session)
-            number = (last.turn or 0) + 1 if last else 1
-            first = self.tracker.record("pre-turn", label=prompt, session=session, turn=number)
-            call = Call(secrets.token_hex(4), first.number, "run", storable(prompt, 200))
-            catalog.begin(activity := Activity(session, first.number, Process.of(os.getpid()), call))
+        """Record the block as one turn, and yield the checkpoint from before it.
+
+        A turn with no `step` owns all that changes in its block. A turn with steps owns only what they change.
+        """
+        recorder = self.recorder(Conversation(storable(session)))
+        first = recorder.begin_own_turn(prompt)
+        self._open_turns.append(recorder)
+        _turns_in_context.set((*_turns_in_context.get(), recorder))
         try:
             yield first
         finally:
-            self.tracker.finish(activity)
+            _turns_in_context.set(tuple(each for each in _turns_in_context.get() if each is not recorder))
+            self._open_turns.remove(recorder)
+            recorder.end_turn()
 
-    # Looking
+    @contextmanager
+    def step(self, tool: str, summary: str = "", paths: Paths = None) -> Iterator[None]:
+        """Record the block as one tool call of the turn around it. A file tool gives all the `paths` that it writes."""
+        # A thread does not inherit the context of the turn that started it, but mostly there is only one to choose.
+        turns = [each for each in _turns_in_context.get() if each in self._open_turns][-1:] or self._open_turns[:]
+        if len(turns) != 1:
+            raise CheckpointError("bad-request", _("A step needs a turn. Put it inside `with checkpoints.turn(…)`."))
+        turns[0].begin_step(call_id := secrets.token_hex(4), tool, summary, paths)
+        try:
+            yield
+        finally:
+            turns[0].end_step(call_id)
+
+    # Rows, operations and turns
 
     def get(self, id: str) -> Checkpoint:
         """The checkpoint with this id, hash or safety branch."""
-        return self.store.find(id)
+        return self._store.find(id)
 
-    def history(self, session: str | None = None, *, steps: bool = False, since: int = 0) -> list[Checkpoint]:
-        """Newest first. With `session`: its rows, those of the sessions it was forked from, and those of none."""
-        catalog = self.store.catalog
-        rows = catalog.rows(since)[::-1]
-        if not steps:
-            rows = [row for row in rows if row.is_milestone]
+    def history(self, session: str | None = None, *, steps: bool = False, recent: int = 0) -> list[Checkpoint]:
+        """Newest first. With `session`: its rows, those of the sessions it was forked from, and those of none.
+
+        With `recent`, only that many of the newest rows are read.
+        """
+        catalog = self._store.catalog
+        newest = catalog.newest() if recent else None
+        rows = [
+            row for row in reversed(catalog.rows(newest.number - recent if newest else 0)) if steps or row.is_milestone
+        ]
         if session:
             family = {None, *(each for each, _limit in sessions.lineage(catalog, session))}
             rows = [row for row in rows if row.session in family]
-        return rows
+        overdue = {each.turn.turn_start for each in activity.abandoned_turns(self._store) if not each.host_died}
+        return [replace(row, unclosed=True) if row.number in overdue else row for row in rows] if overdue else rows
 
-    def changes(self, old: str, new: str | None = None, paths: Paths = None) -> list[Change]:
-        """What changed from checkpoint `old` to `new`, or to the workspace as it is now."""
-        return self.count([change for change in self.compare(*self.states(old, new), paths) if change.is_written])
+    def operations(self, since: int = 0) -> list[Operation]:
+        """The restores, reverts, undos and bisects from the row with the number `since` on, oldest first."""
+        return self._store.catalog.operations(since)
 
-    def states(self, old: str, new: str | None) -> tuple[Snapshot, Snapshot]:
-        return self.get(old).snapshot, self.get(new).snapshot if new else self.tracker.snapshot()
+    def turns(self, session: str) -> list[Turn]:
+        """The turns of a conversation, inherited ones included, oldest first."""
+        closing.close_if_overdue(self._tracker)
+        return [Turn(self._history, first) for first in sessions.conversation(self._store.catalog, session)]
 
-    def count(self, found: list[Change]) -> list[Change]:
-        return self.counter.count(found, self.store.objects.read)
-
-    def compare(self, old: Snapshot, new: Snapshot, paths: Paths = None) -> list[Change]:
-        """Not yet counted, and with the files that changed but could not be saved."""
-        differences = self.store.snapshots.compare(old, new)
-        renames = self.renames.among(differences, old, new)
-        if paths is not None:
-            chosen = self._choose(paths, old, new)
-            differences = [each for each in differences if is_within(each.path, chosen)]
-        return changes.of_files(differences, renames) + changes.of_unsaved(differences)
-
-    def turn_changes(self, id: str) -> list[Change]:
-        """What the turn that checkpoint `id` is part of changed, each file with the calls that it came from."""
-        return self.count(Turn.of(self.store, self.get(id)).changes(self.renames))
-
-    def diff(self, old: str, new: str | None = None, paths: Paths = None) -> bytes:
-        """`changes` as a patch for `git apply`."""
-        found = self.compare(*self.states(old, new), paths)
-        return b"".join(patch.unified(change, self.store.objects.read, binary=True) for change in found)
-
-    def left_out(self, id: str | None = None) -> dict[str, str]:
-        """Each path that a checkpoint, or the workspace now, leaves out, and why."""
-        snapshot = self.get(id).snapshot if id else self.tracker.snapshot()
-        return {os.fsdecode(path): entry.reason for path, entry in self.store.snapshots.left_out(snapshot)}
-
-    def log(self, path: PathLike) -> list[blame.Touch]:
-        """The changes to a file, newest first, through its renames."""
-        touches = blame.log(self.store, self.renames, relative(self.tracker.root, path), self.tracker.snapshot())
-        self.count([touch.change for touch in touches])
-        return touches
-
-    def blame(self, path: PathLike) -> list[blame.Line]:
-        """Each line of a file as it is now, with the turn that wrote it."""
-        return blame.blame(self.store, self.renames, relative(self.tracker.root, path), self.tracker.snapshot())
+    def turn_of(self, id: str) -> Turn:
+        """The turn that a row is part of."""
+        closing.close_if_overdue(self._tracker)
+        return Turn.of(self._history, self.get(id))
 
     def interrupted(self) -> Checkpoint | None:
         """The row to go back to, if the last restore or bisect did not finish."""
-        if self.store.catalog.in_state("writing"):
-            with self.tracker.locked():
-                pass
-        if not self.store.catalog.in_state("interrupted"):
-            return None
-        last = self._last_restore()
-        return last if last and last.state == "interrupted" else None
+        operation = self._restorer.interrupted()
+        return self.get(operation.id) if operation else None
 
-    # Planning
+    def status(self) -> Status:
+        running = [turn.session for turn in activity.running_turns(self._store)]
+        return Status(running, gc.last_run(self._store).protected_bytes, self._store.revision())
+
+    # Changes
+
+    def compare(self, old: str, new: str | None = None, paths: Paths = None) -> ChangeList:
+        """What differs from checkpoint `old` to `new`, or to now. It also names what changed but could not be saved."""
+        return self._history.compare(self.get(old).snapshot, self.get(new).snapshot if new else None, paths)
+
+    def leading_to(self, id: str) -> ChangeList:
+        """What changed between the row before a checkpoint and that checkpoint."""
+        return self._history.leading_to(self.get(id))
+
+    def changes(self, old: str, new: str | None = None, paths: Paths = None) -> list[Change]:
+        """The files of `compare` that both sides know, with their line counts."""
+        return [change for change in self.compare(old, new, paths).counted() if change.is_written]
+
+    def turn_changes(self, id: str) -> list[Change]:
+        """What the turn that checkpoint `id` is part of changed, each file with the calls that it came from."""
+        return self.turn_of(id).changes().counted()
+
+    def diff(self, old: str, new: str | None = None, paths: Paths = None) -> bytes:
+        """`changes` as a patch for `git apply`."""
+        found = self.compare(old, new, paths)
+        return b"".join(found.patch(change, binary=True) for change in found.files)
+
+    def fingerprint(self) -> object:
+        """A value that stays equal for as long as the captured files do not change."""
+        return self._tracker.look()
+
+    def left_out(self, id: str | None = None) -> dict[str, LeftOutReason]:
+        """Each path that a checkpoint, or the workspace now, leaves out, and why."""
+        with self._store.mutex:
+            found = self._store.snapshots.left_out(self.get(id).snapshot if id else self._tracker.look())
+        return {os.fsdecode(path): entry.reason for path, entry in found}
+
+    def log(self, path: PathLike) -> list[Touch]:
+        """The changes to a file, newest first, through its renames."""
+        return self._history.about_now(file_log.log, relative(self._tracker.root, path))
+
+    def blame(self, path: PathLike) -> list[Line]:
+        """Each line of a file as it is now, with the turn that wrote it."""
+        return self._history.about_now(blame.blame, relative(self._tracker.root, path))
+
+    # Plans
 
     def plan(self, id: str, paths: Paths = None) -> Plan:
         """What it would take to make the workspace, or `paths` in it, as it was at a checkpoint."""
-        return self._plan("restore", self.get(id), paths, planner.plan_restore)
+        return self._restorer.plan_restore(self.get(id), paths)
 
     def plan_revert(self, id: str, paths: Paths = None, *, markers: bool = False) -> Plan:
         """What it would take to remove the changes of the turn that checkpoint `id` is part of."""
-        turn = Turn.of(self.store, self.store.find(id, hashes=False))
-
-        def make(plan: Plan, now: Snapshot) -> Plan:
-            plan.marked = markers
-            return plan_revert(plan, turn, self.renames, now)
-
-        return self._plan("revert", turn.last or turn.first, paths, make)
+        return self._restorer.plan_revert(self._store.find(id, hashes=False), paths, markers=markers)
 
     def plan_undo(self, id: str | None = None) -> Plan:
         """What it would take to undo the last restore, revert or undo, or the one whose safety row is `id`."""
-        self.interrupted()
-        row = self.get(id) if id else self._last_restore()
-        if row is None or row.state is None:
-            raise CheckpointError("nothing-to-undo", _("There is no restore to undo. To go back, use restore."))
-        if row.kind != "safety":  # a bisect that was killed
-            return self._plan("restore", row, None, planner.plan_restore)
-        plan = self._plan("undo", row, None, planner.plan_replay)
-        if plan.skipped and not plan.writes:
-            message = _("Nothing was written: {files} changed after the restore. To lose that, restore {id}.")
-            raise CheckpointError("stale-plan", message.format(files=names(plan.skipped), id=row.id))
-        return plan
+        return self._restorer.plan_undo(self.get(id) if id else None)
 
     def plan_finish(self) -> Plan:
         """What is left to do of an interrupted restore."""
-        row = self.interrupted()
-        if row is None or row.action is None:
-            raise CheckpointError("nothing-to-undo", _("No restore was interrupted, so there is nothing to finish."))
+        return self._restorer.plan_finish()
 
-        def make(plan: Plan, now: Snapshot) -> Plan:
-            plan.finishes = True
-            return planner.plan_replay(plan, now)
-
-        return self._plan(row.action, row, None, make)
-
-    def _plan(self, action: Action, row: Checkpoint, paths: Paths, make: Callable[[Plan, Snapshot], Plan]) -> Plan:
-        with self.tracker.locked():
-            now = self.tracker.snapshot()
-            plan = Plan(action, self.get(row.id), self.tracker, self.counter)
-            self.store.catalog.pin(row.number, plan.expires)
-            plan = make(plan, now)
-            if paths is None:
-                return plan
-            first = self.store.catalog.row(row.group) or row
-            return plan.below(self._choose(paths, now, row.snapshot, first.snapshot))
-
-    def _choose(self, paths: Collection[PathLike], *snapshots: Snapshot) -> set[bytes]:
-        chosen = choose(self.tracker.root, paths)
-        entry = self.store.snapshots.entry
-        if unknown := sorted(path for path in chosen if path and not any(entry(each, path) for each in snapshots)):
-            message = _("{files}: no such path on either side. Paths are relative to the workspace.")
-            raise CheckpointError("bad-path", message.format(files=names(unknown)))
-        return chosen
-
-    def _last_restore(self) -> Checkpoint | None:
-        return next((row for row in reversed(self.store.catalog.restores_after(0)) if row.action != "bisect"), None)
-
-    # Writing
+    def check(self, plan: Plan, *, session: str | None = None, only_open: bool = False) -> None:
+        """Raise what `apply` would raise before it looks at any file; with `only_open`, only if the plan is used or old."""
+        if only_open:
+            guards.check_open(self._store, plan)
+        else:
+            self._restorer.check(plan, session)
 
     def apply(self, plan: Plan, *, session: str | None = None) -> Restored:
         """Carry out a plan. A running turn refuses it, unless that is the turn of `session`."""
-        with self.tracker.locked():
-            self.tracker.recover()
-            return apply(plan, session)
-
-    def _apply_at_once(self, make: Callable[[], Plan]) -> Restored:
-        """Plan and apply in one go. Nobody saw the plan, so one that a stale cache spoiled is made again."""
-        with self.tracker.locked():
-            plan = make()
-            try:
-                return self.apply(plan)
-            except CheckpointError as error:
-                if error.code != "stale-plan":
-                    raise
-            return self.apply(make())
+        return self._restorer.apply(plan, session)
 
     def restore(self, id: str, paths: Paths = None) -> Restored:
-        return self._apply_at_once(lambda: self.plan(id, paths))
+        return self._restorer.apply_at_once(lambda: self.plan(id, paths))
 
     def revert(self, id: str, paths: Paths = None, *, markers: bool = False) -> Restored:
-        return self._apply_at_once(lambda: self.plan_revert(id, paths, markers=markers))
+        return self._restorer.apply_at_once(lambda: self.plan_revert(id, paths, markers=markers))
 
     def undo(self, id: str | None = None) -> Restored:
-        return self._apply_at_once(lambda: self.plan_undo(id))
+        return self._restorer.apply_at_once(lambda: self.plan_undo(id))
 
-    def bisect(self, test: Callable[[Checkpoint], bisect.Verdict], since: str | None = None) -> bisect.Bisection:
+    def bisect(self, test: Callable[[Checkpoint], Verdict], since: str | None = None) -> Bisection:
         """Find the first checkpoint that `test` calls bad. It runs with each checkpoint's files in the workspace."""
-        rows = self.store.catalog.rows(self.get(since).number if since else 0)
-        return bisect.bisect(
-            self.tracker, rows, lambda row: self._plan("bisect", row, None, planner.plan_restore), test
-        )
+        return bisect.bisect(self._restorer, self.get(since).number if since else 0, test)
 
     # Looking after the store
 
-    def gc(self) -> gc.Collected:
+    def gc(self) -> Collected:
         """Prune by the retention settings, and repack."""
-        return gc.collect(self.store, self.settings)
+        return background.collect(self._store, self.settings)
 
-    def doctor(self) -> doctor.Diagnosis:
-        return doctor.examine(self.store)
+    def gc_if_due(self) -> None:
+        """Start `gc` in a process of its own, if enough has been recorded since its last run."""
+        if gc.urgency(self._store, self.settings) >= 1:
+            background.start(self._store, self.settings)
+
+    def doctor(self) -> Diagnosis:
+        return doctor.examine(self._store)
 
     def forget(self, path: PathLike) -> int:
         """Remove a path from every checkpoint, for good, and leave it out from now on. Counts the rows that held it."""
-        name = relative(self.tracker.root, path)
-        entry_in = self.store.snapshots.follower(name)
-        states = (state for row in self.store.catalog.rows() for state in (row.snapshot, row.step_base) if state)
-        if not name or not any((entry := entry_in(state)) and not is_left_out(entry) for state in states):
-            raise CheckpointError("bad-path", _("No checkpoint holds {path}.").format(path=names([name or b"."])))
-        return forget.forget_path(self.store, name, disk.FORGOTTEN)
+        name = relative(self._tracker.root, path)
+        if self._store.exists() and name:
+            if os.path.lexists(self._tracker.root + name) or forget.is_known(self._store, name):
+                return forget.forget_path(self._store, name)
+            forget.drop_unreachable(
+                self._store
+            )  # A pruned row, or a checkpoint that failed, may have left it in a pack.
+        raise CheckpointError("bad-path", _("No checkpoint holds {path}.").format(path=names([name or b"."])))

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from dsh_tui_checkpoints.host.recorder import Recorder, SessionInfo, ToolCall
 
 from dsh_tui_checkpoints import CheckpointError
 from dsh_tui_checkpoints.base.system import Process
-from dsh_tui_checkpoints.host.recorder import Recorder, SessionInfo, ToolCall
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-P", "-m", "dsh_tui_checkpoints"]

@@ -1,11 +1,18 @@
-"""Line diffs of bytes, by libgit2."""
+"""Line diffs of bytes, by libgit2. Callers keep texts that are too long away from it."""
 
 import io
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import quote
+
 if TYPE_CHECKING:
     import pygit2
+
+MAX_LINES = 1_000_000
+"""libgit2 needs some hundred bytes for each line, and crashes the process if it cannot have them."""
 
 
 class Edit(NamedTuple):
@@ -19,6 +26,16 @@ class Edit(NamedTuple):
 
 def is_binary(data: bytes) -> bool:
     return data.find(b"\0", 0, 8000) >= 0  # git's own test
+
+
+def is_too_long(*texts: bytes) -> bool:
+    return any(len(text) > MAX_LINES and text.count(b"\n") > MAX_LINES for text in texts)
+
+
+def check_length(path: str | bytes, *texts: bytes) -> None:
+    if is_too_long(*texts):
+        message = _("{path} has over {limit:,} lines, too many to compare. It still restores; name the other paths.")
+        raise CheckpointError("too-large", message.format(path=quote(path), limit=MAX_LINES))
 
 
 def split(data: bytes) -> list[bytes]:

@@ -14,6 +14,9 @@ ROOT = RepoPath(b"")
 LeftOutReason = Literal["ignored", "off-limits", "too-large", "over-limit", "unreadable", "special", "forgotten"]
 """Why a checkpoint does not hold a path. These words are stored."""
 
+UNSAVED: tuple[LeftOutReason, ...] = ("too-large", "over-limit", "unreadable")
+"""The reasons for leaving a file out that the user did not choose."""
+
 SkipReason = (
     LeftOutReason
     | Literal["blocked", "conflict", "changed", "denied", "in-use", "database-in-use", "database"]

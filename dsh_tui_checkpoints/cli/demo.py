@@ -1,12 +1,9 @@
 """A small project, and four turns of an agent's work on it, recorded as a host would record them."""
 
-import os
 from pathlib import Path
 
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.system import Process
-from dsh_tui_checkpoints.checkpoints import Checkpoints
-from dsh_tui_checkpoints.host.recorder import Recorder, SessionInfo, ToolCall
+from dsh_tui_checkpoints.checkpoints import Checkpoints, Conversation
 
 FILES = {
     "README.md": "# todo\n\nA to-do list for the terminal.\n",
@@ -92,20 +89,12 @@ def make(root: Path, edit: Edit) -> None:
 def record_demo(checkpoints: Checkpoints) -> None:
     for name, text in FILES.items():
         make(checkpoints.path, (name, None, text))
-    recorder = Recorder(checkpoints, Process.of(os.getpid()))
-    session = SessionInfo("demo", str(checkpoints.path))
-    recorder.session_created(session)
-    for turn, (prompt, edits) in enumerate(turns().items(), 1):
-        recorder.turn_started(session, turn, seq=turn)
-        recorder.prompt(session, prompt)
-        for number, edit in enumerate(edits):
-            path, old, new = edit
-            if new is None:
-                call = ToolCall(f"{turn}.{number}", "bash", {"command": f"rm {path}"})
-            else:
-                call = ToolCall(f"{turn}.{number}", "write" if old is None else "edit", {"file_path": path})
-            recorder.tool_started(session, call)
-            make(checkpoints.path, edit)
-            recorder.tool_ended(session, call.id)
-        recorder.turn_ended(session)
+    checkpoints.recorder(Conversation("demo")).open()
+    for prompt, edits in turns().items():
+        with checkpoints.turn(prompt, session="demo"):
+            for edit in edits:
+                path, old, new = edit
+                tool = "write" if old is None else "edit"
+                with checkpoints.step("bash", f"rm {path}") if new is None else checkpoints.step(tool, path, [path]):
+                    make(checkpoints.path, edit)
     make(checkpoints.path, ("README.md", "# todo", "# todo ✓"))

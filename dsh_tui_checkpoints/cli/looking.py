@@ -3,20 +3,24 @@
 import sys
 
 import click
+import msgspec
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote, source_line
-from dsh_tui_checkpoints.checkpoints import Checkpoints
+from dsh_tui_checkpoints.checkpoints import (
+    Change,
+    Checkpoints,
+    Stores,
+)
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.root import WithPaths, complete_id, json_option, workspace
-from dsh_tui_checkpoints.history import patch
-from dsh_tui_checkpoints.presenting import wording
-from dsh_tui_checkpoints.store.repository import location
+from dsh_tui_checkpoints.presenting import row_words
+from dsh_tui_checkpoints.presenting.json_forms import FileJson, RowJson
 
 
 def _say_empty(checkpoints: Checkpoints) -> None:
     output.warn(_("No checkpoints in {folder} yet.").format(folder=quote(checkpoints.path)))
-    if above := next((up for up in checkpoints.path.parents if location(checkpoints.store.root, up).exists()), None):
+    if above := next(filter(Stores(checkpoints.settings).has, checkpoints.path.parents), None):
         output.warn(_("{folder} has some. Run this there, or name it with -C.").format(folder=quote(above)))
 
 
@@ -29,9 +33,9 @@ def list_(steps: bool, session: str | None, as_json: bool) -> None:
     checkpoints = workspace()
     rows = checkpoints.history(session, steps=steps)
     if as_json:
-        output.print_json([wording.row_json(row) for row in rows])
+        output.print_json([RowJson.of(row) for row in rows])
     elif rows:
-        output.page(map(output.row_line, rows))
+        output.page(output.row_lines(checkpoints, rows))
     else:
         _say_empty(checkpoints)
 
@@ -43,32 +47,36 @@ def list_(steps: bool, session: str | None, as_json: bool) -> None:
 @json_option
 def diff(old: str, new: str | None, stat: bool, as_json: bool, paths: list[str] | None) -> None:
     """Show what changed since a checkpoint, or between two."""
-    checkpoints = workspace()
-    found = checkpoints.compare(*checkpoints.states(old, new), paths)
-    output.warn_skipped({change.path: change.reason for change in found if not change.is_written})
-    changes = [change for change in found if change.is_written]
-    if stat or as_json:
-        checkpoints.count(changes)
+    found = workspace().compare(old, new, paths)
+    output.warn_skipped({change.path: change.reason for change in found.files if change.reason})
+    changes = [change for change in (found.counted() if stat or as_json else found.files) if change.is_written]
     if as_json:
-        output.print_json([wording.change_json(change, planned=False) for change in changes])
+        output.print_json([FileJson.of(change, planned=False) for change in changes])
     elif stat:
         output.page(output.stat_lines(changes))
     else:
-        read, piped = checkpoints.store.objects.read, not sys.stdout.isatty()
-        output.print_patch(patch.unified(change, read, binary=piped) for change in changes)
+        output.print_patch(found.patch(change, binary=not sys.stdout.isatty()) for change in changes)
+
+
+def _cause(change: Change) -> str:
+    """What made a change that no turn made."""
+    if change.operation:
+        return f"{row_words.MARKS['safety']} {row_words.operation_name(change.operation)}"
+    return _("in history that was pruned") if change.pruned else row_words.author(None)
 
 
 @click.command()
 @click.argument("path", type=click.Path(readable=False))
 @json_option
 def log(path: str, as_json: bool) -> None:
-    """List the turns that touched a file, newest first."""
+    """List the turns, restores and other edits that touched a file, newest first."""
     touches = workspace().log(path)
     if as_json:
         output.print_json(
             [
                 {"id": row and row.id, "turn": turn and turn.turn, "prompt": turn and turn.label}
-                | wording.change_json(change, planned=False)
+                | {"operation": change.operation and change.operation.kind}
+                | msgspec.to_builtins(FileJson.of(change, planned=False))
                 for held, turn, change in touches
                 for row in [turn or held]
             ]
@@ -78,8 +86,8 @@ def log(path: str, as_json: bool) -> None:
         output.warn(_("No checkpoint shows a change to {path}.").format(path=quote(path)))
     lines = []
     for row, turn, change in touches:
-        outside = (row.id if row else _("now")).ljust(7) + wording.author(None)
-        lines += [output.row_line(turn) if turn else outside, *output.change_lines([change], planned=False)]
+        no_turn = (row.id if row else _("now")).ljust(7) + _cause(change)
+        lines += [output.row_line(turn) if turn else no_turn, *output.change_lines([change], planned=False)]
     output.page(lines)
 
 
@@ -98,7 +106,7 @@ def blame(path: str, as_json: bool) -> None:
             ]
         )
         return
-    authors = [wording.author(line.turn) for line in lines]
+    authors = [row_words.author(line.turn) for line in lines]
     width, digits = max(map(len, authors), default=0), len(str(len(lines)))
     output.page(
         f"{output.paint(f'{author:<{width}}', 'blue' if line.turn else None, dim=not line.turn)} "

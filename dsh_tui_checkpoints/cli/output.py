@@ -5,16 +5,22 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import click
+import msgspec
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote, source_line
-from dsh_tui_checkpoints.history.changes import Change
-from dsh_tui_checkpoints.presenting import wording
-from dsh_tui_checkpoints.restore.plan import Plan
-from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.base.types import SkipReason
+from dsh_tui_checkpoints.checkpoints import (
+    Change,
+    Checkpoint,
+    Checkpoints,
+    Plan,
+)
+from dsh_tui_checkpoints.presenting import file_words, messages
+from dsh_tui_checkpoints.presenting.row_words import Rows
 
 _STATUS_COLOURS = {"added": "green", "deleted": "red", "skipped": "yellow", "conflict": "red"}
 _PATCH_COLOURS = {b"+": "green", b"-": "red", b"@": "cyan"}
@@ -30,9 +36,9 @@ def warn(text: str, colour: str = "yellow") -> None:
     click.echo(paint(text, colour), err=True)
 
 
-def warn_skipped(reasons: dict[str, str]) -> None:
+def warn_skipped(reasons: Mapping[str, SkipReason]) -> None:
     for path, reason in reasons.items():
-        warn(_("Skipped {path}: {reason}").format(path=quote(path), reason=wording.reason(reason)))
+        warn(_("Skipped {path}: {reason}").format(path=quote(path), reason=file_words.reason(reason)))
 
 
 def page(lines: Iterable[str]) -> None:
@@ -44,7 +50,7 @@ def page(lines: Iterable[str]) -> None:
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
+    click.echo(json.dumps(msgspec.to_builtins(value), indent=2 if sys.stdout.isatty() else None))
 
 
 class Progress:
@@ -59,35 +65,40 @@ class Progress:
             click.echo("\r\x1b[K", err=True, nl=False)
             self._shown = False
         elif done < total and time.monotonic() > self._due and sys.stderr.isatty():
-            click.echo("\r" + wording.progress(done, total), err=True, nl=False)
+            click.echo("\r" + messages.progress(done, total), err=True, nl=False)
             self._due, self._shown = time.monotonic() + 0.1, True
 
 
-def row_line(row: Checkpoint) -> str:
-    mark = paint(wording.MARKS[row.kind], "blue")
-    details = paint(f"{row.short_hash}  {wording.when(row):>11}", dim=True)
-    label = paint(wording.flags(row), "yellow") + wording.title(row)
-    return f"{paint(f'{row.id:<6}', 'yellow')} {mark} {wording.turn_number(row):<8} {details}  {label}"
+def row_line(checkpoint: Checkpoint, rows: Rows | None = None) -> str:
+    row = (rows or Rows()).of(checkpoint)
+    details = paint(f"{row.short_hash}  {row.when:>11}", dim=True)
+    label = paint(row.flags, "yellow") + row.title
+    return f"{paint(f'{row.id:<6}', 'yellow')} {paint(row.mark, 'blue')} {row.turn:<8} {details}  {label}"
+
+
+def row_lines(checkpoints: Checkpoints, listed: list[Checkpoint]) -> list[str]:
+    rows = Rows(checkpoints.operations())
+    return [row_line(row, rows) for row in listed]
 
 
 def change_lines(changes: list[Change], *, planned: bool) -> Iterator[str]:
-    paths = [wording.path_of(change) for change in changes]
+    paths = [file_words.path_of(change) for change in changes]
     width = min(max(map(len, paths), default=0), 50)
     for change, path in zip(changes, paths, strict=True):
-        letter = paint(wording.LETTERS[change.status], _STATUS_COLOURS.get(change.status, "blue"))
+        letter = paint(file_words.LETTERS[change.status], _STATUS_COLOURS.get(change.status, "blue"))
         counts = f"{paint(f'+{change.added}', 'green')} {paint(f'-{change.removed}', 'red')}"
-        said = "; ".join(wording.notes(change, planned=planned))
+        said = "; ".join(file_words.notes(change, planned=planned))
         details = [counts] * (change.added is not None) + [paint(said, "yellow" if change.outside else None, dim=True)]
         yield f" {letter} {path:<{width}}  {'  '.join(details)}".rstrip()
 
 
 def stat_lines(changes: list[Change], *, planned: bool = False) -> list[str]:
-    return [*change_lines(changes, planned=planned), wording.summary(changes) if changes else _("No files differ.")]
+    return [*change_lines(changes, planned=planned), file_words.summary(changes) if changes else _("No files differ.")]
 
 
 def plan_lines(plan: Plan) -> list[str]:
     warnings = [paint(warning, "yellow") for warning in plan.warnings]
-    return [paint(wording.heading(plan), bold=True), *stat_lines(plan.changes, planned=True), *warnings]
+    return [paint(messages.heading(plan), bold=True), *stat_lines(plan.changes, planned=True), *warnings]
 
 
 def print_patch(patches: Iterable[bytes]) -> None:

@@ -8,20 +8,29 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.errors import CheckpointError, explain
 from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.logs import start_logging
 from dsh_tui_checkpoints.base.settings import Settings
-from dsh_tui_checkpoints.checkpoints import Checkpoints
+from dsh_tui_checkpoints.checkpoints import (
+    Checkpoints,
+)
 from dsh_tui_checkpoints.cli import output
-from dsh_tui_checkpoints.presenting import wording
+from dsh_tui_checkpoints.presenting import messages, row_words
 
 
 class _Root(click.Group):
+    """Ends every failure with one message and status 1. Click deals with its own errors, and with a closed pipe."""
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except CheckpointError as error:
-            output.warn(str(error), colour="red")
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError, EOFError):
+            raise
+        except Exception as error:
+            if not isinstance(error, CheckpointError):
+                start_logging()
+            output.warn(explain(error), colour="red")
             ctx.exit(1)
 
 
@@ -54,8 +63,8 @@ def workspace(*, watch: bool = False, check: bool = True) -> Checkpoints:
     progress = None if watch else output.Progress()
     checkpoints = Checkpoints(folder(), watch=watch, settings=settings(), progress=progress)
     click.get_current_context().with_resource(checkpoints)
-    if check and (row := checkpoints.interrupted()):
-        output.warn(wording.interruption(row))
+    if check and (warning := messages.interruption(checkpoints)):
+        output.warn(warning)
     return checkpoints
 
 
@@ -73,7 +82,9 @@ def confirm(question: str, yes: bool) -> None:
 def complete_id(ctx: click.Context, _param: click.Parameter, typed: str) -> list[CompletionItem]:
     with suppress(CheckpointError), Checkpoints(ctx.find_root().params["directory"] or ".") as checkpoints:
         rows = [row for row in checkpoints.history() if row.id.startswith(typed)]
-        return [CompletionItem(row.id, help=f"{wording.MARKS[row.kind]} {wording.title(row)}") for row in rows[:100]]
+        return [
+            CompletionItem(row.id, help=f"{row_words.MARKS[row.kind]} {row_words.title(row)}") for row in rows[:100]
+        ]
     return []
 
 

@@ -9,10 +9,12 @@ import click
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.text import inert, names
-from dsh_tui_checkpoints.checkpoints import Checkpoints
+from dsh_tui_checkpoints.checkpoints import (
+    Checkpoints,
+)
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.root import show_panel
-from dsh_tui_checkpoints.presenting import wording
+from dsh_tui_checkpoints.presenting import messages
 
 
 @click.command()
@@ -60,12 +62,12 @@ def demo() -> None:
                 return
             rows = checkpoints.history()
             before = next(row for row in rows if row.kind == "pre-turn")
-            click.echo("\n".join(["$ dsh-checkpoints list", *map(output.row_line, rows)]))
+            click.echo("\n".join(["$ dsh-checkpoints list", *output.row_lines(checkpoints, rows)]))
             click.echo(f"\n$ dsh-checkpoints diff {before.id} --stat")
             click.echo("\n".join(output.stat_lines(checkpoints.changes(before.id))))
             plan = checkpoints.plan(before.id)
             click.echo("\n".join(["", f"$ dsh-checkpoints restore {before.id} --yes", *output.plan_lines(plan)]))
-            click.echo(wording.outcome(checkpoints.apply(plan)))
+            click.echo(messages.outcome(checkpoints.apply(plan)))
 
 
 COMMANDS = install, uninstall, serve, demo

@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -12,7 +13,13 @@ import click
 from dsh_tui_checkpoints.base.errors import CheckpointError, cause
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, quote
-from dsh_tui_checkpoints.checkpoints import Checkpoints
+from dsh_tui_checkpoints.base.types import UNSAVED
+from dsh_tui_checkpoints.checkpoints import (
+    Checkpoint,
+    Checkpoints,
+    Plan,
+    Verdict,
+)
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.root import (
     RUNS_A_COMMAND,
@@ -23,22 +30,19 @@ from dsh_tui_checkpoints.cli.root import (
     workspace,
     yes_option,
 )
-from dsh_tui_checkpoints.history.changes import UNSAVED
-from dsh_tui_checkpoints.presenting import wording
-from dsh_tui_checkpoints.restore.apply import check_idle, conflict_error
-from dsh_tui_checkpoints.restore.bisect import Verdict, verdict_of
-from dsh_tui_checkpoints.restore.plan import Plan
-from dsh_tui_checkpoints.store import background, gc
-from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.presenting import messages
+from dsh_tui_checkpoints.presenting.json_forms import FileJson, RowJson
 
 SKIPPED = 3
-dry_run_option = click.option("--dry-run", "-n", is_flag=True, help="Show the plan, and write nothing.")
 
 
-def _tidy(checkpoints: Checkpoints) -> None:
-    """No resident process may be looking after this store."""
-    if gc.urgency(checkpoints.store, checkpoints.settings) >= 1:
-        background.start(checkpoints.store, checkpoints.settings)
+def plan_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The options of every command that shows a plan and carries it out."""
+    optional = click.option(
+        "--include-optional", is_flag=True, help="Also write the files that are left unless picked."
+    )
+    dry_run = click.option("--dry-run", "-n", is_flag=True, help="Show the plan, and write nothing.")
+    return optional(dry_run(yes_option(json_option(command))))
 
 
 @click.command()
@@ -50,10 +54,10 @@ def save(message: str, as_json: bool) -> None:
     row = checkpoints.save(message)
     output.warn_skipped({path: why for path, why in checkpoints.left_out(row.id).items() if why in UNSAVED})
     if as_json:
-        output.print_json(wording.row_json(row))
+        output.print_json(RowJson.of(row))
     else:
         click.echo(output.row_line(row))
-    _tidy(checkpoints)
+    checkpoints.gc_if_due()
 
 
 def _execute(command: tuple[str, ...], folder: Path) -> int:
@@ -78,26 +82,32 @@ def run(command: tuple[str, ...]) -> None:
     checkpoints = workspace()
     with checkpoints.turn(shlex.join(command)):
         status = _execute(command, checkpoints.path)
-    _tidy(checkpoints)
+    checkpoints.gc_if_due()
     sys.exit(status)
 
 
-def _carry_out(checkpoints: Checkpoints, plan: Plan, *, dry_run: bool, yes: bool, as_json: bool) -> None:
+def _carry_out(
+    checkpoints: Checkpoints, plan: Plan, *, dry_run: bool, yes: bool, as_json: bool, include_optional: bool
+) -> None:
+    plan = plan.with_optional() if include_optional else plan
     if as_json:
-        output.print_json([wording.change_json(change, planned=True) for change in plan.changes])
+        output.print_json([FileJson.of(change, planned=True) for change in plan.changes])
         for warning in plan.warnings:
             output.warn(warning)
     else:
         click.echo("\n".join(output.plan_lines(plan)))
+    if plan.optional:
+        output.warn(_("To pick a file that is left, name it after --. --include-optional picks them all."))
     if plan.conflicts:
         output.warn(_("Use --skip-conflicts, --markers, or -- PATH…"))
-        raise conflict_error(plan)
+    if plan.conflicts or not dry_run:
+        checkpoints.check(plan)
     if dry_run:
         return
-    check_idle(checkpoints.tracker)
-    confirm(_("Go ahead?"), yes)
+    confirm(_("Go ahead?"), yes or not plan.writes)
     restored = checkpoints.apply(plan)
-    click.echo(wording.outcome(restored) + " " + _("`dsh-checkpoints undo` takes this back."), err=as_json)
+    advice = " " + _("`dsh-checkpoints undo` takes this back.") if restored.safety else ""
+    click.echo(messages.outcome(restored) + advice, err=as_json)
     output.warn_skipped(restored.skipped)
     if restored.skipped:
         sys.exit(SKIPPED)
@@ -106,9 +116,7 @@ def _carry_out(checkpoints: Checkpoints, plan: Plan, *, dry_run: bool, yes: bool
 @click.command(cls=WithPaths)
 @click.argument("id", required=False, shell_complete=complete_id)
 @click.option("--finish", is_flag=True, help="In place of an ID: complete the restore that was interrupted.")
-@dry_run_option
-@yes_option
-@json_option
+@plan_options
 def restore(id: str | None, finish: bool, paths: list[str] | None, **flags: bool) -> None:
     """Put the files back as they were at a checkpoint."""
     if finish == (id is not None) or (finish and paths):
@@ -121,9 +129,7 @@ def restore(id: str | None, finish: bool, paths: list[str] | None, **flags: bool
 @click.argument("id", shell_complete=complete_id)
 @click.option("--skip-conflicts", is_flag=True, help="Leave the files that conflict as they are.")
 @click.option("--markers", is_flag=True, help="Write conflict markers into the text files that conflict.")
-@dry_run_option
-@yes_option
-@json_option
+@plan_options
 def revert(id: str, skip_conflicts: bool, markers: bool, paths: list[str] | None, **flags: bool) -> None:
     """Take out the turn that ended at ID, and keep all later work."""
     checkpoints = workspace()
@@ -132,13 +138,20 @@ def revert(id: str, skip_conflicts: bool, markers: bool, paths: list[str] | None
 
 
 @click.command()
-@dry_run_option
-@yes_option
-@json_option
-def undo(**flags: bool) -> None:
-    """Take back the last restore, revert or undo."""
+@click.argument("id", required=False, shell_complete=complete_id)
+@plan_options
+def undo(id: str | None, **flags: bool) -> None:
+    """Take back the last restore, revert or undo, or the one whose safety row is ID."""
     checkpoints = workspace(check=False)
-    _carry_out(checkpoints, checkpoints.plan_undo(), **flags)
+    _carry_out(checkpoints, checkpoints.plan_undo(id), **flags)
+
+
+def _verdict_of(status: int) -> Verdict:
+    """Read an exit status as `git bisect run` does."""
+    if not 0 <= status < 128:
+        message = _("The command ended with status {status}; stopping.")
+        raise CheckpointError("bad-request", message.format(status=status))
+    return "good" if status == 0 else "skip" if status == 125 else "bad"
 
 
 @click.command(context_settings=RUNS_A_COMMAND)
@@ -158,10 +171,10 @@ def bisect(since: str | None, yes: bool, command: tuple[str, ...]) -> None:
     def test(row: Checkpoint) -> Verdict:
         with subprocess.Popen(command, cwd=checkpoints.path) as process:
             try:
-                verdict = verdict_of(process.wait())
+                verdict = _verdict_of(process.wait())
             finally:
                 process.kill()
-        click.echo(f"{words[verdict]:<7} {output.row_line(row)}", err=True)
+        click.echo(f"{words[verdict]:<7} {output.row_lines(checkpoints, [row])[0]}", err=True)
         return verdict
 
     for name in {"SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
@@ -180,14 +193,14 @@ def _report(checkpoints: Checkpoints, good: Checkpoint | None, suspects: list[Ch
     if not suspects:
         raise CheckpointError("bad-request", _("The command passes on the files as they are now: nothing to find."))
     if len(suspects) > 1:
-        click.echo("\n".join(map(output.row_line, suspects)))
+        click.echo("\n".join(output.row_lines(checkpoints, suspects)))
         raise CheckpointError("bad-request", _("Skipped checkpoints hide the first bad one. It is one of these."))
     if good is None:
         message = _("The command fails at every checkpoint tried, back to {id}. Try --since with one that passes.")
         raise CheckpointError("bad-request", message.format(id=suspects[0].id))
     (bad,) = suspects
     click.echo(output.paint(_("First bad checkpoint:"), bold=True))
-    click.echo(output.row_line(bad))
+    click.echo(output.row_lines(checkpoints, [bad])[0])
     if bad.kind == "post-turn":
         click.echo("".join(f"    {inert(line)}\n" for line in bad.label.splitlines()), nl=False)
     else:

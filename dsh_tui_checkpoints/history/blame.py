@@ -1,26 +1,17 @@
-"""The history of one file: the turns that touched it, and the turn behind each line."""
+"""The turn behind each line of a file."""
 
-import os
-from collections.abc import Iterator
+from bisect import bisect_left
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.base import lines
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote
-from dsh_tui_checkpoints.history.changes import Change, Renames, of_files
-from dsh_tui_checkpoints.history.turns import Interval, intervals
+from dsh_tui_checkpoints.base.types import Oid, RepoPath
+from dsh_tui_checkpoints.history.file_log import Version, turn_row, versions
+from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot, blob_of
-from dsh_tui_checkpoints.store.store import Store
-
-
-class Touch(NamedTuple):
-    """A change to a file. `turn` is None if it was made outside any turn; `row` is the first to hold it."""
-
-    row: Checkpoint | None
-    turn: Checkpoint | None
-    change: Change
+from dsh_tui_checkpoints.store.snapshot import blob_of
 
 
 class Line(NamedTuple):
@@ -31,77 +22,67 @@ class Line(NamedTuple):
     doubtful: bool
 
 
-class _Version(NamedTuple):
-    interval: Interval
-    difference: Difference
-    source: bytes  # its path before, which a rename makes another
+class _Author(NamedTuple):
+    """The first row of the turn that wrote a line, or 0 for none."""
+
+    turn_start: int = 0
+    doubtful: bool = False
 
 
-def _versions(store: Store, renames: Renames, path: bytes, now: Snapshot, since: int = 0) -> Iterator[_Version]:
-    """Each change to a file, newest first, back through its renames."""
-    entry_in = store.snapshots.follower(path)
-    new = entry_in(now)
-    for interval in reversed(list(intervals(store, since, now))):
-        old, source = entry_in(interval.old), path
-        if old == new:
-            continue
-        if old is None and blob_of(new):
-            moves = renames.between(interval.old, interval.new).items()
-            source = next((before for before, after in moves if after == path), path)
-            entry_in = store.snapshots.follower(source)
-            old = entry_in(interval.old)
-        yield _Version(interval, Difference(path, old, new), source)
-        path, new = source, old
+def _carried_over(old: bytes, new: bytes, authors: list[_Author], writer: _Author) -> list[_Author]:
+    """The authors of `new`, given those of `old`. `writer` gets the lines that differ."""
+    authors = authors[:]
+    for edit in reversed(lines.edits(old, new)):
+        authors[edit.start : edit.end] = [writer] * (edit.new_end - edit.new_start)
+    return authors
 
 
-def _turn_row(store: Store, start: int) -> Checkpoint | None:
-    return store.catalog.turn_end(start) or store.catalog.row(start)
+def _went_back_to(found: list[Version], version: Version) -> int:
+    """How many versions the file had had at the row that an operation took its lines from."""
+    source = version.interval.operation.source if version.interval.operation else 0
+    return bisect_left(found, True, key=lambda each: not each.interval.is_within(source))
 
 
-def log(store: Store, renames: Renames, path: bytes, now: Snapshot, since: int = 0) -> list[Touch]:
-    """Newest first. The steps of one turn that follow each other make one item."""
-    touches: list[Touch] = []
-    for interval, (name, old, new), source in _versions(store, renames, path, now, since):
-        origins = tuple(interval.origins(name))
-        turn = _turn_row(store, origins[0].call.start) if origins else None
-        row = interval.row
-        if turn and touches and touches[-1].turn == turn:
-            row, _turn, later = touches.pop()
-            name, new, origins = os.fsencode(later.path), later.new, origins + later.origins
-        halves = [Difference(source, old, None), Difference(name, None, new)]
-        for change in of_files(halves if source != name else [Difference(name, old, new)], {source: name})[:1]:
-            change.origins = origins
-            touches.append(Touch(row, turn, change))
-    return touches
-
-
-def blame(store: Store, renames: Renames, path: bytes, now: Snapshot) -> list[Line]:
-    current = blob_of(store.snapshots.entry(now, path))
-    if current is None:
+def blame(history: History, path: RepoPath) -> list[Line]:
+    now, contents = history.present(), history.contents()
+    entry = history.store.snapshots.entry(now.snapshot, path)
+    if (current := blob_of(entry)) is None:
         message = _("{path} is not a captured file now. `dsh-checkpoints log` and `status` say what became of it.")
         raise CheckpointError("bad-path", message.format(path=quote(path)))
-    final = store.objects.read(current)
-    if lines.is_binary(final):
+    contents.note_present([(path, entry)])
+
+    def read(oid: Oid | None) -> bytes:
+        lines.check_length(path, data := contents.read(oid) if oid else b"")
+        return data
+
+    if lines.is_binary(final := read(current)):
         raise CheckpointError("bad-path", _("{path} is binary, and has no lines. Use log.").format(path=quote(path)))
-    versions = list(_versions(store, renames, path, now))[::-1]
-    oldest = blob_of(versions[0].difference.old) if versions else current
-    text = store.objects.read(oldest) if oldest else b""
-    nobody = 0, False
-    authors = [nobody] * len(lines.split(text))
-    # Content that comes back outside any turn, as by a restore, keeps the authors that it had.
-    returning = {blob_of(version.difference.new) for version in versions if not version.interval.calls}
-    earlier = {oldest: authors[:]}
-    for interval, (name, _old, new), _source in versions:
-        oid = blob_of(new)
-        before, text = text, store.objects.read(oid) if oid else b""
-        origins = interval.origins(name)
-        if not origins and oid in earlier:
-            authors = earlier[oid][:]
-            continue
-        author = (origins[0].call.start, bool(origins[0].doubt)) if origins else nobody
-        for edit in reversed(lines.edits(before, text)):
-            authors[edit.start : edit.end] = [author] * (edit.new_end - edit.new_start)
+    found = list(versions(history, path, now, contents))[::-1]
+    oids = [blob_of(found[0].difference.old) if found else current, *(blob_of(each.difference.new) for each in found)]
+    # Only the versions that something comes back from keep their authors, so memory does not grow with the history.
+    returning = {blob_of(each.difference.new) for each in found if not each.interval.origins(each.difference)}
+    sources = {_went_back_to(found, each) for each in found if each.interval.operation}
+    text = read(oids[0])
+    authors = [_Author()] * len(lines.split(text))
+    by_content, by_position = {oids[0]: authors}, {0: authors}
+    for position, version in enumerate(found, 1):
+        oid, origins = oids[position], version.interval.origins(version.difference)
+        before, text = text, read(oid)
+        source = _went_back_to(found, version) if version.interval.operation else position
+        if source < position and oids[source] == oid:
+            authors = by_position[source]
+        elif not origins and oid in by_content:
+            authors = by_content[oid]
+        elif source < position:
+            put_back = _carried_over(read(oids[source]), text, by_position[source], _Author())
+            kept = _carried_over(before, text, authors, unknown := _Author(-1))
+            authors = [old if author == unknown else author for author, old in zip(kept, put_back, strict=True)]
+        else:
+            writer = _Author(origins[0].call.turn_start, bool(origins[0].doubt)) if origins else _Author()
+            authors = _carried_over(before, text, authors, writer)
         if oid in returning:
-            earlier[oid] = authors[:]
-    turns = {start: _turn_row(store, start) for start in {start for start, _doubtful in authors}}
+            by_content[oid] = authors
+        if position in sources:
+            by_position[position] = authors
+    turns = {start: turn_row(history, start) for start in {author.turn_start for author in authors}}
     return [Line(line, turns[start], unsure) for line, (start, unsure) in zip(lines.split(final), authors, strict=True)]

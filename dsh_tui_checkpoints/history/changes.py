@@ -2,34 +2,23 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from msgspec import Struct
 
 from dsh_tui_checkpoints.base import lines
-from dsh_tui_checkpoints.base.types import parents
-from dsh_tui_checkpoints.store import repository
-from dsh_tui_checkpoints.store.records import Call
-from dsh_tui_checkpoints.store.snapshot import Difference, Entry, Snapshot, blob_of, is_folder, is_left_out
-from dsh_tui_checkpoints.store.store import Store
+from dsh_tui_checkpoints.base.types import UNSAVED, Oid, RepoPath, SkipReason, folder_of
+from dsh_tui_checkpoints.history import patch
+from dsh_tui_checkpoints.history.contents import Contents
+from dsh_tui_checkpoints.recording.ownership import Origin
+from dsh_tui_checkpoints.store.records import Operation
+from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_folder, is_left_out
 
 Status = Literal["added", "deleted", "modified", "renamed", "mode", "skipped", "conflict", "kept"]
-Doubt = Literal["", "command", "unnamed", "overlap", "coarse"]
-Content = Callable[[bytes], bytes]
 
-UNSAVED = ("too-large", "unreadable")
-"""The reasons for leaving a file out that the user did not choose."""
-_COUNTED_BYTES = 16 << 20  # a diff holds the interpreter's lock for as long as it takes
-_RENAME_CANDIDATES = 200
-
-
-class Origin(Struct, frozen=True):
-    """The tool call that a change came from, and why that may be wrong."""
-
-    call: Call
-    doubt: Doubt
+_COUNTED_BYTES = 16 << 20  # A diff holds the interpreter's lock for as long as it takes.
+_REMEMBERED_COUNTS = 20_000
 
 
 class Change(Struct):
@@ -41,10 +30,19 @@ class Change(Struct):
     removed: int | None = None
     binary: bool = False
     old_path: str | None = None
-    reason: str = ""  # why it is skipped
-    outside: bool = False  # it was edited outside any turn
+    reason: SkipReason | Literal[""] = ""
+    """Why it is skipped."""
+    optional: bool = False
+    """It is skipped only until the user picks it."""
+    outside: bool = False
+    """It holds an edit that was made outside any turn. For a conflict, such an edit is among its causes."""
     origins: tuple[Origin, ...] = ()
-    turns: tuple[int, ...] = ()  # of a conflict: the later turns that changed the file
+    turns: tuple[int, ...] = ()
+    """For a conflict: the other turns that changed the same lines."""
+    operation: Operation | None = None
+    """The restore, revert or undo that made it, in a file's log, or that is among a conflict's causes."""
+    pruned: bool = False
+    """In a file's log: the rows that would say who made it are gone."""
     old: Entry | None = None
     new: Entry | None = None
 
@@ -67,9 +65,9 @@ def _status(old: Entry | None, new: Entry | None) -> Status:
     return "added" if new else "deleted"
 
 
-def of_files(differences: Iterable[Difference], renames: Mapping[bytes, bytes] = {}) -> list[Change]:
+def of_files(differences: Iterable[Difference], renames: Mapping[RepoPath, RepoPath] = {}) -> list[Change]:
     """The files among `differences`, not yet counted. `renames` maps an old path to its new one."""
-    changes: dict[bytes, Change] = {}
+    changes: dict[RepoPath, Change] = {}
     for path, was, now in differences:
         old, new = was if blob_of(was) else None, now if blob_of(now) else None
         if old != new and not (is_left_out(was) or is_left_out(now)):
@@ -96,7 +94,7 @@ def of_folders(differences: list[Difference]) -> list[Change]:
     folders = [each for each in differences if each.old != each.new and not (blob_of(each.old) or blob_of(each.new))]
     if not folders:
         return []
-    implied = {next(parents(path), b"") for path, _old, _new in differences}
+    implied = {folder_of(path) for path, _old, _new in differences}
     return [
         Change(os.fsdecode(path), _status(old, new), old=old, new=new)
         for path, old, new in folders
@@ -104,70 +102,67 @@ def of_folders(differences: list[Difference]) -> list[Change]:
     ]
 
 
-def sides(change: Change, content: Content) -> tuple[bytes, bytes]:
+def files_written(operations: Iterable[Operation]) -> list[Change]:
+    """The net effect of some operations, oldest first."""
+    net: dict[RepoPath, Difference] = {}
+    for write in (write for operation in operations for write in operation.writes):
+        net[write.path] = net.get(write.path, write)._replace(new=write.new)
+    return of_files(write for _path, write in sorted(net.items()))
+
+
+def _sides(change: Change, contents: Contents) -> tuple[bytes, bytes]:
     old, new = blob_of(change.old), blob_of(change.new)
-    return content(old) if old else b"", content(new) if new else b""
-
-
-def totals(changes: list[Change]) -> tuple[int, int]:
-    return sum(change.added or 0 for change in changes), sum(change.removed or 0 for change in changes)
+    return contents.read(old) if old else b"", contents.read(new) if new else b""
 
 
 class LineCounter:
     """Counts lines, and remembers the result for each pair of contents."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[bytes | None, bytes | None], tuple[int | None, int | None, bool]] = {}
+        self._known: dict[tuple[Oid | None, Oid | None], tuple[int | None, int | None, bool]] = {}
 
-    def count(self, changes: list[Change], content: Content) -> list[Change]:
-        if len(self._known) > 20_000:
+    def count(self, changes: Iterable[Change], contents: Contents) -> None:
+        if len(self._known) > _REMEMBERED_COUNTS:
             self._known = {}
         for change in changes:
             key = blob_of(change.old), blob_of(change.new)
             if any(key):
-                counts = self._known[key] = self._known.get(key) or self._count(*sides(change, content))
+                counts = self._known[key] = self._known.get(key) or self._count(*_sides(change, contents))
                 change.added, change.removed, change.binary = counts
-        return changes
 
     @staticmethod
     def _count(old: bytes, new: bytes) -> tuple[int | None, int | None, bool]:
         if lines.is_binary(old) or lines.is_binary(new):
             return None, None, True
-        if old and new and max(len(old), len(new)) > _COUNTED_BYTES:
+        if old and new and (max(len(old), len(new)) > _COUNTED_BYTES or lines.is_too_long(old, new)):
             return None, None, False
         return *lines.count(old, new), False
 
 
-class Renames:
-    """Finds the files that moved between two snapshots, as git does: by equal, then by similar content."""
+class ChangeList:
+    """A list of changes and the content behind it, whether it comes from two rows, a turn or a plan.
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self.between = lru_cache(64)(self._between)
+    `files` has no line counts at first, since those take most of the time.
+    """
 
-    def _between(self, old: Snapshot, new: Snapshot) -> dict[bytes, bytes]:
-        return self.among(self._store.snapshots.compare(old, new), old, new)
+    def __init__(self, files: list[Change], contents: Contents, counter: LineCounter) -> None:
+        self.files = files
+        self._contents = contents
+        self._counter = counter
 
-    def among(self, differences: list[Difference], old: Snapshot, new: Snapshot) -> dict[bytes, bytes]:
-        """`between`, for a caller that has compared the two already."""
-        gone = any(blob_of(was) and not blob_of(now) for _path, was, now in differences)
-        if not gone or not any(blob_of(now) and not blob_of(was) for _path, was, now in differences):
-            return {}
-        import pygit2
-        from pygit2.enums import DeltaStatus, DiffFind
+    def counted(self, start: int = 0, stop: int | None = None) -> list[Change]:
+        """The files, or a slice of them, with their line counts filled in."""
+        self._counter.count(some := self.files[start:stop], self._contents)
+        return some
 
-        with self._store.locked():
-            self._store.objects.write()
-            git = repository.open_repository(self._store.folder)
-            try:
-                before, after = (git[pygit2.Oid(snapshot.tree)].peel(pygit2.Tree) for snapshot in (old, new))
-                diff = before.diff_to_tree(after)
-                diff.find_similar(DiffFind.FIND_RENAMES, rename_limit=_RENAME_CANDIDATES)
-                moved = (delta for delta in diff.deltas if delta.status == DeltaStatus.RENAMED)
-                return {delta.old_file.raw_path: delta.new_file.raw_path for delta in moved}
-            except (
-                pygit2.GitError,
-                KeyError,
-                ValueError,
-            ):  # trees too deep for libgit2: show them as deleted and added
-                return {}
+    def sides(self, change: Change) -> tuple[bytes, bytes]:
+        """The old and the new bytes."""
+        return _sides(change, self._contents)
+
+    def patch(self, change: Change, *, binary: bool = False) -> bytes:
+        """For `git apply`. With `binary`, it holds a binary file's bytes instead of saying that they differ."""
+        if change.is_folder or not (change.old or change.new):
+            return b""
+        return patch.unified(
+            change.old_path or change.path, change.path, change.old, change.new, self._contents, binary
+        )

@@ -1,30 +1,35 @@
-"""A three-way merge of bytes.
+"""Takes one change back out of a file that has changed again since, by a three-way merge of bytes.
 
 libgit2's merge of trees cannot write conflict markers, and pygit2's merge of files is not safe for bytes. This joins
 libgit2's own line edits the way that git does: edits that overlap or touch conflict, unless they are the same.
 """
 
 import codecs
+import stat
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.base import lines
 from dsh_tui_checkpoints.base.lines import Edit
+from dsh_tui_checkpoints.history.contents import Contents
+from dsh_tui_checkpoints.store.snapshot import Entry, blob_of, is_folder
 
 
 class Merged(NamedTuple):
-    """`data` holds conflict markers unless `clean`, and is None for content that cannot take them."""
+    """`data` has markers around each conflict. It is None for content that cannot take them."""
 
     data: bytes | None
-    clean: bool
+    conflicts: tuple[bytes, ...]
+    """Our side of each conflict."""
 
 
-def _regions(ours: list[Edit], theirs: list[Edit]) -> Iterator[tuple[int, int, list[Edit], list[Edit]]]:
+def _regions(ours: list[Edit], theirs: list[Edit], touching: bool) -> Iterator[tuple[int, int, list[Edit], list[Edit]]]:
     """Runs of base lines, each with the edits that both sides make in it."""
     start = end = -1
     sides: tuple[list[Edit], list[Edit]] = [], []
     for edit, side in sorted([(edit, 0) for edit in ours] + [(edit, 1) for edit in theirs]):
-        if edit.start > end:
+        same_insertion_point = start == edit.end
+        if edit.start > end or (edit.start == end and touching and not same_insertion_point):
             if start >= 0:
                 yield start, end, *sides
             start, sides = edit.start, ([], [])
@@ -39,20 +44,51 @@ def _with_markers(ours: bytes, theirs: bytes, newline: bytes) -> bytes:
     return b"".join(part if part.endswith(b"\n") else part + newline for part in parts if part)
 
 
-def merge(base: bytes, ours: bytes, theirs: bytes) -> Merged:
+def merge(base: bytes, ours: bytes, theirs: bytes, *, touching: bool = False) -> Merged:
+    """With `touching`, edits on neighbouring lines do not conflict."""
     texts = base, ours, theirs
     wide = all(text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) for text in texts)
-    if not wide and any(map(lines.is_binary, texts)):
-        return Merged(None, clean=False)
+    if lines.is_too_long(*texts) or (not wide and any(map(lines.is_binary, texts))):
+        return Merged(None, (ours,))
+    # A last line with no ending would run into whatever the other side puts after it.
+    touching = touching and all(text.endswith(b"\n") or not text for text in texts)
     old, mine, other = map(lines.split, texts)
     newline = b"\r\n" if mine and mine[0].endswith(b"\r\n") else b"\n"
-    parts, position, clean = [], 0, True
-    for start, end, my_edits, other_edits in _regions(lines.edits(base, ours), lines.edits(base, theirs)):
+    parts, position, conflicts = [], 0, []
+    for start, end, my_edits, other_edits in _regions(lines.edits(base, ours), lines.edits(base, theirs), touching):
         left, right = lines.splice(old, mine, my_edits, start, end), lines.splice(old, other, other_edits, start, end)
-        agreed = not my_edits or not other_edits or left == right
-        parts += [
-            *old[position:start],
-            (left if my_edits else right) if agreed else _with_markers(left, right, newline),
-        ]
-        position, clean = end, clean and agreed
-    return Merged(b"".join(parts + old[position:]) if clean or not wide else None, clean)
+        if not my_edits or not other_edits or left == right:
+            joined = left if my_edits else right
+        else:
+            joined = _with_markers(left, right, newline)
+            conflicts.append(left)
+        parts += [*old[position:start], joined]
+        position = end
+    return Merged(None if conflicts and wide else b"".join(parts + old[position:]), tuple(conflicts))
+
+
+class TakenOut(NamedTuple):
+    """What a path is to become. If there are `conflicts`, `entry` has markers, or is None where it cannot have them."""
+
+    entry: Entry | None
+    conflicts: tuple[object, ...] = ()
+    """Equal for two versions of a file exactly if they stand in the way in the same manner."""
+
+
+def take_out(
+    old: Entry | None, new: Entry | None, current: Entry | None, contents: Contents, *, touching: bool = False
+) -> TakenOut:
+    """A path went from `old` to `new`, and is `current` now. Undo the first change, and keep what came after it."""
+    if current == new or (is_folder(current) and is_folder(new) and not is_folder(old)):
+        return TakenOut(old)
+    if old in (current, new) or not (blob_of(old) or blob_of(new)):
+        return TakenOut(current)  # There is nothing to undo, or it is a folder that has since been dealt with.
+    if old is None and new and current and current.oid == new.oid:
+        return TakenOut(None)
+    if not (old and new and current and all(stat.S_ISREG(entry.mode) for entry in (old, new, current))):
+        return TakenOut(None, (current and current.oid,))
+    mode = old.mode if current.mode == new.mode else current.mode
+    if current.oid == new.oid or old.oid in (new.oid, current.oid):
+        return TakenOut(Entry(mode, old.oid if current.oid == new.oid else current.oid))
+    data, conflicts = merge(*(contents.read(entry.oid) for entry in (new, current, old)), touching=touching)
+    return TakenOut(None if data is None else Entry(mode, contents.add(data)), conflicts)

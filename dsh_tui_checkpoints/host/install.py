@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from dsh_tui_checkpoints.base.errors import CheckpointError, store_errors
+from dsh_tui_checkpoints.base.files import remove_tree
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import dsh_home, own_folder
 from dsh_tui_checkpoints.base.text import inert
-from dsh_tui_checkpoints.store.files import remove_tree
 
 SOURCE = Path(__file__).with_name("plugin")
 PACKAGE = "dsh-tui-checkpoints-bridge"

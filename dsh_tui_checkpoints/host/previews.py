@@ -1,21 +1,26 @@
 """Plans by id, for callers that preview in one request and restore in another: the routes and the model's tool."""
 
-import os
 import secrets
 from collections import OrderedDict
+from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
+
+import msgspec
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, quote, unquote
-from dsh_tui_checkpoints.checkpoints import Checkpoints
-from dsh_tui_checkpoints.history import patch, sessions
-from dsh_tui_checkpoints.history.turns import Turn
-from dsh_tui_checkpoints.presenting import wording
-from dsh_tui_checkpoints.restore.apply import Restored, check_unexpired
-from dsh_tui_checkpoints.restore.plan import Plan
-from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.workspace.paths import relative
+from dsh_tui_checkpoints.checkpoints import (
+    Checkpoint,
+    Checkpoints,
+    Operation,
+    Plan,
+    Restored,
+    row_id,
+)
+from dsh_tui_checkpoints.presenting import file_words
+from dsh_tui_checkpoints.presenting.json_forms import FileJson
 
 Side = Literal["start", "end"]
 Json = dict[str, Any]
@@ -23,11 +28,14 @@ _OPEN_PLANS = 64
 
 
 class Preview(NamedTuple):
+    """A plan that a session has been shown."""
+
     session: str
     plan: Plan
+    checkpoints: Checkpoints
 
 
-def _undo_id(session: str, safety: Checkpoint) -> str:
+def _undo_id(session: str, safety: Checkpoint | Operation) -> str:
     return f"{safety.id}@{session}"
 
 
@@ -42,29 +50,39 @@ def parse_undo_id(undo_id: str) -> tuple[str, str]:
 def plan_undo(checkpoints: Checkpoints, row: str) -> Plan:
     """Like a plan, an undoId works once."""
     plan = checkpoints.plan_undo(row)
-    later = checkpoints.store.catalog.restores_after(plan.target.number)
-    if any(each.action == "undo" and each.label == plan.target.id and each.state == "done" for each in later):
+    later = checkpoints.operations(since=plan.target.number)
+    if any(each.kind == "undo" and each.source == plan.target.number and each.state == "done" for each in later):
         raise CheckpointError("nothing-to-undo", _("That restore has been undone already."))
     return plan
 
 
+def _undoable(checkpoints: Checkpoints) -> dict[int, Operation]:
+    """By a turn's first row: the last restore to that turn or revert of it, unless that has been undone."""
+    found: dict[int, Operation] = {}
+    for operation in checkpoints.operations():
+        if operation.kind == "undo":
+            found = {start: each for start, each in found.items() if each.safety != operation.source}
+        elif operation.kind in ("restore", "revert") and operation.is_undoable:
+            with suppress(CheckpointError):  # The row that it went back to may have been pruned.
+                found[checkpoints.get(row_id(operation.source)).turn_start or 0] = operation
+    return found
+
+
+def _cut(patch: bytes, limit: int) -> tuple[str, bool]:
+    """A patch as valid text of at most `limit` bytes, and whether it was cut."""
+    cut = patch[: patch.rfind(b"\n", 0, limit) + 1 or limit] if len(patch) > limit else patch
+    return cut.decode(errors="replace"), len(cut) < len(patch)
+
+
 def list_turns(checkpoints: Checkpoints, session: str, only: int | None = None, *, files: bool = True) -> list[Json]:
     """The turns of a conversation, inherited ones included, each with the restore that can be undone from it."""
-    catalog = checkpoints.store.catalog
-    undoable: dict[int, Checkpoint] = {}
-    undone: dict[str, int] = {}
-    for safety in catalog.restores_after(0):
-        if safety.action == "undo":
-            if (start := undone.get(safety.label)) and undoable.get(start, safety).id == safety.label:
-                del undoable[start]
-        elif (target := checkpoints.store.row_named(safety.label)) and target.start:
-            undoable[target.start], undone[safety.id] = safety, target.start
+    undoable = _undoable(checkpoints)
     turns = []
-    for first in sessions.conversation(catalog, session):
+    for turn in checkpoints.turns(session):
+        first = turn.first
         if only in (None, first.turn):
-            turn = Turn(checkpoints.store, first)
-            changes = turn.changes(checkpoints.renames)
-            listed = checkpoints.count(changes) if files else []
+            changes = turn.changes()
+            listed = changes.counted() if files else []
             turns.append(
                 {
                     "turn": first.turn,
@@ -73,9 +91,10 @@ def list_turns(checkpoints: Checkpoints, session: str, only: int | None = None, 
                     "endId": turn.last and turn.last.id,
                     "late": first.late,
                     "recovered": bool(turn.last and turn.last.recovered),
+                    "unclosed": first.unclosed,
                     "undoId": _undo_id(session, undoable[first.number]) if first.number in undoable else None,
-                    "fileCount": len(changes),
-                    "files": [wording.change_json(change, planned=False) for change in listed],
+                    "fileCount": len(changes.files),
+                    "files": [msgspec.to_builtins(FileJson.of(change, planned=False)) for change in listed],
                 }
             )
     return turns
@@ -83,9 +102,9 @@ def list_turns(checkpoints: Checkpoints, session: str, only: int | None = None, 
 
 def result(session: str, restored: Restored) -> Json:
     return {
-        "undoId": _undo_id(session, restored.safety),
+        "undoId": restored.safety and _undo_id(session, restored.safety),
         "written": list(map(quote, restored.written)),
-        "skipped": [{"path": quote(path), "reason": wording.reason(why)} for path, why in restored.skipped.items()],
+        "skipped": [{"path": quote(path), "reason": file_words.reason(why)} for path, why in restored.skipped.items()],
     }
 
 
@@ -93,25 +112,23 @@ class Previews:
     def __init__(self) -> None:
         self._plans: OrderedDict[str, Preview] = OrderedDict()
 
-    def keep(self, session: str, plan: Plan) -> str:
-        self._plans[plan_id := secrets.token_urlsafe(12)] = Preview(session, plan)
+    def keep(self, session: str, checkpoints: Checkpoints, plan: Plan) -> str:
+        self._plans[plan_id := secrets.token_urlsafe(12)] = Preview(session, plan, checkpoints)
         if len(self._plans) > _OPEN_PLANS:
             self._plans.popitem(last=False)
         return plan_id
 
     def get(self, plan_id: str) -> Preview:
         preview = self._plans.get(plan_id)
-        if preview is None or preview.plan.spent:
+        if preview is None:
             raise CheckpointError("unknown-plan", _("There is no such plan, or it has been used. Preview again."))
-        check_unexpired(preview.plan)
+        preview.checkpoints.check(preview.plan, only_open=True)
         return preview
 
     def make(
         self, checkpoints: Checkpoints, session: str, turn: int, side: Side, paths: list[str] | None, markers: bool
     ) -> Json:
-        catalog = checkpoints.store.catalog
-        first = next((row for row in reversed(sessions.conversation(catalog, session)) if row.turn == turn), None)
-        last = first and catalog.turn_end(first.number)
+        last = next((each.last for each in reversed(checkpoints.turns(session)) if each.first.turn == turn), None)
         if last is None:
             message = _("Turn {turn} has no checkpoints: it is still running, was not recorded, or was pruned.")
             raise CheckpointError("unknown-id", message.format(turn=turn))
@@ -121,29 +138,26 @@ class Previews:
         else:
             plan = checkpoints.plan_revert(last.id, chosen, markers=markers)
         return {
-            "planId": self.keep(session, plan),
+            "planId": self.keep(session, checkpoints, plan),
             "expiresAt": round(plan.expires * 1000),
             "warnings": plan.warnings,
-            "summary": wording.summary(plan.changes),
+            "summary": file_words.summary(plan.changes),
             "fileCount": len(plan.changes),
-            "files": [wording.change_json(change, planned=True) for change in plan.changes],
+            "files": [msgspec.to_builtins(FileJson.of(change, planned=True)) for change in plan.changes],
         }
 
     def diff(self, checkpoints: Checkpoints, plan_id: str, path: str, limit: int) -> Json:
         plan = self.get(plan_id).plan
-        name = os.fsdecode(relative(checkpoints.tracker.root, unquote(path)))
-        change = next((change for change in plan.files if name in (change.path, change.old_path)), None)
+        name = PurePosixPath(unquote(path)).as_posix()
+        change = next((change for change in plan.preview.files if name in (change.path, change.old_path)), None)
         if change is None:
             raise CheckpointError("bad-path", _("{path} is not in this plan.").format(path=inert(path[:200])))
-        text, cut = patch.preview(change, plan.content, min(limit, checkpoints.settings.max_diff_bytes))
+        text, cut = _cut(plan.preview.patch(change), min(limit, checkpoints.settings.max_diff_bytes))
         return {"path": quote(change.path), "diff": text, "truncated": cut}
 
     def restore(
         self, checkpoints: Checkpoints, plan_id: str, paths: list[str] | None = None, *, own_turn: bool = False
     ) -> Json:
-        session, whole = self.get(plan_id)
+        session, whole, _checkpoints = self.get(plan_id)
         plan = whole if paths is None else whole.only(list(map(unquote, paths)))
-        try:
-            return result(session, checkpoints.apply(plan, session=session if own_turn else None))
-        finally:
-            whole.spent = plan.spent
+        return result(session, checkpoints.apply(plan, session=session if own_turn else None))

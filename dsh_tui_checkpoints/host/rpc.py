@@ -9,10 +9,7 @@ from typing import IO, Any, get_type_hints
 
 import msgspec
 
-from dsh_tui_checkpoints.base.errors import CheckpointError
-from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.logs import log, log_file
-from dsh_tui_checkpoints.base.text import inert, quote
+from dsh_tui_checkpoints.base.errors import CheckpointError, explain
 
 MAX_LINE = 16 << 20
 PARSE_ERROR, INVALID_REQUEST, NO_SUCH_METHOD, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32600, -32601, -32602, -32603
@@ -26,15 +23,6 @@ class _Request(msgspec.Struct):
     method: str
     id: int | str | None = None
     params: Any = {}
-
-
-def explain(error: BaseException) -> str:
-    """A failure as the user is told of it."""
-    if isinstance(error, CheckpointError):
-        return str(error)
-    log.error("unexpected failure", exc_info=error)
-    text = _("Unexpected {error}. The log has the details: {file}")
-    return text.format(error=inert(type(error).__name__), file=quote(log_file()))
 
 
 class Connection:

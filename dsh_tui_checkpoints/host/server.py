@@ -11,19 +11,20 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.errors import CheckpointError, explain
 from dsh_tui_checkpoints.base.language import _, preferred_language, speak
 from dsh_tui_checkpoints.base.logs import log, start_logging
 from dsh_tui_checkpoints.base.settings import Settings, remember_profile
 from dsh_tui_checkpoints.base.system import Process
-from dsh_tui_checkpoints.host import install, tool
+from dsh_tui_checkpoints.host import events, install, tool
+from dsh_tui_checkpoints.host.events import SessionInfo, ToolCall
+from dsh_tui_checkpoints.host.notes import note_for_model
 from dsh_tui_checkpoints.host.previews import Json, Previews
-from dsh_tui_checkpoints.host.recorder import SessionInfo, ToolCall
 from dsh_tui_checkpoints.host.routes import Request, Routes
-from dsh_tui_checkpoints.host.rpc import Connection, Handler, explain
+from dsh_tui_checkpoints.host.rpc import Connection, Handler
 from dsh_tui_checkpoints.host.terminal import Terminal
 from dsh_tui_checkpoints.host.workspaces import Workspace, Workspaces
-from dsh_tui_checkpoints.presenting import wording
+from dsh_tui_checkpoints.presenting import messages
 
 T = TypeVar("T")
 _SWEEP_SECONDS = 30.0
@@ -126,7 +127,7 @@ class Server:
             self._reading_since = None
         elif now - max(self._reading_since, self._progress_shown) > 0.25:
             self._progress_shown = now
-            self._connection.notify("status", text=f"⟲ {wording.progress(done, total)}")
+            self._connection.notify("status", text=f"⟲ {messages.progress(done, total)}")
 
     def _record(self, event: Event, work: Callable[[Workspace], T]) -> Future[T | None] | None:
         """Queue the recording of an event. A failure is told once, and is never the host's problem."""
@@ -168,16 +169,15 @@ class Server:
 
     def session_created(self, event: Event) -> object:
         def work(workspace: Workspace) -> Json | None:
-            if row := workspace.checkpoints.interrupted():
-                self._tell_once(wording.interruption(row))
-            cut = workspace.recorder.session_created(event.session)
+            self._tell_once(messages.interruption(workspace.checkpoints))
+            cut = workspace.recorder(event.session).open()
             return self._terminal.rewind_question(workspace, event.session, cut) if cut else None
 
         return self._record(event, work)
 
     def session_disposed(self, event: Event) -> None:
         if self._workspaces.knows(event.session.id):  # its turn may have had no end
-            self._record(event, lambda workspace: workspace.recorder.turn_ended(event.session))
+            self._record(event, lambda workspace: workspace.recorder(event.session).end_turn())
         self._workspaces.leave(event.session.id)
         self._failing.pop(event.session.id, None)
 
@@ -187,16 +187,16 @@ class Server:
         def work(workspace: Workspace) -> None:
             self._failing.pop(event.session.id, None)
             workspace.holders.add(event.session.id)
-            workspace.recorder.turn_started(event.session, event.turn, event.seq)
+            workspace.recorder(event.session).begin_turn(event.turn, event.seq)
 
         return self._record(event, work)
 
     def turn_prompt(self, event: Prompt) -> object:
-        return self._record(event, lambda workspace: workspace.recorder.prompt(event.session, event.text))
+        return self._record(event, lambda workspace: workspace.recorder(event.session).set_prompt(event.text))
 
     def turn_release(self, event: Release) -> object:
         early_at = (event.at / 1000 or time.time()) if event.first else None
-        return self._record(event, lambda at: at.recorder.tools_released(event.session, early_at=early_at))
+        return self._record(event, lambda at: at.recorder(event.session).stop_waiting(early_at=early_at))
 
     def _step(self, event: Tool, record: Callable[[Workspace], None]) -> object:
         def work(workspace: Workspace) -> None:
@@ -206,10 +206,14 @@ class Server:
         return self._record(event, work)
 
     def tool_start(self, event: Tool) -> object:
-        return self._step(event, lambda workspace: workspace.recorder.tool_started(event.session, event.call))
+        def begin(workspace: Workspace) -> None:
+            if step := events.step_of(event.call, event.session, workspace.checkpoints.path):
+                workspace.recorder(event.session).begin_step(*step)
+
+        return self._step(event, begin)
 
     def tool_end(self, event: Tool) -> object:
-        return self._step(event, lambda workspace: workspace.recorder.tool_ended(event.session, event.call.id))
+        return self._step(event, lambda workspace: workspace.recorder(event.session).end_step(event.call.id))
 
     def turn_end(self, event: Event) -> object:
         session = event.session
@@ -217,14 +221,12 @@ class Server:
         def work(workspace: Workspace) -> bool:
             workspace.holders.discard(session.id)
             checkpoints = workspace.checkpoints
-            if session.id in self._failing:
-                with suppress(CheckpointError):
-                    workspace.recorder.tools_released(session)
-            row = workspace.recorder.turn_ended(session, late=self._is_late(event))
+            late_since = event.at / 1000 if self._is_late(event) else None
+            row = workspace.recorder(session).end_turn(late_since=late_since, steps_lost=session.id in self._failing)
             if row is None:
                 return False
-            self._connection.notify("status", text=wording.turn_status(row, checkpoints.turn_changes(row.id)))
-            self._tell_once(wording.over_budget(checkpoints))
+            self._connection.notify("status", text=messages.turn_status(row, checkpoints.turn_changes(row.id)))
+            self._tell_once(messages.over_budget(checkpoints))
             if session.id in self._failing:
                 return False
             self._told -= self._failures  # should one come back, it is news again
@@ -235,7 +237,7 @@ class Server:
     def model_note(self, event: Event) -> str | None:
         """Not queued: the model's first step must overlap the checkpoint, not wait for it."""
         with suppress(CheckpointError):
-            return self._workspaces.of(event.session).recorder.note_for_model(event.session.id)
+            return note_for_model(self._workspaces.of(event.session).recorder(event.session).take_unreported())
         return None
 
     def model_tool(self, use: tool.Use) -> object:

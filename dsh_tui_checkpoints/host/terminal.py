@@ -8,14 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from dsh_tui_checkpoints.base.errors import explain
 from dsh_tui_checkpoints.base.language import _, preferred_language, speak
 from dsh_tui_checkpoints.base.text import first_line, names
+from dsh_tui_checkpoints.checkpoints import (
+    Checkpoint,
+)
+from dsh_tui_checkpoints.host.events import SessionInfo
 from dsh_tui_checkpoints.host.previews import Json, Previews
-from dsh_tui_checkpoints.host.recorder import SessionInfo
-from dsh_tui_checkpoints.host.rpc import Connection, Handler, explain
+from dsh_tui_checkpoints.host.rpc import Connection, Handler
 from dsh_tui_checkpoints.host.workspaces import Workspace, Workspaces
-from dsh_tui_checkpoints.presenting import wording
-from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.presenting import file_words, messages
+from dsh_tui_checkpoints.presenting.row_words import Rows
 
 if TYPE_CHECKING:
     from dsh_tui_checkpoints.panel.scene import Scene
@@ -78,7 +82,9 @@ class Terminal:
         checkpoints, session = workspace.checkpoints, command.session.id
 
         def text_list() -> Json:
-            lines = [" ".join(wording.row_parts(row)) for row in checkpoints.history(session)[:_LISTED_ROWS]]
+            rows = Rows(checkpoints.operations())
+            listed = map(rows.of, checkpoints.history(session)[:_LISTED_ROWS])
+            lines = [" ".join([*columns, flags + title]) for *columns, flags, title in listed]
             return {"text": "\n".join([*lines, _("To go back, run `dsh-checkpoints` in the workspace.")])}
 
         match command.input.split(maxsplit=1):
@@ -87,7 +93,7 @@ class Terminal:
             case [] | ["list"]:
                 return workspace.submit(text_list)
             case ["save", *name]:
-                return workspace.submit(lambda: {"text": wording.saved(checkpoints.save("".join(name).strip()))})
+                return workspace.submit(lambda: {"text": messages.saved(checkpoints.save("".join(name).strip()))})
         return {"text": _("Usage: /checkpoints, /checkpoints list, or /checkpoints save NAME")}
 
     def prepare(self, _nothing: dict[str, Any]) -> None:
@@ -150,16 +156,16 @@ class Terminal:
             return None
         self._connection.notify("status", text=None)  # it spoke of a turn that is gone
         plan = workspace.checkpoints.plan(before.id)
-        written = [change for change in plan.files if change.is_written]
+        written = [change for change in plan.preview.files if change.is_written]
         if not written:
             return None
         title = _(
             "Also restore the files to before turn {turn}? {files} would change, {outside} edited outside a turn."
         )
-        counts = {"files": wording.files(len(written)), "outside": sum(change.outside for change in written)}
+        counts = {"files": file_words.count(len(written)), "outside": sum(change.outside for change in written)}
         about = " ".join([*plan.warnings, names([change.path for change in written], 5)])
         return {
-            "plan": self._plans.keep(session.id, plan),
+            "plan": self._plans.keep(session.id, workspace.checkpoints, plan),
             "title": title.format(turn=before.turn, **counts),
             "options": [
                 {"id": "keep", "label": _("Keep files"), "description": _("Only the conversation goes back")},
@@ -172,7 +178,7 @@ class Terminal:
 
         def work() -> str:
             restored = workspace.checkpoints.apply(self._plans.get(choice.plan).plan)
-            workspace.recorder.note_for_model(choice.session.id)  # its conversation went back too: there is no news
-            return f"⟲ {wording.outcome(restored)}"
+            workspace.recorder(choice.session).take_unreported()  # Its conversation went back too, so there is no news.
+            return f"⟲ {messages.outcome(restored)}"
 
         return workspace.submit(work)

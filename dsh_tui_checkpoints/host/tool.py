@@ -9,12 +9,11 @@ from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _, speaking
 from dsh_tui_checkpoints.base.text import first_line, names
 from dsh_tui_checkpoints.host import previews
+from dsh_tui_checkpoints.host.events import SessionInfo
 from dsh_tui_checkpoints.host.previews import Json, Previews, Side
-from dsh_tui_checkpoints.host.recorder import SessionInfo
 from dsh_tui_checkpoints.host.routes import Id, TurnNumber
 from dsh_tui_checkpoints.host.workspaces import Workspace
-from dsh_tui_checkpoints.presenting import wording
-from dsh_tui_checkpoints.restore.apply import check_idle, check_usable
+from dsh_tui_checkpoints.presenting import file_words, messages
 
 _OUTPUT_BYTES = 24_000  # a model's context is dearer than outputMaxBytes assumes
 
@@ -86,10 +85,9 @@ class Tool:
             _check_writable(use.mode)
             plan_id = self._plan_to_write(arguments)
             plan = self._plans.get(plan_id).plan
-            check_usable(plan)
-            check_idle(self._checkpoints.tracker, self._session)
+            self._checkpoints.check(plan, session=self._session)
         written = [change.path for change in plan.changes if change.is_written]
-        parts = wording.heading(plan), wording.summary(plan.changes), names(written, 30) or _("No files differ.")
+        parts = messages.heading(plan), file_words.summary(plan.changes), names(written, 30) or _("No files differ.")
         return {"plan": plan_id, "question": " — ".join([*parts, *plan.warnings])}
 
     def _read(self, arguments: _Arguments) -> Json:
@@ -119,7 +117,7 @@ class Tool:
             case _Arguments(action="undo", undo_id=str(undo_id)):
                 row, session = previews.parse_undo_id(undo_id)
                 if session == self._session:
-                    return self._plans.keep(session, previews.plan_undo(self._checkpoints, row))
+                    return self._plans.keep(session, self._checkpoints, previews.plan_undo(self._checkpoints, row))
                 raise CheckpointError("unknown-id", "That undoId is another session's.")
         raise CheckpointError(
             "bad-request", "Bad arguments: restore takes only planId, from preview; undo needs undoId."
@@ -131,7 +129,7 @@ class Tool:
             if answer.outcome != "allowed-once":
                 raise CheckpointError("denied", f"Nothing was written: the user did not approve ({answer.outcome}).")
             done = self._plans.restore(self._checkpoints, self._own(answer.plan), own_turn=True)
-            self._workspace.recorder.note_for_model(self._session)  # this reply is the news
+            self._workspace.recorder(answer.session).take_unreported()  # This reply is the news.
             skipped = [f"skipped {each['path']}: {each['reason']}" for each in done["skipped"]]
             return self._say(
                 json.dumps({"undoId": done["undoId"]}), *skipped, *(f"wrote {path}" for path in done["written"])

@@ -1,11 +1,9 @@
 """The workspaces that a server has open, each with its own serial queue."""
 
-import os
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, suppress
 from contextvars import copy_context
 from pathlib import Path
 from typing import TypeVar
@@ -15,11 +13,8 @@ from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.system import Process
 from dsh_tui_checkpoints.base.text import inert
-from dsh_tui_checkpoints.checkpoints import Checkpoints
-from dsh_tui_checkpoints.host.recorder import Recorder, SessionInfo
-from dsh_tui_checkpoints.store.repository import all_stores
-from dsh_tui_checkpoints.store.store import Store
-from dsh_tui_checkpoints.workspace.contents import Progress
+from dsh_tui_checkpoints.checkpoints import Checkpoints, Progress, Recorder, Stores, real_folder
+from dsh_tui_checkpoints.host.events import SessionInfo
 
 T = TypeVar("T")
 _UNUSED_SECONDS = 1800.0
@@ -27,14 +22,19 @@ _ABANDONED_SECONDS = 60.0
 
 
 class Workspace:
+    """One open workspace. Its work is done in the order in which it was submitted."""
+
     def __init__(self, path: Path, settings: Settings, host: Process, progress: Progress) -> None:
         self.checkpoints = Checkpoints(path, watch=True, settings=settings, progress=progress)
-        self.recorder = Recorder(self.checkpoints, host)
+        self._host = host
         self.sessions: set[str] = set()
         self.holders: set[object] = set()
         """Running turns, open panels and queued work."""
         self.last_used = time.monotonic()
         self._queue = ThreadPoolExecutor(1, "workspace")
+
+    def recorder(self, session: SessionInfo) -> Recorder:
+        return self.checkpoints.recorder(session.conversation, self._host)
 
     def submit(self, work: Callable[[], T]) -> Future[T]:
         future = self._queue.submit(copy_context().run, work)
@@ -48,6 +48,8 @@ class Workspace:
 
 
 class Workspaces:
+    """Opens the workspace of each session when it is first needed, and lets go of those that are no longer used."""
+
     def __init__(self, host: Process, progress: Progress) -> None:
         self.settings = Settings()
         self.host = host
@@ -67,18 +69,15 @@ class Workspaces:
         """A subagent works in its parent's workspace, whatever its own folder."""
         if session.id not in self._homes:
             inherited = self._homes.get(session.parent or "") if session.subagent else None
-            self._homes[session.id] = inherited or Path(os.path.realpath(session.cwd))
+            self._homes[session.id] = inherited or real_folder(session.cwd)
         workspace = self._at(self._homes[session.id])
         workspace.sessions.add(session.id)
         return workspace
 
     def find(self, session: str) -> Workspace:
         """The workspace of a session that the host may not have opened since it started."""
-        for _folder, path in () if session in self._homes else all_stores(self.settings.store_root):
-            with suppress(CheckpointError), closing(Store(self.settings.store_root, path)) as store:
-                if store.catalog.session(session):
-                    self._homes[session] = path
-                    break
+        if session not in self._homes and (path := Stores(self.settings).workspace_of(session)):
+            self._homes[session] = path
         if session not in self._homes:
             message = _("No checkpoints were recorded for session {session}. Check its id.")
             raise CheckpointError("unknown-id", message.format(session=inert(session[:80])))

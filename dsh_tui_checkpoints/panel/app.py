@@ -14,16 +14,17 @@ from textual.widgets import Input, Static
 
 from dsh_tui_checkpoints.base.errors import CheckpointError, cause
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.checkpoints import Checkpoints
-from dsh_tui_checkpoints.history import patch
+from dsh_tui_checkpoints.checkpoints import (
+    Checkpoint,
+    Checkpoints,
+)
 from dsh_tui_checkpoints.panel import keys
 from dsh_tui_checkpoints.panel.browser import Browser
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, NOTICE, palette_for
 from dsh_tui_checkpoints.panel.panes import Pane
 from dsh_tui_checkpoints.panel.review import Mode
 from dsh_tui_checkpoints.panel.writing import KEYS, Trigger
-from dsh_tui_checkpoints.presenting import wording
-from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.presenting import file_words, messages
 
 
 class Panel(App[Checkpoint], inherit_bindings=False):
@@ -227,7 +228,7 @@ class Panel(App[Checkpoint], inherit_bindings=False):
     async def _save(self, label: str) -> None:
         try:
             row = await self.browser.lanes.run("write", lambda: self._checkpoints.save(label))
-            self.trigger.say(wording.saved(row), GOOD)
+            self.trigger.say(messages.saved(row), GOOD)
         except CheckpointError as error:
             self.trigger.say(str(error), BAD)
         self.browser.load_rows()
@@ -246,7 +247,7 @@ class Panel(App[Checkpoint], inherit_bindings=False):
         files, change = browser.files, browser.files.selected
         if change is None or self._pane is browser.rows:
             self.action_open()
-        elif not change.is_written:
+        elif not (change.is_written or change.optional):
             self.trigger.say(_("This path is left as it is."), NOTICE)
         elif self._pane is files or change.status != "modified" or not browser.diff.hunk:
             files.marked ^= {change.path}
@@ -310,9 +311,9 @@ class Panel(App[Checkpoint], inherit_bindings=False):
             return
         text, what = row.id, row.id
         with suppress(CheckpointError):
-            if self._pane is not self.browser.rows and change and found:
-                made = await self.browser.lanes.run("diff", lambda: patch.unified(change, found.content))
-                text, what = made.decode(errors="replace"), wording.path_of(change)
+            if self._pane is not self.browser.rows and change and found and (listing := found.listing):
+                made = await self.browser.lanes.run("diff", lambda: listing.patch(change))
+                text, what = made.decode(errors="replace"), file_words.path_of(change)
         self.copy_to_clipboard(text)  # through the terminal, where there is one
         try:
             await self.browser.lanes.run("diff", lambda: pyperclip.copy(text))

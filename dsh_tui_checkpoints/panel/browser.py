@@ -14,15 +14,18 @@ from textual.worker import Worker, WorkerCancelled, get_current_worker
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, quote
-from dsh_tui_checkpoints.checkpoints import Checkpoints
-from dsh_tui_checkpoints.history.changes import Change
+from dsh_tui_checkpoints.checkpoints import (
+    Change,
+    Checkpoints,
+)
 from dsh_tui_checkpoints.panel import document
 from dsh_tui_checkpoints.panel.lanes import Lanes
 from dsh_tui_checkpoints.panel.listing import Lister, Scope
 from dsh_tui_checkpoints.panel.palette import Palette
 from dsh_tui_checkpoints.panel.panes import DiffView, FileList, RowList
 from dsh_tui_checkpoints.panel.review import Mode, Question, Review, review
-from dsh_tui_checkpoints.presenting import wording
+from dsh_tui_checkpoints.presenting import file_words
+from dsh_tui_checkpoints.presenting.row_words import Rows
 
 _POLL_SECONDS = 0.4
 _COUNTED_AT_ONCE = 250
@@ -92,12 +95,12 @@ class Browser(Container):
             await asyncio.sleep(pause)
             began = time.monotonic()
             with suppress(CheckpointError):
-                revision = await self.lanes.run("rows", self._checkpoints.store.revision)
+                revision = await self.lanes.run("rows", lambda: self._checkpoints.status().revision)
                 if revision != seen[0] and not self.frozen:
                     seen[0] = revision
                     self.load_rows(again=True)
                 if self.rows.rows:
-                    snapshot = await self.lanes.run("follow", self._checkpoints.tracker.snapshot)
+                    snapshot = await self.lanes.run("follow", self._checkpoints.fingerprint)
                     plan = self.review and self.review.plan
                     expired = plan and time.time() > plan.expires - 10
                     if (snapshot != seen[1] or expired) and not self.frozen:
@@ -111,6 +114,8 @@ class Browser(Container):
         empty = _("No checkpoints yet. One is taken before and after each turn; s saves one now.")
         try:
             rows = await self.lanes.run("rows", lambda: self._lister.rows(scope, lambda: worker.is_cancelled))
+            since = min((row.number for row in rows), default=1) - 1
+            self.rows.words = Rows(await self.lanes.run("rows", lambda: self._checkpoints.operations(since)))
             self.rows.placeholder = _("No rows match.") if scope.text or scope.path else empty
         except CheckpointError as error:
             rows, self.rows.placeholder = [], str(error)
@@ -183,7 +188,8 @@ class Browser(Container):
 
     def _count(self, found: Review, start: int) -> None:
         with suppress(CheckpointError):  # damage is reported where the file is shown or restored
-            self._checkpoints.counter.count(found.changes[start : start + _COUNTED_AT_ONCE], found.content)
+            if found.listing:
+                found.listing.counted(start, start + _COUNTED_AT_ONCE)
 
     @work(exclusive=True, group="count")
     async def _count_the_rest(self, found: Review) -> None:
@@ -195,7 +201,7 @@ class Browser(Container):
         self._show_heading(found, counted=True)
 
     def _show_heading(self, found: Review, *, counted: bool) -> None:
-        self.files.heading(found.heading, wording.summary(found.changes, counted=counted) if found.changes else "")
+        self.files.heading(found.heading, file_words.summary(found.changes, counted=counted) if found.changes else "")
         self.post_message(self.Reviewed())
 
     @work(exclusive=True, group="diff")
@@ -224,7 +230,7 @@ class Browser(Container):
             self._in_diff = shown
         self.diff.marked = self.files.marked_edits.setdefault(change.path, set())
         details = _("blame") if self.blaming else _("whitespace hidden") if self.options.ignore_space else ""
-        self.diff.heading(wording.path_of(change), details)
+        self.diff.heading(file_words.path_of(change), details)
 
     def shows(self, change: Change) -> bool:
         return self._in_diff[:4] == (change.path, False, change.old, change.new)
@@ -233,6 +239,7 @@ class Browser(Container):
         try:
             if blaming:
                 return document.Blame(width, change.path, self._checkpoints.blame(change.path))
-            return document.of_change(change, found.content, width, self.options, planned=found.plan is not None)
+            assert found.listing
+            return document.of_change(change, found.listing, width, self.options, planned=found.plan is not None)
         except CheckpointError as error:
             return document.Document([str(error)], width)

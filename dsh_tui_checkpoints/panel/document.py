@@ -11,11 +11,15 @@ from dsh_tui_checkpoints.base import lines
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.lines import Edit
 from dsh_tui_checkpoints.base.text import size
-from dsh_tui_checkpoints.history import blame
-from dsh_tui_checkpoints.history.changes import Change, Content, sides
+from dsh_tui_checkpoints.checkpoints import (
+    Change,
+    ChangeList,
+    Line,
+)
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, PLAIN, QUIET, STRONG, Palette
 from dsh_tui_checkpoints.panel.source import Source, changed_words, paired_lines
-from dsh_tui_checkpoints.presenting import wording
+from dsh_tui_checkpoints.presenting import file_words, row_words
+from dsh_tui_checkpoints.presenting.row_words import Row
 
 SIDE_BY_SIDE_WIDTH = 120
 _SHOWN_BYTES = 16 << 20
@@ -170,7 +174,7 @@ class Diff(Document):
 
 
 class Blame(Document):
-    def __init__(self, width: int, path: str, blamed: list[blame.Line]) -> None:
+    def __init__(self, width: int, path: str, blamed: list[Line]) -> None:
         super().__init__([] if blamed else [_("The file is empty.")], width)
         self._blamed = blamed
         self._source = Source(b"".join(line.text for line in blamed), path)
@@ -186,7 +190,7 @@ class Blame(Document):
             return super().draw(index, palette, marked)
         turn = self._blamed[line].turn
         repeated = part or (line and self._blamed[line - 1].turn == turn)
-        author = set_cell_size("│" if repeated else wording.author(turn), self._margin)
+        author = set_cell_size("│" if repeated else row_words.author(turn), self._margin)
         number = f" {'' if part else line + 1:>{self._digits}}  "
         text = _part(self._source.text(line), part, self._room)
         return Text.assemble((author, palette.accent if turn else QUIET), (number, QUIET), text)
@@ -199,16 +203,16 @@ class Blame(Document):
         return self.rows[index][1] + 1
 
 
-def of_change(change: Change, content: Content, width: int, options: Options, *, planned: bool) -> Document:
-    said = wording.notes(change, planned=planned)
-    if not change.is_written:
+def of_change(change: Change, listing: ChangeList, width: int, options: Options, *, planned: bool) -> Document:
+    said = file_words.notes(change, planned=planned)
+    if not (change.is_written or change.optional):
         return Document([*said, _("This path is left as it is.")], width)
     if change.is_folder:
         return Document([*said, _("A folder, with no changed files in it.")], width)
-    old, new = sides(change, content)
+    old, new = listing.sides(change)
     sizes = {"old": size(len(old)), "new": size(len(new))}
     if lines.is_binary(old) or lines.is_binary(new):
         return Document([*said, _("A binary file: {old} → {new}.").format(**sizes)], width)
-    if max(len(old), len(new)) > _SHOWN_BYTES:
+    if max(len(old), len(new)) > _SHOWN_BYTES or lines.is_too_long(old, new):
         return Document([*said, _("Too large to show, though it restores: {old} → {new}.").format(**sizes)], width)
     return Diff(said, width, change.path, old, new, options)

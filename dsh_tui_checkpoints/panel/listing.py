@@ -7,8 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
-from dsh_tui_checkpoints.checkpoints import Checkpoints
-from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.checkpoints import Checkpoint, Checkpoints
 
 _FIRST_ROWS = 300  # the first listing only has to fill the screen; the first poll brings the rest
 
@@ -27,9 +26,8 @@ class Lister:
         self._paths: dict[int, str] = {}
 
     def rows(self, scope: Scope, outdated: Callable[[], bool]) -> list[Checkpoint]:
-        newest = None if self._has_listed else self._checkpoints.store.catalog.newest()
+        recent = [] if self._has_listed else self._checkpoints.history(scope.session, recent=_FIRST_ROWS)
         self._has_listed = True
-        recent = self._checkpoints.history(scope.session, since=newest.number - _FIRST_ROWS) if newest else []
         rows = recent or self._checkpoints.history(scope.session)
         if scope.path is not None:
             touching = (touch.turn or touch.row for touch in self._checkpoints.log(scope.path))
@@ -40,26 +38,21 @@ class Lister:
 
     def _steps(self, row: Checkpoint, scope: Scope) -> list[Checkpoint]:
         """Any row can close a step, such as another session's; here it is shown as that step."""
-        start = row.group
-        steps = self._checkpoints.store.catalog.steps(start) if row.number in scope.expanded else []
+        steps = self._checkpoints.turn_of(row.id).steps() if row.number in scope.expanded and row.turn_start else []
         return [
-            replace(step, kind="step", start=start, turn=row.turn, label=f"{call.tool}: {call.summary}")
-            for step in reversed(steps)
-            for call in [call for call in step.calls if call.start == start][:1]
+            replace(step, kind="step", turn_start=row.turn_start, turn=row.turn, label=f"{call.tool}: {call.summary}")
+            for step, call in reversed(steps)
         ]
 
     def _matches(self, row: Checkpoint, text: str) -> bool:
         return text == row.id or row.hash.startswith(text) or text in row.label.casefold() or text in self._changed(row)
 
     def _changed(self, row: Checkpoint) -> str:
-        start = row.group
-        if start not in self._paths or (row.kind == "post-turn" and not self._paths[start]):
-            differences = []
+        key = row.turn_start or row.number
+        if key not in self._paths or (row.kind == "post-turn" and not self._paths[key]):
+            files = []
             with suppress(CheckpointError):
-                store = self._checkpoints.store
-                steps = store.catalog.steps(start) or [row] * (row.kind != "pre-turn")
-                differences = [
-                    each for step in steps if step.base for each in store.snapshots.compare(step.base, step.snapshot)
-                ]
-            self._paths[start] = b"\0".join(each.path for each in differences).decode(errors="replace").casefold()
-        return self._paths[start]
+                at = self._checkpoints
+                files = (at.turn_of(row.id).changes() if row.turn_start else at.leading_to(row.id)).files
+            self._paths[key] = "\0".join(f"{change.path}\0{change.old_path or ''}" for change in files).casefold()
+        return self._paths[key]

@@ -14,11 +14,14 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from dsh_tui_checkpoints.base.lines import Edit
-from dsh_tui_checkpoints.history.changes import Change
+from dsh_tui_checkpoints.checkpoints import (
+    Change,
+    Checkpoint,
+)
 from dsh_tui_checkpoints.panel.document import Document
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, NOTICE, PLAIN, QUIET, STRONG, Palette
-from dsh_tui_checkpoints.presenting import wording
-from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.presenting import file_words, row_words
+from dsh_tui_checkpoints.presenting.row_words import Rows
 
 _STATUS_STYLES = {"added": GOOD, "deleted": BAD, "skipped": NOTICE, "conflict": BAD, "kept": QUIET}
 
@@ -122,6 +125,7 @@ class RowList(Pane):
         super().__init__(palette, "rows")
         self.rows: list[Checkpoint] = []
         self.base: Checkpoint | None = None
+        self.words = Rows()
 
     @property
     def selected(self) -> Checkpoint | None:
@@ -134,15 +138,16 @@ class RowList(Pane):
 
     def draw(self, index: int) -> Text:
         row = self.rows[index]
+        words = self.words.of(row)
         is_base = self.base is not None and self.base.number == row.number
-        turn = "" if row.kind == "step" else wording.turn_number(row)
+        turn = "" if row.kind == "step" else row_words.turn_number(row)
         return Text.assemble(
             ("⇄" if is_base else " ", NOTICE),
-            ("  ·" if row.kind == "step" else wording.MARKS[row.kind], NOTICE if row.branch else self.palette.accent),
+            ("  ·" if row.kind == "step" else row_words.MARKS[row.kind], NOTICE if row.branch else self.palette.accent),
             " " + set_cell_size(turn, max(cell_len(turn), 6 if row.kind == "step" else 8)),
-            (f" {row.id:<5} {row.short_hash} {wording.when(row)}  ", QUIET),
-            (wording.flags(row), NOTICE),
-            (wording.title(row), QUIET if row.kind in ("pre-turn", "baseline") else PLAIN),
+            (f" {row.id:<5} {row.short_hash} {words.when}  ", QUIET),
+            (words.flags, NOTICE),
+            (words.title, QUIET if row.kind in ("pre-turn", "baseline") else PLAIN),
         )
 
 
@@ -161,7 +166,7 @@ class FileList(Pane):
 
     def show(self, changes: list[Change], *, planned: bool) -> None:
         was, self.changes, self.planned = self.selected, changes, planned
-        self._longest = max((cell_len(wording.path_of(change)) for change in changes[:200]), default=0)
+        self._longest = max((cell_len(file_words.path_of(change)) for change in changes[:200]), default=0)
         self._fill(changes, next((n for n, change in enumerate(changes) if was and change.path == was.path), 0))
 
     @property
@@ -174,7 +179,7 @@ class FileList(Pane):
 
     def draw(self, index: int) -> Text:
         change = self.changes[index]
-        path, said = wording.path_of(change), "; ".join(wording.notes(change, planned=self.planned))
+        path, said = file_words.path_of(change), "; ".join(file_words.notes(change, planned=self.planned))
         room = max(self.scrollable_content_region.width - 16 - min(cell_len(said), 24), 12)
         if cell_len(path) > room:  # the end of a path says the most
             path = "…" + set_cell_size(path[::-1], room - 1)[::-1]
@@ -184,7 +189,7 @@ class FileList(Pane):
                 "✓" if change.path in self.marked else "±" if self.marked_edits.get(change.path) else " ",
                 NOTICE + STRONG,
             ),
-            (wording.LETTERS[change.status], _STATUS_STYLES.get(change.status, self.palette.accent)),
+            (file_words.LETTERS[change.status], _STATUS_STYLES.get(change.status, self.palette.accent)),
             " " + set_cell_size(path, max(cell_len(path), min(self._longest, room, 44))),
             (f" {f'+{change.added}' * counted:>5}", GOOD),
             (f" {f'−{change.removed}' * counted:<5}", BAD),

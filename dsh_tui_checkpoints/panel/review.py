@@ -4,13 +4,14 @@ from typing import Literal, NamedTuple
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.checkpoints import Checkpoints
-from dsh_tui_checkpoints.history import sessions
-from dsh_tui_checkpoints.history.changes import Change, Content
-from dsh_tui_checkpoints.history.turns import Turn
-from dsh_tui_checkpoints.presenting import wording
-from dsh_tui_checkpoints.restore.plan import Plan
-from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.checkpoints import (
+    Change,
+    ChangeList,
+    Checkpoint,
+    Checkpoints,
+    Plan,
+)
+from dsh_tui_checkpoints.presenting import row_words
 
 Mode = Literal["restore", "turn", "compare", "revert", "rewind", "undo"]
 
@@ -27,35 +28,35 @@ class Review(NamedTuple):
 
     question: Question
     heading: str
-    changes: list[Change]
-    content: Content
+    listing: ChangeList | None
     plan: Plan | None = None
     refusal: str = ""
 
+    @property
+    def changes(self) -> list[Change]:
+        return self.listing.files if self.listing else []
+
 
 def review(checkpoints: Checkpoints, session: str | None, question: Question) -> Review:
-    read = checkpoints.store.objects.read
     try:
         if question.mode in ("turn", "compare"):
-            return Review(question, *_recorded(checkpoints, question), read)
+            return Review(question, *_recorded(checkpoints, question))
         heading, plan = _planned(checkpoints, session, question)
-        return Review(question, heading, plan.files, plan.content, plan)
+        return Review(question, heading, plan.preview, plan)
     except CheckpointError as error:
-        return Review(question, wording.name(question.row), [], read, refusal=str(error))
+        return Review(question, row_words.name(question.row), None, refusal=str(error))
 
 
-def _recorded(checkpoints: Checkpoints, question: Question) -> tuple[str, list[Change]]:
+def _recorded(checkpoints: Checkpoints, question: Question) -> tuple[str, ChangeList]:
     row = question.row
     if question.base and question.mode == "compare":
         old, new = sorted((question.base, row), key=lambda each: each.number)
-        heading = _("What changed from {old} to {new}").format(old=wording.name(old), new=wording.name(new))
-        return heading, checkpoints.compare(old.snapshot, new.snapshot)
+        heading = _("What changed from {old} to {new}").format(old=row_words.name(old), new=row_words.name(new))
+        return heading, checkpoints.compare(old.id, new.id)
     if row.kind in ("pre-turn", "post-turn"):
-        return _("What turn {turn} changed").format(turn=row.turn), Turn.of(checkpoints.store, row).changes(
-            checkpoints.renames
-        )
+        return _("What turn {turn} changed").format(turn=row.turn), checkpoints.turn_of(row.id).changes()
     heading = _("What this step changed") if row.calls else _("What changed just before {id}").format(id=row.id)
-    return heading, checkpoints.compare(row.base, row.snapshot) if row.base else []
+    return heading, checkpoints.leading_to(row.id)
 
 
 def _planned(checkpoints: Checkpoints, session: str | None, question: Question) -> tuple[str, Plan]:
@@ -68,18 +69,18 @@ def _planned(checkpoints: Checkpoints, session: str | None, question: Question) 
     if question.mode == "rewind":
         if session is None:
             raise CheckpointError("bad-request", _("Only dsh-TUI can rewind a conversation. Use r r for the files."))
-        row = Turn.of(checkpoints.store, row).first
-        if row.number not in {first.number for first in sessions.conversation(checkpoints.store.catalog, session)}:
+        row = checkpoints.turn_of(row.id).first
+        if row.number not in {turn.first.number for turn in checkpoints.turns(session)}:
             raise CheckpointError("bad-request", _("That turn is not in this conversation. Use r r for the files."))
-    return _("What a restore to {name} would change").format(name=wording.name(row)), checkpoints.plan(row.id)
+    return _("What a restore to {name} would change").format(name=row_words.name(row)), checkpoints.plan(row.id)
 
 
 def rewind_advice(checkpoints: Checkpoints, session: str | None, restored: Checkpoint) -> str:
     """Which turn to rewind the conversation to, now that the files are as they were at `restored`."""
     owner = session or restored.session
-    turns = sessions.conversation(checkpoints.store.catalog, owner) if owner else []
+    turns = [turn.first for turn in checkpoints.turns(owner)] if owner else []
     first = next((row for row in turns if row.number >= restored.number), None)
     if first is None or first.seq is None:
         return ""
     advice = _("To match, rewind the conversation (Esc Esc) to turn {turn}: {prompt}")
-    return advice.format(turn=first.turn, prompt=wording.title(first)[:60])
+    return advice.format(turn=first.turn, prompt=row_words.title(first)[:60])

@@ -15,9 +15,8 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
-from dsh_tui_checkpoints.checkpoints import Checkpoints
+from dsh_tui_checkpoints.checkpoints import Checkpoint, Checkpoints
 from dsh_tui_checkpoints.panel.app import Panel
-from dsh_tui_checkpoints.store.records import Checkpoint
 
 Inbox = queue.SimpleQueue[Message | None]
 """Input for the panel; None ends it."""

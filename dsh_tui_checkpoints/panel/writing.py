@@ -1,7 +1,6 @@
 """The double press. The first shows the plan and starts a countdown; the second carries that plan out."""
 
 import math
-import os
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -15,14 +14,15 @@ from textual.widgets import Static
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names
-from dsh_tui_checkpoints.checkpoints import Checkpoints
+from dsh_tui_checkpoints.checkpoints import (
+    Checkpoint,
+    Checkpoints,
+    Plan,
+)
 from dsh_tui_checkpoints.panel.browser import Browser
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, NOTICE, PLAIN, STRONG
 from dsh_tui_checkpoints.panel.review import Mode, Question, rewind_advice
-from dsh_tui_checkpoints.presenting import wording
-from dsh_tui_checkpoints.restore.apply import check_idle, check_usable
-from dsh_tui_checkpoints.restore.plan import Plan
-from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.presenting import file_words, messages
 
 ARMED_SECONDS = 3.0
 KEYS: dict[Mode, str] = {"restore": "r", "revert": "x", "rewind": "w", "undo": "u"}
@@ -113,14 +113,13 @@ class Trigger(Static):
 
     def _narrowed(self, mode: Mode, plan: Plan) -> Plan:
         files = self._browser.files
-        hunks = {os.fsencode(path): edits for path, edits in files.marked_edits.items() if edits}
+        hunks = {path: edits for path, edits in files.marked_edits.items() if edits}
         if mode in ("restore", "revert") and files.has_marks:
-            plan = plan.ticked(set(map(os.fsencode, files.marked)), hunks)
+            plan = plan.only(files.marked & {change.path for change in plan.preview.files}, hunks)
         if plan.conflicts:
             advice = _("{files}: in conflict. Mark the other files (*), or press m for conflict markers.")
             raise CheckpointError("conflict", advice.format(files=names(plan.conflicts, 3)))
-        check_usable(plan)
-        check_idle(self._checkpoints.tracker)
+        self._checkpoints.check(plan)
         if not plan.writes and mode != "rewind":
             raise CheckpointError("bad-request", _("Nothing to write: no files differ."))
         return plan
@@ -129,7 +128,7 @@ class Trigger(Static):
     async def _describe(self, mode: Mode) -> None:
         try:
             plan = await self._chosen_plan(mode)
-            changes = await self._browser.lanes.run("write", lambda: plan.files)
+            changes = await self._browser.lanes.run("write", lambda: plan.preview.files)
         except CheckpointError as error:
             if self.armed == mode:
                 self.disarm()
@@ -138,11 +137,11 @@ class Trigger(Static):
         what = (
             _("Rewind to before turn {turn}").format(turn=plan.target.turn)
             if mode == "rewind"
-            else wording.heading(plan)
+            else messages.heading(plan)
         )
         written = sorted((change for change in changes if change.is_written), key=lambda change: not change.outside)
         listed = f" ({names([change.path for change in written], 3)})" if written else ""
-        self._prompt = f"{what}: {wording.summary(changes, counted=False)}{listed}"
+        self._prompt = f"{what}: {file_words.summary(changes, counted=False)}{listed}"
         self.redraw()
 
     @work(group="write")
@@ -170,4 +169,4 @@ class Trigger(Static):
         restored = self._checkpoints.apply(plan)
         skipped = [names(restored.skipped, 3)] if restored.skipped else []
         advice = [rewind_advice(self._checkpoints, self._session, plan.target)] if mode == "restore" else []
-        return " ".join([wording.outcome(restored), *skipped, *advice]).strip()
+        return " ".join([messages.outcome(restored), *skipped, *advice]).strip()

@@ -13,8 +13,11 @@ from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import Settings, dsh_home
 from dsh_tui_checkpoints.base.text import quote, storable
+from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.store import repository
-from dsh_tui_checkpoints.store.records import Activity, Checkpoint, Kind
+from dsh_tui_checkpoints.store.objects import Sink
+from dsh_tui_checkpoints.store.reach import commit_of
+from dsh_tui_checkpoints.store.records import Call, Checkpoint, Kind
 from dsh_tui_checkpoints.store.snapshot import EMPTY_TREE, Snapshot
 from dsh_tui_checkpoints.store.store import Store
 from dsh_tui_checkpoints.workspace import cache
@@ -24,13 +27,15 @@ from dsh_tui_checkpoints.workspace.rules import Rules
 from dsh_tui_checkpoints.workspace.scan import Scanner
 from dsh_tui_checkpoints.workspace.write import remove_temporaries
 
+_SCRATCH_BYTES = 256 << 20
+
 
 def _as_prefix(path: Path) -> bytes:
     return os.fsencode(path.as_posix()) + b"/"
 
 
 def _check_workspace(path: Path, settings: Settings) -> None:
-    if not path.is_dir():
+    if not os.path.isdir(path):
         message = _("{folder} is not a folder. Check the path.")
     elif path == path.parent or Path.home().resolve().is_relative_to(path):
         message = _("{folder} is your home folder or above it, too wide to checkpoint. Work in a project's folder.")
@@ -44,8 +49,10 @@ def _check_workspace(path: Path, settings: Settings) -> None:
 
 
 class Tracker:
+    """One workspace and its store. `look` and `capture` take its state, and `record` adds that as a row."""
+
     def __init__(self, path: Path, settings: Settings, *, watch: bool, progress: Progress | None) -> None:
-        self.path = Path(os.path.realpath(path))
+        self.path = path
         _check_workspace(self.path, settings)
         self.root = _as_prefix(self.path)
         self.settings = settings
@@ -54,7 +61,8 @@ class Tracker:
         self.last_used = 0.0
         self._watch = watch
         self._progress = progress or (lambda _done, _total: None)
-        self._checked = "", 0  # the epoch and the losses up to which the scanner's objects are known to be stored
+        self._checked = "", 0  # The store's epoch and losses when the scanner's objects were last known to be there.
+        self._scratch_limit = _SCRATCH_BYTES
         self._context = repr((self.root, settings.max_file_bytes, self._off_limits(), os.path.expanduser("~")))
 
     def _off_limits(self) -> list[bytes]:
@@ -65,30 +73,59 @@ class Tracker:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The store's lock. Whoever takes it clears up after a restore that died holding it."""
-        with self.store.locked():
-            for row in self.store.catalog.in_state("writing"):
-                remove_temporaries(self.root, self.store.catalog.journal(row.number).writes, row.id)
-                self.store.catalog.put(replace(row, state="interrupted"))
-            yield
+        """The store's lock. Whoever takes it clears up after an operation that died holding it."""
+        with self.store.mutex:
+            is_nested = self.store.is_locked
+            with self.store.locked():
+                for operation in () if is_nested else self.store.catalog.operations_in("writing"):
+                    remove_temporaries(self.root, operation.writes, operation.id)
+                    self.store.catalog.put(replace(operation, state="interrupted"))
+                yield
 
-    def snapshot(self, distrust: Iterable[bytes] = ()) -> Snapshot:
-        """The workspace as it is now. Its new objects can be read, but stay in memory until a row needs them."""
+    # Taking the workspace's state
+
+    def look(self, distrust: Iterable[RepoPath] = ()) -> Snapshot:
+        """The workspace as it is now. Its new objects can be read until the next row, but the store gains none."""
+        objects = self.store.objects
         with self.store.locked():
-            try:
-                scanner = self.scanner or self._open_scanner()
-                if self._checked != (now := (self.store.epoch, self.store.objects.losses)):
-                    scanner.recheck_objects(self.store.objects.scratch)
-                    self._checked = now
-                scanner.distrust(distrust)
-                return scanner.scan(self.store.objects, self._progress)
-            except BaseException:
-                self.drop_scanner()
-                raise
+            if objects.scratch.size > self._scratch_limit:  # It holds every version of a file that keeps changing.
+                objects.discard()
+                snapshot = self._scan(objects.scratch, distrust)
+                self._scratch_limit = max(_SCRATCH_BYTES, 2 * objects.scratch.size)
+                return snapshot
+            return self._scan(objects.scratch, distrust)
+
+    def capture(self, distrust: Iterable[RepoPath] = (), *, verify: bool = False) -> Snapshot:
+        """The workspace as it is now, for a row. With `verify`, a watcher's word is not taken for it."""
+        objects = self.store.objects
+        with self.store.locked():
+            if verify and self.scanner and self.scanner.suspects.watcher:
+                self.scanner.suspects.look_everywhere()
+            snapshot = self._scan(objects, distrust)
+            assert self.scanner
+            rewritten, snapshots = self.scanner.take_rewritten(), self.store.snapshots
+            objects.keep_from_scratch(
+                oid
+                for folder in rewritten
+                for oid in (*snapshots.own_objects(folder.snapshot), *(file[1] for file in folder.files.values()))
+            )
+            return snapshot
+
+    def _scan(self, sink: Sink, distrust: Iterable[RepoPath]) -> Snapshot:
+        try:
+            scanner = self.scanner or self._open_scanner()
+            if self._checked != (now := (self.store.epoch, self.store.objects.losses)):
+                scanner.recheck_objects(self.store.objects.scratch)
+                self._checked = now
+            scanner.distrust(distrust)
+            return scanner.scan(sink, self._progress)
+        except BaseException:
+            self.drop_scanner()
+            raise
 
     def _last_recorded(self) -> Snapshot | None:
-        newest = self.store.catalog.newest()
-        return newest.snapshot if newest else None
+        last = self.store.catalog.last_state()
+        return last.snapshot if last else None
 
     def _open_scanner(self) -> Scanner:
         saved = cache.load(self.store.folder, self._context)
@@ -113,11 +150,12 @@ class Tracker:
     def save_cache(self) -> None:
         """Keep the stat cache for the next process, if all that it names is in a pack."""
         scanner, objects = self.scanner, self.store.objects
-        if scanner and scanner.unsaved and not objects.has_unpacked and self.store.exists():
-            with suppress(CheckpointError), self.store.locked():
-                if self._checked == (self.store.epoch, objects.losses) and not objects.has_unpacked:
-                    cache.save(self.store.folder, self._context, self.store.epoch, list(scanner.folders.values()))
-                    scanner.unsaved = False
+        with suppress(CheckpointError):
+            if scanner and scanner.unsaved and not objects.has_unpacked and self.store.exists():
+                with self.store.locked():
+                    if self._checked == (self.store.epoch, objects.losses) and not objects.has_unpacked:
+                        cache.save(self.store.folder, self._context, self.store.epoch, list(scanner.folders.values()))
+                        scanner.unsaved = False
 
     def close(self) -> None:
         with self.store.mutex:
@@ -129,69 +167,52 @@ class Tracker:
         project = self.scanner.rules_in(b"").project if self.scanner else None
         return project.head() if project else None
 
-    def running(self) -> list[Activity]:
-        return [activity for activity in self.store.catalog.running() if activity.owner.is_alive()]
+    # Adding rows. The caller holds the lock.
 
-    def recover(self) -> None:
-        """Give each turn whose host has died its closing checkpoint."""
-        with self.locked():
-            activities = self.store.catalog.running()
-            for activity in sorted(activities, key=lambda activity: activity.call is not None):
-                if not activity.owner.is_alive():
-                    self.finish(activity, recovered=True)
+    def running_calls(self) -> tuple[Call, ...]:
+        return tuple(activity.call for activity in self.store.catalog.running() if activity.call)
 
-    def finish(self, activity: Activity, **fields: Any) -> Checkpoint | None:
-        """End an activity, and with it the turn, if that is its session's own and not a subagent's parent's."""
-        with self.locked():
-            catalog = self.store.catalog
-            first = catalog.row(activity.start)
-            try:
-                if first and first.session == activity.session and not catalog.turn_end(first.number):
-                    return self.record("post-turn", **turn_fields(first), **fields)
-                return self.record_change()
-            finally:
-                catalog.end(activity.session, activity.call.id if activity.call else None)
-
-    def record_change(self) -> Checkpoint | None:
+    def record_change(self) -> None:
         """Record the workspace only if it changed, as a step of the calls that are running, if any."""
-        with self.locked():
-            snapshot = self.snapshot()
-            catalog = self.store.catalog
-            newest = catalog.newest()
-            if newest and newest.snapshot == snapshot:
-                return None
-            call = next(iter(catalog.running_calls()), None)
-            first = catalog.row(call.start) if call else None
-            if call and first:
-                return self.record("step", snapshot, **turn_fields(first) | {"label": call.summary or call.tool})
-            return self.record("between", snapshot)
+        snapshot = self.capture()
+        if snapshot == self._last_recorded():
+            return
+        call = next(iter(self.running_calls()), None)
+        if call and (first := self.store.catalog.row(call.turn_start)):
+            self.record("step", snapshot, **turn_fields(first) | {"label": call.summary or call.tool})
+        else:
+            self.record("between", snapshot)
 
     def record(self, kind: Kind, snapshot: Snapshot | None = None, **fields: Any) -> Checkpoint:
-        with self.locked():
-            row = self.draft(kind, snapshot or self.snapshot(), **fields)
-            self.store.catalog.put(row)
-            self.store.objects.join_small_packs()
-            return row
+        row = self.draft(kind, snapshot, **fields)
+        self.store.catalog.put(row)
+        return row
 
-    def draft(self, kind: Kind, snapshot: Snapshot, label: str = "", **fields: Any) -> Checkpoint:
-        """Commit `snapshot`, and make the row that will name it. The caller holds the lock until that is added."""
+    def draft(self, kind: Kind, snapshot: Snapshot | None = None, label: str = "", **fields: Any) -> Checkpoint:
+        """Commit a state, by default the present one, and make the row that will name it."""
         catalog, objects = self.store.catalog, self.store.objects
+        snapshot = snapshot or self.capture()
         self.last_used = time.monotonic()
         newest = catalog.newest()
+        last = catalog.last_state() if newest and newest.trial else newest
+        if last and last.snapshot != snapshot and not fields.get("trial") and (calls := self.running_calls()):
+            fields |= {"before": last.snapshot, "calls": calls}
         number = newest.number + 1 if newest else 1
-        now, label = time.time(), storable(label)
-        if newest and newest.snapshot == snapshot and bytes.fromhex(newest.hash) in objects:
-            objects.write()
-            return Checkpoint(number, kind, newest.hash, snapshot, now, label, head=self.head(), **fields)
-        commit = repository.write_commit(objects, snapshot, number, kind, label, now)
+        row = Checkpoint(number, kind, "", snapshot, time.time(), storable(label), head=self.head(), **fields)
+        twin = newest if newest and newest.snapshot == snapshot else catalog.holding(snapshot)
+        row = replace(
+            row, hash=twin.hash if twin and commit_of(twin) in objects else repository.write_commit(objects, row)
+        )
         objects.write()
-        known = (EMPTY_TREE, newest.snapshot.attributes if newest else None)
-        repository.publish(self.store.folder, commit, None if snapshot.attributes in known else snapshot.attributes)
-        if newest and newest.snapshot != snapshot:
-            fields |= {"base": newest.snapshot, "calls": catalog.running_calls()}
-        return Checkpoint(number, kind, commit, snapshot, now, label, head=self.head(), **fields)
+        if not newest or row.hash != newest.hash:
+            known = (EMPTY_TREE, newest.snapshot.attributes if newest else None)
+            repository.publish(
+                self.store.folder, row.hash, None if snapshot.attributes in known else snapshot.attributes
+            )
+            objects.join_small_packs()
+        return row
 
 
 def turn_fields(first: Checkpoint) -> dict[str, Any]:
     """What every row of a turn shares with its first."""
-    return {"session": first.session, "turn": first.turn, "start": first.number, "label": first.label}
+    return {"session": first.session, "turn": first.turn, "turn_start": first.number, "label": first.label}

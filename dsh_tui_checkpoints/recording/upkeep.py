@@ -7,16 +7,19 @@ from contextlib import suppress
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.logs import log
+from dsh_tui_checkpoints.recording import background, closing
 from dsh_tui_checkpoints.recording.tracker import Tracker
-from dsh_tui_checkpoints.store import background, gc
+from dsh_tui_checkpoints.store import gc
 
 QUIET_SECONDS = 5.0
 _VERIFY_SECONDS = 60.0
-_VERIFY_SHARE = 1 / 500  # of an idle process's time, at most
+_VERIFY_SHARE = 1 / 500  # The most of an idle process's time that verifying may take.
 _RETRY_SECONDS = 600.0
 
 
 class Upkeep(threading.Thread):
+    """Wakes every few seconds, and does its work once the workspace has been quiet for that long."""
+
     def __init__(self, tracker: Tracker) -> None:
         super().__init__(name="checkpoints-upkeep", daemon=True)
         self._tracker = tracker
@@ -39,6 +42,7 @@ class Upkeep(threading.Thread):
                 log.warning("upkeep of %s: %s", self._tracker.path, error)
 
     def _tick(self) -> None:
+        closing.close_if_overdue(self._tracker)
         used = self._tracker.last_used
         quiet = time.monotonic() - used > QUIET_SECONDS
         collected = self._gc is not None and self._gc.poll() is not None
@@ -48,12 +52,12 @@ class Upkeep(threading.Thread):
         if quiet and (used > self._tidied or collected or time.monotonic() > self._next_verify):
             self._verify()
             if used > self._tidied or collected:
-                self._tracker.save_cache()  # now, too: after the scan, unrecorded edits would rule it out
-                self._tracker.snapshot()
+                self._tracker.save_cache()  # After the scan, edits that no row holds would rule this out.
+                self._tracker.look()
                 self._tracker.save_cache()
         if used > self._tidied and self._gc is None and time.monotonic() > self._next_gc:
             store, settings = self._tracker.store, self._tracker.settings
-            if gc.urgency(store, settings) >= (1 if quiet else 2):  # a workspace may never fall quiet
+            if gc.urgency(store, settings) >= (1 if quiet else 2):  # A workspace may never fall quiet.
                 self._gc = background.start(store, settings)
         if quiet:
             self._tidied = used
@@ -69,6 +73,6 @@ class Upkeep(threading.Thread):
             with self._tracker.store.mutex, suppress(KeyError):
                 if scanner:
                     scanner.suspects.look(scanner.folders[path])
-            time.sleep(0)  # a lock is not handed to a thread that waits for it
+            time.sleep(0)  # Python does not hand a lock to a thread that waits for it, so let that one run.
         now = time.monotonic()
         self._next_verify = now + max(_VERIFY_SECONDS, (now - began) / _VERIFY_SHARE)

@@ -1,7 +1,6 @@
 """Carries out a plan: check, save, flush, and only then write."""
 
 import os
-import time
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -9,170 +8,172 @@ from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.errors import CheckpointError, cause
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import first_line, inert, names
+from dsh_tui_checkpoints.base.types import Oid, RepoPath, SkipReason, folder_of
+from dsh_tui_checkpoints.history.contents import changed_since_preview
 from dsh_tui_checkpoints.recording.tracker import Tracker
+from dsh_tui_checkpoints.restore.live import LiveFiles
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store import repository
 from dsh_tui_checkpoints.store.packs import BLOB
-from dsh_tui_checkpoints.store.records import Checkpoint, Journal
+from dsh_tui_checkpoints.store.records import Checkpoint, Operation
 from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot, blob_of, is_folder, is_left_out
 from dsh_tui_checkpoints.workspace.disk import Disk
-from dsh_tui_checkpoints.workspace.write import Writer
+from dsh_tui_checkpoints.workspace.write import Statuses, Writer
 
 _KEPT_BYTES = 32 << 20
 
 
 class Restored(NamedTuple):
-    """`safety` holds the state that was replaced. `skipped` maps each path that was left alone to the reason."""
+    """`safety` holds the state that was replaced, or is None if there was nothing to write.
 
-    safety: Checkpoint
+    `skipped` maps each path that was left alone to the reason.
+    """
+
+    safety: Checkpoint | None
     written: list[str]
-    skipped: dict[str, str]
+    skipped: dict[str, SkipReason]
 
 
-def check_idle(tracker: Tracker, own_session: str | None = None) -> None:
-    """Refuse while a turn is running, other than that of `own_session`."""
-    for activity in tracker.running():
-        if activity.session != own_session:
-            first = tracker.store.catalog.row(activity.start)
-            message = _("Turn {turn} of session {session} is running here (“{prompt}”). Wait for it, or stop it.")
-            turn, prompt = (first.turn, first_line(first.label)[:60]) if first else ("?", "")
-            raise CheckpointError(
-                "turn-running", message.format(turn=turn, session=inert(activity.session), prompt=prompt)
-            )
+class _Checked(NamedTuple):
+    """A plan whose paths were just read, and the state that holds them."""
+
+    plan: Plan
+    now: Snapshot
+    statuses: Statuses
+    writes: tuple[Difference, ...]
+    """The plan's, and one for each read-only folder that has to be opened for them and closed again."""
 
 
-def check_unexpired(plan: Plan) -> None:
-    if time.time() > plan.expires:
-        raise CheckpointError("expired-plan", _("This plan has expired. Preview again."))
-
-
-def check_usable(plan: Plan) -> None:
-    if plan.spent:
-        raise CheckpointError("unknown-plan", _("This plan has been used. Preview again."))
-    check_unexpired(plan)
-    if plan.conflicts:
-        raise conflict_error(plan)
-
-
-def conflict_error(plan: Plan) -> CheckpointError:
-    turns = ", ".join(map(str, sorted(set().union(*plan.conflicts.values()))))
-    later = _("later turns ({turns})").format(turns=turns) if turns else _("edits outside any turn")
-    message = _("Nothing was written: {later} conflict in {files}. Leave those files out, or ask for conflict markers.")
-    return CheckpointError("conflict", message.format(later=later, files=names(plan.conflicts)))
-
-
-def _stale(paths: list[bytes]) -> CheckpointError:
-    message = _("Nothing was written: {files} changed after the preview. Preview again.")
-    return CheckpointError("stale-plan", message.format(files=names(paths)))
-
-
-def _read_planned(plan: Plan) -> tuple[dict[bytes, os.stat_result | None], list[Difference]]:
-    """Read every planned path. Returns their statuses, and the writes with each read-only parent added."""
-    disk = Disk(plan.tracker.root)
+def _read_planned(root: bytes, plan: Plan) -> tuple[Statuses, tuple[Difference, ...], list[RepoPath]]:
+    """Read every planned path. The last of the results has those that are no longer as the plan showed them."""
+    disk = Disk(root)
     writes = {write.path: write for write in plan.writes}
-    seen: dict[bytes, os.stat_result | None] = {}
-    stale = []
+    statuses: Statuses = {}
+    changed = []
     for path, old, _new in plan.writes:
-        folder = path.rpartition(b"/")[0]
+        folder = folder_of(path)
         above = writes.get(folder)
         if above and not is_folder(above.old):
-            seen[path] = None
+            statuses[path] = None
             continue
-        found, seen[path] = disk.read(path)
-        if old is None and seen[path] and not disk.is_spelled_so(path):
-            found = seen[path] = None
+        found, statuses[path] = disk.read(path)
+        if old is None and statuses[path] and not disk.is_spelled_so(path):
+            found = statuses[path] = None
         if found != old or (folder and not disk.is_folder(folder)):
-            stale.append(path)
-        elif folder and not above and folder not in seen:
-            entry, seen[folder] = disk.read(folder)
+            changed.append(path)
+        elif folder and not above and folder not in statuses:
+            entry, statuses[folder] = disk.read(folder)
             if entry and entry.mode & 0o700 != 0o700:
                 writes[folder] = Difference(folder, entry, entry)
-    if stale:
-        plan.tracker.snapshot(distrust=stale)
-        raise _stale(stale)
-    return seen, sorted(writes.values(), key=lambda write: write.path)
+    return statuses, tuple(write for _path, write in sorted(writes.items())), changed
 
 
-def _save_present(plan: Plan) -> Snapshot:
-    """The present state, with the content of each planned file read back from the store."""
-    tracker = plan.tracker
-    snapshots, objects = tracker.store.snapshots, tracker.store.objects
-    now = tracker.snapshot()
+def _capture(tracker: Tracker, plan: Plan) -> tuple[Snapshot, list[RepoPath]]:
+    """The present state, and the planned paths that it does not hold as the plan showed them."""
 
-    def unsaved() -> list[bytes]:
-        return [path for path, old, _new in plan.writes if old and snapshots.entry(now, path) != old]
+    def unsaved(now: Snapshot) -> list[RepoPath]:
+        return [path for path, old, _new in plan.writes if old and tracker.store.snapshots.entry(now, path) != old]
 
-    if differing := unsaved():
-        now = tracker.snapshot(distrust=differing)
-        # What a replay replaces may be ignored by now, but a journal has it.
-        if plan.action != "undo" and not plan.finishes and (differing := unsaved()):
-            raise _stale(differing)
+    if differing := unsaved(now := tracker.capture()):
+        differing = unsaved(now := tracker.capture(distrust=differing))
+    # What an undo replaces may be ignored by now. The operation that wrote it still holds its content.
+    return now, [] if plan.action == "undo" or plan.finishes else differing
+
+
+def _in_use(plan: Plan, paths: set[RepoPath]) -> dict[RepoPath, SkipReason]:
+    return {path: "database-in-use" if path in plan.background.databases else "in-use" for path in paths}
+
+
+def _check(tracker: Tracker, live: LiveFiles, plan: Plan) -> _Checked | Plan:
+    """Leave out the files that a program is writing, and refuse if any other has changed. Gives a bare plan if it is empty."""
+    plan = plan.leaving(_in_use(plan, live.held_open(write.path for write in plan.writes if blob_of(write.old))))
+    while plan.writes:
+        statuses, writes, changed = _read_planned(tracker.root, plan)
+        if not changed:
+            now, changed = _capture(tracker, plan)
+            if not changed:
+                return _Checked(plan, now, statuses, writes)
+        plan = plan.leaving(_in_use(plan, live.still_changing(changed)))
+        if quiet := [path for path in changed if path not in plan.skipped]:
+            tracker.look(distrust=quiet)  # If the stat cache was what misled the plan, the next one must be right.
+            raise changed_since_preview(quiet)
+    return plan
+
+
+def _read_contents(tracker: Tracker, plan: Plan) -> dict[Oid, bytes]:
+    """Prove that both sides of each write can be read from the store, and keep what fits in memory of the new ones."""
+    objects, kept, room = tracker.store.objects, {}, _KEPT_BYTES
+    for write in plan.writes:
+        if (oid := blob_of(write.new)) and (data := plan.background.contents.made(oid)) is not None:
+            objects.put(BLOB, data)
     objects.write()
     for write in plan.writes:
         if oid := blob_of(write.old):
             objects.read(oid)
-    return now
-
-
-def _read_wanted(plan: Plan) -> dict[bytes, bytes]:
-    """Check that all planned content can be read, and keep what fits in memory."""
-    kept, room = {}, _KEPT_BYTES
-    for write in plan.writes:
-        if (oid := blob_of(write.new)) and (room := room - len(data := plan.content(oid))) > 0:
+        if (oid := blob_of(write.new)) and (room := room - len(data := objects.read(oid))) > 0:
             kept[oid] = data
     return kept
 
 
-def _safety_row(plan: Plan, now: Snapshot, writes: list[Difference]) -> Checkpoint:
-    store = plan.tracker.store
-    for data in plan.blobs.values():
-        store.objects.put(BLOB, data)
-    row = plan.tracker.draft("safety", now, plan.target.id, action=plan.action, state="writing")
+def begin_operation(tracker: Tracker, row: Checkpoint, operation: Operation) -> Checkpoint:
+    """Put a safety row, its branch and its operation on the disk itself. Only then may files be written."""
+    store = tracker.store
     if not store.objects.was_flushed:
         repository.flush_frame(store.folder)
     store.objects.flush()
     row = replace(row, branch=repository.add_safety_branch(store.folder, row.hash, row.number))
-    # Undoing a finished restore must take back both of its halves.
-    journal = store.catalog.journal(plan.target.number).writes if plan.finishes else writes
-    store.catalog.put(row, Journal(row.number, journal), durable=True)
+    store.catalog.put(row, operation, durable=True)
     return row
 
 
-def _made_but_left_out(tracker: Tracker, writes: list[Difference]) -> list[bytes]:
-    """An undo may remove these, though it spares a path that the user has chosen to ignore since."""
+def _operation(tracker: Tracker, plan: Plan, safety: int, writes: tuple[Difference, ...]) -> Operation:
+    if plan.finishes and (begun := tracker.store.catalog.operation(plan.target.number)):
+        return replace(begun, safety=safety, state="writing")  # Undoing it must take back both of its halves.
+    if plan.action == "revert":
+        return Operation(safety, "revert", plan.target.turn_start or 0, "writing", writes, plan.target.turn)
+    return Operation(safety, plan.action, plan.target.number, "writing", writes)
+
+
+def _made_ignored(tracker: Tracker, writes: tuple[Difference, ...]) -> tuple[RepoPath, ...]:
     with suppress(CheckpointError):
         if made := [write.path for write in writes if write.old is None]:
-            now = tracker.snapshot()
-            return [path for path in made if is_left_out(tracker.store.snapshots.entry(now, path))]
-    return []
+            now = tracker.look()
+            return tuple(path for path in made if is_left_out(tracker.store.snapshots.entry(now, path)))
+    return ()
 
 
-def apply(plan: Plan, own_session: str | None = None, *, despite_turns: bool = False) -> Restored:
-    tracker = plan.tracker
+def _settle_interrupted(tracker: Tracker, plan: Plan) -> None:
+    """An interrupted operation that needs no write to be finished, or to be undone, is over."""
+    catalog = tracker.store.catalog
+    operation = catalog.operation(plan.target.number) if plan.finishes or plan.action == "undo" else None
+    if operation and operation.state != "done" and not plan.skipped:
+        catalog.put(replace(operation, state="done", writes=operation.writes if plan.finishes else ()))
+
+
+def apply(tracker: Tracker, live: LiveFiles, plan: Plan) -> Restored:
+    """The caller holds the lock, and has checked that the plan may be used."""
     store = tracker.store
-    with tracker.locked():
-        check_usable(plan)
-        if not despite_turns:
-            check_idle(tracker, own_session)
-        plan.spent = True
-        seen, writes = _read_planned(plan)
-        with store.auditing_damage():
-            contents = _read_wanted(plan)
-            now = _save_present(plan)
-        row = _safety_row(plan, now, writes)
-        writer = Writer(tracker.root, row.id, seen, lambda oid: contents.get(oid) or plan.content(oid))
-        try:
-            writer.run(writes)
-        except OSError as error:
-            with suppress(CheckpointError, OSError):
-                store.catalog.put(replace(row, state="interrupted"))
-            message = _("The restore stopped halfway ({cause}). Fix that, then run `undo` or `restore --finish`.")
-            raise CheckpointError("interrupted", message.format(cause=cause(error))) from error
-        row = replace(row, state="done")
-        done = [write for write in writes if write.path not in writer.skipped]
-        journal = store.catalog.journal(row.number).writes if plan.finishes else done
-        unseen = _made_but_left_out(tracker, journal)
-        store.catalog.put(row, *([Journal(row.number, journal, unseen)] if writer.skipped or unseen else []))
-    written = [os.fsdecode(path) for path, old, new in done if blob_of(old) or blob_of(new)]
-    return Restored(row, written, {os.fsdecode(path): why for path, why in (plan.skipped | writer.skipped).items()})
+    store.catalog.close_plan(plan.background.token)
+    with store.auditing_damage():
+        checked = _check(tracker, live, plan)
+        if isinstance(checked, Plan):
+            _settle_interrupted(tracker, checked)
+            return Restored(None, [], {os.fsdecode(path): why for path, why in checked.skipped.items()})
+        plan, now, statuses, writes = checked
+        contents = _read_contents(tracker, plan)
+    row = tracker.draft("safety", now, plan.target.id, trial=plan.action == "trial")
+    operation = _operation(tracker, plan, row.number, writes)
+    row = begin_operation(tracker, row, operation)
+    writer = Writer(tracker.root, row.id, statuses, lambda oid: contents.get(oid) or store.objects.read(oid))
+    try:
+        writer.run(writes)
+    except OSError as error:
+        with suppress(CheckpointError):
+            store.catalog.put(replace(operation, state="interrupted"))
+        message = _("The restore stopped halfway ({cause}). Fix that, then run `undo` or `restore --finish`.")
+        raise CheckpointError("interrupted", message.format(cause=cause(error))) from error
+    done = tuple(write for write in operation.writes if write.path not in writer.skipped)
+    store.catalog.put(replace(operation, state="done", writes=done, made_ignored=_made_ignored(tracker, done)))
+    written = [path for path, old, new in writes if path not in writer.skipped and (blob_of(old) or blob_of(new))]
+    skipped = {os.fsdecode(path): why for path, why in {**plan.skipped, **writer.skipped}.items()}
+    return Restored(row, list(map(os.fsdecode, written)), skipped)

@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.recording.tracker import Tracker
-from dsh_tui_checkpoints.restore.apply import apply, check_idle
-from dsh_tui_checkpoints.restore.plan import Plan
-from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.recording.closing import recording
+from dsh_tui_checkpoints.restore.apply import begin_operation
+from dsh_tui_checkpoints.restore.guards import check_idle
+from dsh_tui_checkpoints.restore.restorer import Restorer
+from dsh_tui_checkpoints.store.records import Checkpoint, Operation
 
 Verdict = Literal["good", "bad", "skip"]
 _PASSES = 4
@@ -24,15 +24,6 @@ class Bisection(NamedTuple):
 
     good: Checkpoint | None
     suspects: list[Checkpoint]
-
-
-def verdict_of(status: int) -> Verdict:
-    """Read an exit status as `git bisect run` does."""
-    if not 0 <= status < 128:
-        raise CheckpointError(
-            "bad-request", _("The command ended with status {status}; stopping.").format(status=status)
-        )
-    return "good" if status == 0 else "skip" if status == 125 else "bad"
 
 
 def candidates(rows: list[Checkpoint]) -> list[Checkpoint]:
@@ -76,36 +67,31 @@ def _uninterrupted() -> Iterator[None]:
         signal.raise_signal(caught[0])
 
 
-def bisect(
-    tracker: Tracker,
-    rows: list[Checkpoint],
-    plan_for: Callable[[Checkpoint], Plan],
-    test: Callable[[Checkpoint], Verdict],
-) -> Bisection:
+def bisect(restorer: Restorer, since: int, test: Callable[[Checkpoint], Verdict]) -> Bisection:
     """Each trial starts from the present state and returns to it, so each judges "left out" as a restore would."""
-    with tracker.locked():
-        check_idle(tracker)
-        home = tracker.record("manual", label=_("before bisect"))
-    states = candidates([*rows, home])
+    tracker = restorer.tracker
+    with recording(tracker):
+        check_idle(tracker.store)
+        home = tracker.draft("safety", label=_("before bisect"))
+        operation = Operation(home.number, "bisect", home.number, "done")
+        home = begin_operation(tracker, home, operation)
+        states = candidates(tracker.store.catalog.rows(since))
 
     def go_home() -> None:
-        for _pass in range(_PASSES):  # bringing back an ignore file can uncover more to do
-            with tracker.locked():
-                if (plan := plan_for(home)).writes:
-                    apply(plan, despite_turns=True)
-                else:
-                    break
+        for _pass in range(_PASSES):  # Bringing back an ignore file can uncover more to do.
+            if not restorer.apply(restorer.plan_restore(home, action="trial"), despite_turns=True).safety:
+                break
 
     def trial(row: Checkpoint) -> Verdict:
         try:
             with _uninterrupted(), tracker.locked():
-                tracker.store.catalog.put(replace(home, state="interrupted"))
-                if (plan := plan_for(row)).writes:
-                    apply(plan)
+                # Should the process be killed from here on, `undo` finds its way home by this.
+                tracker.store.catalog.put(replace(operation, state="interrupted"))
+                restorer.apply(restorer.plan_restore(row, action="trial"))
             return test(row)
         finally:
             with _uninterrupted(), tracker.locked():
                 go_home()
-                tracker.store.catalog.put(home)
+                tracker.store.catalog.put(operation)
 
     return search(states, trial)

@@ -1,156 +1,193 @@
 """A plan: exactly which paths a write will change, from what and to what."""
 
 import os
-import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from dsh_tui_checkpoints.base import lines
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names
-from dsh_tui_checkpoints.base.types import parents
+from dsh_tui_checkpoints.base.types import RepoPath, SkipReason, is_within, parents
 from dsh_tui_checkpoints.history import changes
-from dsh_tui_checkpoints.history.changes import Change, LineCounter, Origin
-from dsh_tui_checkpoints.recording.tracker import Tracker
-from dsh_tui_checkpoints.store.packs import BLOB, object_id
-from dsh_tui_checkpoints.store.records import Action, Checkpoint
-from dsh_tui_checkpoints.store.snapshot import FOLDER_MODE, Difference, Entry, blob_of, is_folder
-from dsh_tui_checkpoints.workspace.disk import Disk
-from dsh_tui_checkpoints.workspace.paths import PathLike, choose, is_within
+from dsh_tui_checkpoints.history.changes import Change, ChangeList
+from dsh_tui_checkpoints.history.contents import Contents
+from dsh_tui_checkpoints.recording.ownership import Origin
+from dsh_tui_checkpoints.restore.folders import Writes, fit_to_disk
+from dsh_tui_checkpoints.store.records import Checkpoint, Operation, OperationKind
+from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of
+from dsh_tui_checkpoints.workspace.paths import PathLike, choose
 
 
-@dataclass(eq=False)
+class Conflict(NamedTuple):
+    """What changed the lines that a revert would take out."""
+
+    turns: tuple[int, ...] = ()
+    by_hand: bool = False
+    operation: Operation | None = None
+
+
+class Background(NamedTuple):
+    """What a plan shares with all the plans that are narrowed from it."""
+
+    token: str
+    """The store lets one plan with this token be applied."""
+    root: bytes
+    contents: Contents
+    listing: Callable[[list[Change]], ChangeList]
+    edited_outside: Callable[[], Collection[RepoPath]]
+    warnings: tuple[str, ...]
+    origins: Mapping[RepoPath, tuple[Origin, ...]]
+    moves: Mapping[RepoPath, RepoPath]
+    """A file that is deleted here comes back there."""
+    databases: Mapping[RepoPath, frozenset[RepoPath]]
+    """All the files of the database that a path is part of."""
+    folders: Mapping[RepoPath, Difference]
+    """The folders that a narrowed plan may have to make or remove."""
+
+
+@dataclass(frozen=True, eq=False)
 class Plan:
     """Made by `Checkpoints.plan` and its kin, shown through `changes` and `warnings`, and applied once."""
 
-    action: Action
+    action: OperationKind
     target: Checkpoint
-    tracker: Tracker = field(repr=False)
-    counter: LineCounter = field(repr=False)
-    writes: list[Difference] = field(default_factory=list)
-    skipped: dict[bytes, str] = field(default_factory=dict)
-    conflicts: dict[bytes, tuple[int, ...]] = field(default_factory=dict)
-    kept: list[bytes] = field(default_factory=list)  # changed during a reverted turn, but not by it
-    warnings: list[str] = field(default_factory=list)
-    origins: Mapping[bytes, tuple[Origin, ...]] = field(default_factory=dict)
-    moves: dict[bytes, bytes] = field(default_factory=dict)  # a file that is deleted here comes back there
-    blobs: dict[bytes, bytes] = field(default_factory=dict, repr=False)  # content that no checkpoint holds
-    outside: Callable[[], Collection[bytes]] = field(default=tuple, repr=False)
-    finishes: bool = False  # it completes the interrupted restore `target`
-    marked: bool = False  # conflicts are written, with markers
-    made: float = field(default_factory=time.time)
-    spent: bool = False
+    """The row to restore, the last row of the turn to revert, or the safety row of the operation to undo or finish."""
+    finishes: bool
+    expires: float
+    background: Background = field(repr=False)
+    writes: tuple[Difference, ...]
+    skipped: Mapping[RepoPath, SkipReason]
+    optional: Mapping[RepoPath, Difference]
+    """The writes, among those that are skipped, that the user may pick all the same."""
+    conflicts: Mapping[RepoPath, Conflict]
+    kept: tuple[RepoPath, ...]
+    """These changed during a reverted turn, but not by it."""
 
     @property
-    def expires(self) -> float:
-        return self.made + self.tracker.settings.plan_ttl_ms / 1000
-
-    def content(self, oid: bytes) -> bytes:
-        return self.blobs[oid] if oid in self.blobs else self.tracker.store.objects.read(oid)
-
-    def add_blob(self, data: bytes) -> bytes:
-        self.blobs[oid := object_id(BLOB, data)] = data
-        return oid
+    def warnings(self) -> list[str]:
+        return list(self.background.warnings)
 
     @cached_property
-    def files(self) -> list[Change]:
-        """`changes` without the line counts, which take most of its time."""
-        listed = changes.of_files(self.writes, self.moves) + changes.of_folders(self.writes)
-        listed += [Change(os.fsdecode(path), "skipped", reason=reason) for path, reason in self.skipped.items()]
-        outside = self.outside() if listed else ()
-        listed += [Change(os.fsdecode(path), "conflict", turns=turns) for path, turns in self.conflicts.items()]
+    def preview(self) -> ChangeList:
+        """Each path that the plan writes, from its present state to its planned one, and each that it leaves."""
+        shared = self.background
+        listed = changes.of_files(self.writes, shared.moves) + changes.of_folders(list(self.writes))
+        offered = list(self.optional.values())
+        for change in changes.of_files(offered, shared.moves) + changes.of_folders(offered):
+            change.status, change.optional = "skipped", True
+            change.reason = self.skipped[RepoPath(os.fsencode(change.path))]
+            listed.append(change)
+        skipped = (path for path in self.skipped if path not in self.optional)
+        listed += [Change(os.fsdecode(path), "skipped", reason=self.skipped[path]) for path in skipped]
+        outside = shared.edited_outside() if listed else ()
+        for change in listed:
+            change.outside = os.fsencode(change.path) in outside
+        for path, (turns, by_hand, operation) in self.conflicts.items():
+            listed.append(Change(os.fsdecode(path), "conflict", turns=turns, outside=by_hand, operation=operation))
         listed += [Change(os.fsdecode(path), "kept") for path in self.kept]
         for change in listed:
-            path = os.fsencode(change.path)
-            change.outside, change.origins = path in outside, self.origins.get(path, ())
-        return sorted(listed, key=lambda change: change.path)
+            change.origins = shared.origins.get(RepoPath(os.fsencode(change.path)), ())
+        return shared.listing(sorted(listed, key=lambda change: change.path))
 
     @cached_property
     def changes(self) -> list[Change]:
-        """Each path that the plan writes, from its present state to its planned one, and each that it leaves."""
-        return self.counter.count(self.files, self.content)
+        """The files of `preview`, with their line counts."""
+        return self.preview.counted()
 
-    def only(self, paths: Collection[PathLike]) -> "Plan":
-        """A plan for exactly these items of `changes`."""
-        chosen = choose(self.tracker.root, paths)
-        if unknown := chosen - {*(write.path for write in self.writes), *self.skipped, *self.conflicts, *self.kept}:
+    def only(self, paths: Collection[PathLike], hunks: Mapping[str, Collection[lines.Edit]] = {}) -> "Plan":
+        """A plan for exactly these items of `changes`, optional ones too. In `hunks`, it makes only the given edits."""
+        items = {*(write.path for write in self.writes), *self.skipped, *self.conflicts, *self.kept}
+        given = [paths] if isinstance(paths, str) else [*paths, *hunks]
+        by_name = {os.fsdecode(item): item for item in items}
+        chosen = {by_name[path] for path in given if path in by_name}
+        chosen |= choose(self.background.root, [path for path in given if path not in by_name])
+        if unknown := chosen - items:
             raise CheckpointError("bad-path", _("{path} is not in this plan.").format(path=names(sorted(unknown))))
-        return self.ticked(chosen)
-
-    def ticked(self, paths: Collection[bytes], hunks: Mapping[bytes, Collection[lines.Edit]] = {}) -> "Plan":
-        """A plan that touches no file but these, and makes in those of `hunks` only the given edits."""
-        folders = {write.path: write for write in self.writes if not (blob_of(write.old) or blob_of(write.new))}
-        return self._narrowed({*paths, *hunks}.__contains__, folders, hunks)
-
-    def below(self, paths: Collection[bytes]) -> "Plan":
-        """A plan for these paths, all that is in them, and whatever stands in their way."""
-        plan = self._narrowed(lambda path: is_within(path, paths), {write.path: write for write in self.writes}, {})
-        above = {folder for path in paths for folder in parents(path)}
-        plan.skipped.update((path, reason) for path, reason in self.skipped.items() if path in above)
-        return plan
-
-    def _narrowed(
-        self,
-        chosen: Callable[[bytes], bool],
-        spare: dict[bytes, Difference],
-        hunks: Mapping[bytes, Collection[lines.Edit]],
-    ) -> "Plan":
-        moving = {path for pair in self.moves.items() if any(map(chosen, pair)) for path in pair}
-        plan = replace(
-            self,
-            skipped={path: reason for path, reason in self.skipped.items() if chosen(path)},
-            conflicts={path: turns for path, turns in self.conflicts.items() if chosen(path)},
-            kept=list(filter(chosen, self.kept)),
-            blobs=dict(self.blobs),
+        plan = self._picking(chosen)
+        edited = {by_name[path]: edits for path, edits in hunks.items()}
+        writes = tuple(
+            self._in_part(write, edited[write.path]) if write.path in edited else write for write in plan.writes
         )
-        writes = {write.path: write for write in self.writes if chosen(write.path) or write.path in moving}
-        for path, edits in hunks.items():
-            _path, old, new = writes[path]
-            if old and new:
-                before, after = (lines.split(self.content(side.oid)) for side in (old, new))
-                merged = plan.add_blob(lines.splice(before, after, sorted(edits)))
-                writes[path] = Difference(path, old, Entry(old.mode, merged))
-        for path in list(writes):  # a folder that the plan removes goes when its last file does
-            writes.update((up, spare[up]) for up in parents(path) if up in spare and spare[up].new is None)
-        return plan.settled(writes, spare)
+        return replace(plan, writes=writes)._narrowed(chosen.__contains__, self.background.folders)
+
+    def below(self, paths: Collection[RepoPath]) -> "Plan":
+        """A plan for these paths, all that is in them, and whatever stands in their way."""
+        spare = {**self.background.folders, **{write.path: write for write in self.writes}}
+        plan = self._picking(paths)._narrowed(lambda path: is_within(path, paths), spare)
+        above = {folder: self.skipped[folder] for path in paths for folder in parents(path) if folder in self.skipped}
+        return replace(
+            plan, skipped={**plan.skipped, **{path: above[path] for path in above if path not in self.optional}}
+        )
 
     def without_conflicts(self) -> "Plan":
         """The plan with the files that conflict left as they are."""
-        return replace(self, conflicts={}, skipped=self.skipped | dict.fromkeys(self.conflicts, "conflict"))
+        return replace(self, conflicts={}, skipped={**self.skipped, **dict.fromkeys(self.conflicts, "conflict")})
 
-    def settled(self, writes: dict[bytes, Difference], spare: Mapping[bytes, Difference] = {}) -> "Plan":
-        """Take `writes` as the plan's, made consistent with the folders on disk. `spare` has folders to draw on."""
-        disk = Disk(self.tracker.root)
-        for path in sorted(writes):
-            if writes[path].new and writes[path].old is None and not _make_room(path, writes, spare, disk):
-                del writes[path]
-                self.skipped[path] = "blocked"
-        for path in sorted(writes, reverse=True):
-            _path, old, new = writes[path]
-            if is_folder(old) and not is_folder(new):
-                inside = disk.children(path)
-                if inside is None or any(child not in writes or writes[child].new for child in inside):
-                    del writes[path]
-                    if new:
-                        self.skipped[path] = "blocked"
-        self.writes = [write for path in sorted(writes) if (write := writes[path]).old != write.new]
-        return self
+    def with_optional(self) -> "Plan":
+        """The plan with every optional item picked."""
+        plan = self._picking(self.optional)
+        return plan._narrowed(lambda _path: True, self.background.folders)
 
+    def leaving(self, reasons: Mapping[RepoPath, SkipReason]) -> "Plan":
+        """The plan without these paths, and without those that can only be written together with them."""
+        planned = {*(write.path for write in self.writes), *self.conflicts, *self.optional}
+        left = {each: why for path, why in reasons.items() for each in self._tied_to([path]) if each in planned}
+        if not left:
+            return self
+        plan = replace(
+            self,
+            skipped={**self.skipped, **left},
+            optional={path: write for path, write in self.optional.items() if path not in left},
+            conflicts={path: conflict for path, conflict in self.conflicts.items() if path not in left},
+        )
+        return plan.fitted({write.path: write for write in self.writes if write.path not in left}, {})
 
-def _make_room(path: bytes, writes: dict[bytes, Difference], spare: Mapping[bytes, Difference], disk: Disk) -> bool:
-    """Add the folders that a new path needs. False if something that has to stay is in their place."""
-    needed = {}
-    for folder in parents(path):
-        if (folder in writes and is_folder(writes[folder].new)) or disk.is_folder(folder):
-            break
-        write = writes.get(folder) or spare.get(folder)
-        if write and (write.new is None or is_folder(write.new)):
-            needed[folder] = Difference(folder, write.old, write.new or Entry(FOLDER_MODE))
-        elif write is None and disk.read(folder)[0] is None:
-            needed[folder] = Difference(folder, None, Entry(FOLDER_MODE))
-        else:
-            return False
-    writes.update(needed)
-    return True
+    def fitted(self, writes: Writes, spare: Mapping[RepoPath, Difference]) -> "Plan":
+        """The plan with these writes, made consistent with the folders on disk."""
+        blocked: dict[RepoPath, SkipReason] = dict.fromkeys(fit_to_disk(self.background.root, writes, spare), "blocked")
+        kept = tuple(write for _path, write in sorted(writes.items()) if write.old != write.new)
+        return replace(self, writes=kept, skipped={**self.skipped, **blocked}).leaving(blocked)
+
+    @cached_property
+    def _other_half(self) -> dict[RepoPath, RepoPath]:
+        return {**self.background.moves, **{end: start for start, end in self.background.moves.items()}}
+
+    def _tied_to(self, paths: Collection[RepoPath]) -> set[RepoPath]:
+        """These, the other half of each move, and the other files of each database."""
+        tied = {*paths, *(self._other_half[path] for path in paths if path in self._other_half)}
+        return tied.union(*(self.background.databases.get(path, ()) for path in paths))
+
+    def _picking(self, paths: Collection[RepoPath]) -> "Plan":
+        picked = self._tied_to(paths) & self.optional.keys()
+        picked |= {folder for path in picked for folder in parents(path) if folder in self.optional}
+        return replace(
+            self,
+            writes=(*self.writes, *(self.optional[path] for path in picked)),
+            skipped={path: reason for path, reason in self.skipped.items() if path not in picked},
+            optional={path: write for path, write in self.optional.items() if path not in picked},
+        )
+
+    def _in_part(self, write: Difference, edits: Collection[lines.Edit]) -> Difference:
+        if not (write.old and write.new and blob_of(write.old) and blob_of(write.new)):
+            return write
+        contents = self.background.contents
+        before, after = (lines.split(contents.read(side.oid)) for side in (write.old, write.new))
+        return write._replace(new=Entry(write.old.mode, contents.add(lines.splice(before, after, sorted(edits)))))
+
+    def _narrowed(self, is_chosen: Callable[[RepoPath], bool], spare: Mapping[RepoPath, Difference]) -> "Plan":
+        listed = (*(write.path for write in self.writes), *self.skipped, *self.conflicts)
+        chosen = self._tied_to(list(filter(is_chosen, listed)))
+        writes = {write.path: write for write in self.writes if write.path in chosen}
+        for path in list(writes):  # A folder that the plan removes goes when its last file does.
+            writes.update((up, spare[up]) for up in parents(path) if up in spare and spare[up].new is None)
+        plan = replace(
+            self,
+            skipped={path: reason for path, reason in self.skipped.items() if path in chosen},
+            optional={path: write for path, write in self.optional.items() if path in chosen},
+            conflicts={path: conflict for path, conflict in self.conflicts.items() if path in chosen},
+            kept=tuple(filter(is_chosen, self.kept)),
+        )
+        return plan.fitted(writes, spare)

@@ -1,75 +1,72 @@
-"""Plans that go back to a checkpoint, or back or forward along a restore's journal."""
+"""Plans that go back to a checkpoint, or back or forward along an operation's writes."""
 
-from functools import cache
+from functools import cache, partial
 
+from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import inert
-from dsh_tui_checkpoints.history.turns import edited_outside
+from dsh_tui_checkpoints.base.text import names
+from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.history.hand_edits import edited_outside
+from dsh_tui_checkpoints.restore.builder import PlanBuilder
 from dsh_tui_checkpoints.restore.plan import Plan
-from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.store.snapshot import Difference, Entry, Snapshot, is_folder, is_left_out
+from dsh_tui_checkpoints.store.records import Operation
+from dsh_tui_checkpoints.store.snapshot import Difference, Entry, is_folder, is_left_out
 from dsh_tui_checkpoints.workspace.disk import Disk
 
-_UNREMARKABLE = ("ignored", "off-limits", "forgotten", "special")
+
+def plan_restore(builder: PlanBuilder) -> Plan:
+    """Make the workspace as it was at `builder.target`."""
+    history, target = builder.history, builder.target
+    present: dict[RepoPath, Entry | None] = {}
+    for write in history.store.snapshots.compare(builder.present.snapshot, target.snapshot):
+        if is_left_out(write.old) or is_left_out(write.new):
+            builder.skip_left_out(*write)
+        else:
+            builder.writes[write.path], present[write.path] = write, write.old
+    newest = history.store.catalog.newest() or target
+    # This reads the history since the target, so it waits until somebody looks at the plan.
+    builder.edited_outside = cache(partial(edited_outside, history.timeline, present, target.number, newest.number))
+    builder.original = partial(history.store.snapshots.entry, target.snapshot)
+    builder.warn_of(target)
+    return builder.build()
 
 
-def why_skipped(now: Entry | None, wanted: Entry | None) -> str:
-    """Why a path that one side left out is worth naming; empty for new build output and the like."""
-    if wanted and is_left_out(wanted):
-        return wanted.reason
-    return now.reason if now and (wanted or now.reason not in _UNREMARKABLE) else ""
+def plan_undo(builder: PlanBuilder, operation: Operation) -> Plan:
+    if operation.kind == "bisect":
+        return plan_restore(builder)
+    builder.original = partial(builder.history.store.snapshots.entry, builder.target.snapshot)
+    _replay(builder, operation, [Difference(path, new, old) for path, old, new in operation.writes])
+    changed = [path for path, reason in builder.skipped.items() if reason == "changed"]
+    if changed and not builder.writes:
+        message = _("Nothing was written: {files} changed after the restore. To lose that, restore {id}.")
+        raise CheckpointError("stale-plan", message.format(files=names(changed), id=operation.id))
+    return builder.build()
 
 
-def warn_of(plan: Plan, *rows: Checkpoint | None) -> None:
-    """Say what is doubtful about the checkpoints that a plan is built on."""
-    for row in filter(None, rows):
-        if row.late and row.kind != "post-turn":
-            plan.warnings.append(_("{id} was taken late: it may hold some of the turn's edits.").format(id=row.id))
-        elif row.late or row.recovered:
-            warning = _("{id} was taken some time after its turn: it may hold later edits.")
-            plan.warnings.append(warning.format(id=row.id))
-    then, now = plan.target.head, plan.tracker.head()
-    if then and now and then != now:
-        warning = _("The project's git HEAD has moved from {then} to {now}. Only files change; HEAD and index stay.")
-        plan.warnings.append(warning.format(then=inert(then), now=inert(now)))
+def plan_finish(builder: PlanBuilder, operation: Operation) -> Plan:
+    builder.finishes = True
+    _replay(builder, operation, list(operation.writes))
+    return builder.build()
 
 
-def plan_restore(plan: Plan, now: Snapshot) -> Plan:
-    store = plan.tracker.store
-    writes = {}
-    for write in store.snapshots.compare(now, plan.target.snapshot):
-        if not (is_left_out(write.old) or is_left_out(write.new)):
-            writes[write.path] = write
-        elif reason := why_skipped(write.old, write.new):
-            plan.skipped[write.path] = reason
-    plan.outside = cache(lambda: edited_outside(store, plan.target.number, now))
-    warn_of(plan, plan.target)
-    return plan.settled(writes)
-
-
-def plan_replay(plan: Plan, now: Snapshot) -> Plan:
-    """Undo the restore `plan.target`, or finish it. The disk is asked, since a restore can change what is ignored."""
-    store = plan.tracker.store
-    journal = store.catalog.journal(plan.target.number)
-    interrupted = plan.target.state != "done"
-    unseen = set(journal.unseen)
-    disk = Disk(plan.tracker.root)
-    writes = {}
-    for path, before, after in journal.writes:
-        wanted, expected = (after, before) if plan.finishes else (before, after)
+def _replay(builder: PlanBuilder, operation: Operation, writes: list[Difference]) -> None:
+    """Plan those of `writes` that still apply. The disk is asked, since an operation can change what is ignored."""
+    interrupted, made_ignored = operation.state != "done", set(operation.made_ignored)
+    disk = Disk(builder.history.tracker.root)
+    for path, expected, wanted in writes:
         found = disk.read(path)[0]
         if found and (wanted is None or expected is None):
-            stored = store.snapshots.entry(now, path)
+            stored = builder.now(path)
             if stored is None and not disk.is_spelled_so(path):
                 found = None
-            elif stored and is_left_out(stored) and wanted is None and not interrupted and path not in unseen:
-                plan.skipped[path] = stored.reason
+            elif stored and is_left_out(stored) and wanted is None and not interrupted and path not in made_ignored:
+                builder.skipped[path] = stored.reason
                 continue
-        halfway = interrupted and (is_folder(found) or (found is None and is_folder(before) != is_folder(after)))
-        if found == wanted or (before == after and not interrupted):
+        if found == wanted or (expected == wanted and not interrupted):
             continue
+        changes_kind = is_folder(expected) != is_folder(wanted)
+        halfway = interrupted and (is_folder(found) or (found is None and changes_kind))
         if found == expected or (is_folder(found) and is_folder(expected)) or halfway:
-            writes[path] = Difference(path, found, wanted)
+            builder.writes[path] = Difference(path, found, wanted)
         else:
-            plan.skipped[path] = "changed"
-    return plan.settled(writes)
+            builder.skipped[path] = "changed"

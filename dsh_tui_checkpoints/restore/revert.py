@@ -1,144 +1,139 @@
-"""Plans that take one turn's changes out of the workspace as it is now, and keep everything else."""
+"""Plans that take one turn's net change out of the workspace as it is now, and keep everything else."""
 
 import os
-import stat
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names
-from dsh_tui_checkpoints.base.types import parents
-from dsh_tui_checkpoints.history import blame
-from dsh_tui_checkpoints.history.changes import Renames, of_files
-from dsh_tui_checkpoints.history.merge import merge
-from dsh_tui_checkpoints.history.turns import Step, Turn, origins_of
+from dsh_tui_checkpoints.base.types import RepoPath, SkipReason, parents
+from dsh_tui_checkpoints.history.changes import of_files
+from dsh_tui_checkpoints.history.merge import take_out
+from dsh_tui_checkpoints.history.net import NetPath
+from dsh_tui_checkpoints.history.turns import Turn
+from dsh_tui_checkpoints.restore import aftermath
+from dsh_tui_checkpoints.restore.builder import PlanBuilder
 from dsh_tui_checkpoints.restore.plan import Plan
-from dsh_tui_checkpoints.restore.planner import warn_of, why_skipped
-from dsh_tui_checkpoints.store.snapshot import Difference, Entry, Snapshot, blob_of, is_folder, is_left_out
+from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_folder, is_left_out
 
 
 class _Reverter:
-    """Undoes a turn's steps, last first, on a draft of the workspace."""
+    """Works out, on a draft of the workspace, what each path that the turn wrote is to become."""
 
-    def __init__(self, plan: Plan, renames: Renames, now: Snapshot) -> None:
-        self.draft: dict[bytes, Entry | None] = {}
-        self.conflicts: set[bytes] = set()
-        self.with_markers: set[bytes] = set()
-        self.folders: dict[bytes, Difference] = {}
-        self.followed: dict[bytes, bytes] = {}
-        self._plan = plan
-        self._renames = renames
-        self._now = now
-        self._snapshots = plan.tracker.store.snapshots
+    def __init__(self, builder: PlanBuilder, turn: Turn, markers: bool) -> None:
+        self._builder = builder
+        self._turn = turn
+        self._markers = markers
+        self._net = turn.net(builder.contents)
+        self._draft: dict[RepoPath, Entry | None] = {}
+        self._conflicts: dict[RepoPath, tuple[NetPath, Entry | None]] = {}
+        self._with_markers: set[RepoPath] = set()
+        self._on_request: dict[RepoPath, SkipReason] = {}
 
-    def on_disk(self, path: bytes) -> Entry | None:
-        return self._snapshots.entry(self._now, path)
+    def _current(self, path: RepoPath) -> Entry | None:
+        return self._draft[path] if path in self._draft else self._builder.now(path)
 
-    def _current(self, path: bytes) -> Entry | None:
-        return self.draft[path] if path in self.draft else self.on_disk(path)
-
-    def undo(self, step: Step) -> None:
-        left = {difference.path: difference for difference in step.differences}
-        for source, target in self._renames.between(step.interval.old, step.interval.new).items():
-            if source in left and target in left and left[source].new is None and left[target].old is None:
-                self._undo_rename(step, left.pop(source), left.pop(target))
-        for path, old, new in left.values():
-            if is_left_out(old) or is_left_out(new):
-                if reason := why_skipped(new, old):
-                    self._plan.skipped[path] = reason
+    def plan(self) -> Plan:
+        builder, net = self._builder, self._net
+        sources = {target: net.paths[source] for source, target in net.moves.items()}
+        written = [each for each in net.paths.values() if each.path not in net.moves]
+        missing = [each for each in written if blob_of(each.result) and builder.now(each.path) is None]
+        trails = aftermath.follow(builder, self._turn.first.number, missing)
+        # If the user moved a file between two steps, the turn wrote it under both names, and the later must go first.
+        for each in sorted(written, key=lambda each: -each.last_step.row.number if each.last_step.row else 0):
+            place = trails[each.path].place if each.path in trails else each.path
+            if is_left_out(each.without) or is_left_out(each.result):
+                builder.skip_left_out(each.path, each.result, each.without)
+            elif source := sources.get(each.path):
+                self._undo_move(source, each, place)
             else:
-                self._undo_change(step, self._locate(step, path) if blob_of(new) else path, old, new)
+                self._undo_change(each, each, builder.moves.get(place, place) if place != each.path else place)
+        self._hand_over()
+        return builder.build()
 
-    def _locate(self, step: Step, path: bytes) -> bytes:
-        """Where the file that a step left at `path` is now."""
-        if path not in self.draft and self.on_disk(path) is None and path not in self.followed:
-            moved = self._renames.between(step.interval.new, self._now).get(path)
-            self.followed[path] = moved or self._trace(step, path)
-        return self.followed.get(path, path)
+    def _note_origins(self, place: RepoPath, *written: NetPath) -> None:
+        origins = {
+            **dict.fromkeys(self._builder.origins.get(place, ())),
+            **{o: None for each in written for o in each.origins},
+        }
+        self._builder.origins[place] = tuple(origins)
+        for origin in origins:
+            if origin.is_contested:
+                self._on_request[place] = "overlap" if origin.doubt == "overlap" else "after-turn"
 
-    def _trace(self, step: Step, path: bytes) -> bytes:
-        """Follow a file row by row, for one that changed too much after its rename to be recognised in one leap."""
-        state = step.interval.new
-        later = self._plan.tracker.store.catalog.rows(step.interval.row.number if step.interval.row else 0)
-        for snapshot in (*(row.snapshot for row in later), self._now):
-            if self._snapshots.entry(snapshot, path) is None:
-                moved = self._renames.between(state, snapshot).get(path)
-                if moved is None:
-                    break
-                path = moved
-            state = snapshot
-        return path
-
-    def _undo_rename(self, step: Step, gone: Difference, made: Difference) -> None:
-        place = self._locate(step, made.path)
-        if self._current(place) is None and self._current(gone.path) == gone.old:
-            return
-        if place == made.path and self._current(gone.path) is not None:
-            self.conflicts.update((place, gone.path))
-            return
-        self._undo_change(step, place, gone.old, made.new)
-        if place != made.path:  # a later rename wins
-            self.followed[gone.path] = place
-        elif place not in self.conflicts and blob_of(moving := self._current(place)):
-            self.draft[place] = None
-            self._put(step, gone.path, moving)
-            origin = next((start for start, end in self._plan.moves.items() if end == place), place)
-            self._plan.moves[origin] = gone.path
-
-    def _undo_change(self, step: Step, path: bytes, old: Entry | None, new: Entry | None) -> None:
-        current = self._current(path)
+    def _undo_change(self, source: NetPath, written: NetPath, place: RepoPath) -> None:
+        """The file that `source` names, as it would be without the turn, became `written`, and is at `place` now."""
+        self._note_origins(place, source, written)
+        current = self._current(place)
         if current and is_left_out(current):
-            self._plan.skipped[path] = current.reason
-        elif current == new or (is_folder(current) and is_folder(new) and not is_folder(old)):
-            self._put(step, path, old)
-        elif current == old or not (blob_of(old) or blob_of(new)):
-            return  # undone already; or a folder that has since been dealt with
-        elif old and new and current and all(stat.S_ISREG(entry.mode) for entry in (old, new, current)):
-            self._merge(path, old, new, current)
-        elif old is None and new and current and current.oid == new.oid:
-            self._put(step, path, None)
+            self._builder.skipped[place] = current.reason
+            return
+        entry, conflicts = take_out(source.without, written.result, current, self._builder.contents)
+        if source.without is None and place != written.path:
+            # That this is the file which the turn made is only a guess, and nothing is deleted on a guess.
+            self._on_request[place] = "moved"
+            if conflicts:
+                self._builder.skipped[place] = "moved"
+                return
+        if conflicts or source.entangled:
+            can_be_marked = entry is not None and (source.has_markers or not source.entangled)
+            if not (self._markers and can_be_marked):
+                self._conflicts[place] = written, source.without
+                return
+            self._with_markers.add(place)
+        self._put(place, entry)
+
+    def _undo_move(self, source: NetPath, written: NetPath, place: RepoPath) -> None:
+        if place == written.path and self._current(place) is None and blob_of(self._current(source.path)):
+            place = source.path  # It has been moved back.
+        self._note_origins(source.path, source, written)
+        self._undo_change(source, written, place)
+        if place != written.path or place in self._conflicts or not blob_of(moving := self._current(place)):
+            return  # A later move wins over the turn's.
+        if self._current(source.path) is None:
+            self._draft[place] = None
+            self._put(source.path, moving)
+            self._builder.moves[place] = source.path
         else:
-            self.conflicts.add(path)
+            self._conflicts |= {place: (written, source.without), source.path: (source, source.without)}
 
-    def _merge(self, path: bytes, old: Entry, new: Entry, current: Entry) -> None:
-        mode = old.mode if current.mode == new.mode else current.mode
-        if current.oid == new.oid or old.oid in (new.oid, current.oid):
-            self.draft[path] = Entry(mode, old.oid if current.oid == new.oid else current.oid)
-            return
-        data, clean = merge(*(self._plan.content(entry.oid) for entry in (new, current, old)))
-        if data is None or not (clean or self._plan.marked):
-            self.conflicts.add(path)
-            return
-        self.draft[path] = Entry(mode, self._plan.add_blob(data))
-        if not clean:
-            self.with_markers.add(path)
-
-    def _put(self, step: Step, path: bytes, entry: Entry | None) -> None:
-        self.draft[path] = entry
+    def _put(self, path: RepoPath, entry: Entry | None) -> None:
+        self._draft[path] = entry
         for folder in parents(path) if entry else ():
-            if self._current(folder) is not None:
+            if self._builder.now(folder) is not None:
                 break
-            self.folders[folder] = Difference(folder, None, self._snapshots.entry(step.interval.old, folder))
+            if is_folder(before := self._before_the_turn(folder)):
+                self._builder.spare_folders[folder] = Difference(folder, None, before)
+
+    def _before_the_turn(self, path: RepoPath) -> Entry | None:
+        if path in self._net.paths:
+            return self._net.paths[path].without
+        return self._builder.history.store.snapshots.entry(self._turn.first.snapshot, path)
+
+    def _hand_over(self) -> None:
+        builder, turn = self._builder, self._turn
+        for path, entry in self._draft.items():
+            if path not in self._conflicts and path not in builder.skipped and entry != builder.now(path):
+                builder.writes[path] = Difference(path, builder.now(path), entry)
+        for path, reason in self._on_request.items():
+            builder.offer(path, reason)
+            if self._conflicts.pop(path, None):
+                builder.skipped[path] = reason
+        trails = aftermath.follow(
+            builder, turn.first.number, [written for written, _without in self._conflicts.values()]
+        )
+        for path, (written, without) in self._conflicts.items():
+            builder.conflicts[path] = aftermath.cause_of_conflict(builder, trails[written.path], without)
+            left, now = blob_of(written.result), blob_of(builder.now(path))
+            if left and now and left != now and builder.contents.read(now).startswith(builder.contents.read(left)):
+                builder.growing.add(path)
+        if turn.last:
+            during = of_files(builder.history.store.snapshots.compare(turn.first.snapshot, turn.last.snapshot))
+            paths = (RepoPath(os.fsencode(change.path)) for change in during)
+            builder.kept = [path for path in paths if path not in self._net.touched and path not in builder.origins]
+        if marked := sorted(builder.moves.get(path, path) for path in self._with_markers):
+            builder.warnings.append(_("Conflict markers go into {files}.").format(files=names(marked)))
+        builder.original = self._before_the_turn
+        builder.warn_of(turn.first, turn.last)
 
 
-def plan_revert(plan: Plan, turn: Turn, renames: Renames, now: Snapshot) -> Plan:
-    store = plan.tracker.store
-    steps = turn.steps()
-    reverter = _Reverter(plan, renames, now)
-    for step in reversed(steps):
-        reverter.undo(step)
-    origins = origins_of(steps)
-    plan.origins = origins | {place: origins[path] for path, place in reverter.followed.items() if path in origins}
-    for path in sorted(reverter.conflicts):
-        turns = (touch.turn for touch in blame.log(store, renames, path, now, turn.first.number))
-        plan.conflicts[path] = tuple(sorted({row.turn or 0 for row in turns if row and row.start != turn.first.number}))
-    if turn.last:
-        during = of_files(store.snapshots.compare(turn.first.snapshot, turn.last.snapshot))
-        plan.kept = [path for change in during if (path := os.fsencode(change.path)) not in origins]
-    if reverter.with_markers:
-        plan.warnings.append(_("Conflict markers go into {files}.").format(files=names(sorted(reverter.with_markers))))
-    warn_of(plan, turn.first, turn.last)
-    writes = {
-        path: Difference(path, reverter.on_disk(path), entry)
-        for path, entry in reverter.draft.items()
-        if path not in reverter.conflicts and path not in plan.skipped
-    }
-    return plan.settled(writes, reverter.folders)
+def plan_revert(builder: PlanBuilder, turn: Turn, *, markers: bool) -> Plan:
+    return _Reverter(builder, turn, markers).plan()

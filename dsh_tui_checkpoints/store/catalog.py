@@ -1,53 +1,55 @@
-"""The catalog: SQLite for queries, and a log in the repository from which it can be rebuilt."""
+"""The catalog: a log of records in the repository, and an SQLite index of it that can be rebuilt."""
 
 import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from dsh_tui_checkpoints.base.errors import store_errors
-from dsh_tui_checkpoints.store.files import write_atomically
-from dsh_tui_checkpoints.store.records import Activity, Call, Checkpoint, Journal, Session
+from dsh_tui_checkpoints.store import record_log
+from dsh_tui_checkpoints.store.record_log import Record
+from dsh_tui_checkpoints.store.records import (
+    Activity,
+    Checkpoint,
+    Operation,
+    OperationState,
+    Session,
+    unknown_steps,
+)
+from dsh_tui_checkpoints.store.snapshot import Snapshot
 
 T = TypeVar("T")
-Record = Checkpoint | Session | Journal
-CATALOG_FILE = "catalog.sqlite"
-LOG_FILE = "records.jsonl"
+# Each format has names of its own for these files, so that an older program that is still running cannot touch them.
+CATALOG_FILE = "catalog-2.sqlite"
+LOG_FILE = "records-2.jsonl"
+_LAST_NUMBER = 2**62
 
 _SCHEMA = """
-CREATE TABLE checkpoints (number INTEGER PRIMARY KEY, kind TEXT, hash TEXT, session TEXT, start INT, state TEXT, data);
+CREATE TABLE checkpoints (
+    number INTEGER PRIMARY KEY, kind TEXT, hash TEXT, tree BLOB, session TEXT, turn_start INT, trial INT, data BLOB
+);
 CREATE INDEX by_session ON checkpoints (session, kind) WHERE session IS NOT NULL;
-CREATE INDEX by_start ON checkpoints (start) WHERE start IS NOT NULL;
-CREATE INDEX by_state ON checkpoints (state) WHERE state IS NOT NULL;
-CREATE TABLE steps (start INTEGER, number INTEGER, PRIMARY KEY (start, number)) WITHOUT ROWID;
+CREATE INDEX by_turn ON checkpoints (turn_start) WHERE turn_start IS NOT NULL;
+CREATE INDEX by_tree ON checkpoints (tree);
+CREATE TABLE steps (turn_start INTEGER, number INTEGER, PRIMARY KEY (turn_start, number)) WITHOUT ROWID;
+CREATE TABLE operations (safety INTEGER PRIMARY KEY, state TEXT, undoable INT, data BLOB);
+CREATE INDEX by_state ON operations (state);
 CREATE TABLE sessions (id TEXT PRIMARY KEY, data BLOB) WITHOUT ROWID;
-CREATE TABLE journals (number INTEGER PRIMARY KEY, data BLOB);
-CREATE TABLE running (session TEXT, call TEXT, data BLOB, PRIMARY KEY (session, call)) WITHOUT ROWID;
-CREATE TABLE pins (number INTEGER PRIMARY KEY, until REAL);
+CREATE TABLE running (session TEXT, turn_start INT, call TEXT, data, PRIMARY KEY (session, turn_start, call))
+    WITHOUT ROWID;
+CREATE TABLE open_plans (token TEXT PRIMARY KEY, number INT, expires REAL) WITHOUT ROWID;
 CREATE TABLE facts (key TEXT PRIMARY KEY, data BLOB) WITHOUT ROWID;
 """
 _encode = msgspec.json.encode
-_decode_checkpoint = msgspec.json.Decoder(Checkpoint).decode
-
-
-class _Line(msgspec.Struct, omit_defaults=True):
-    checkpoint: Checkpoint | None = None
-    session: Session | None = None
-    journal: Journal | None = None
-
-
-def _line(record: Record) -> bytes:
-    """A log line. It starts with its newline, so that it never joins one that a full disk cut short."""
-    return b'\n{"%b":%b}' % (type(record).__name__.lower().encode(), _encode(record))
 
 
 class Catalog:
-    """Safe to read from any thread at any time. Rows are added under the store's lock."""
+    """Safe to read from any thread at any time. Rows are added under the store's lock. Lists come oldest first."""
 
     def __init__(self, folder: Path | None) -> None:
         """Open the catalog of a repository; with None, the empty one of a workspace that has no store yet."""
@@ -60,20 +62,29 @@ class Catalog:
 
     @classmethod
     def rebuild(cls, folder: Path) -> None:
-        """Make a new catalog from the log. A later line for a record replaces an earlier one."""
-        catalog = cls(None)
-        with suppress(FileNotFoundError), (folder / LOG_FILE).open("rb") as lines:
-            for text in lines:
-                with suppress(msgspec.DecodeError, UnicodeError):
-                    line = msgspec.json.decode(text, type=_Line)
-                    if record := line.checkpoint or line.session or line.journal:
-                        catalog._index(record)
-        image = bytearray(catalog._db.serialize())
-        image[18:20] = b"\2\2"  # the header's mark of WAL mode; switching by PRAGMA would flush the disk four times
-        catalog.close()
-        for suffix in ("-wal", "-shm"):
-            (folder / (CATALOG_FILE + suffix)).unlink(missing_ok=True)
-        write_atomically(folder / CATALOG_FILE, image)
+        """Make a new index from the log."""
+        draft = folder / f"{CATALOG_FILE}.new"
+        for leftover in (draft, *folder.glob(f"{draft.name}-*"), *folder.glob(f"{CATALOG_FILE}-*")):
+            leftover.unlink(missing_ok=True)
+        with closing(cls(None)) as catalog, closing(sqlite3.connect(draft)) as copy:
+            with catalog.transaction():
+                for record in record_log.read(folder / LOG_FILE):
+                    catalog._index(record)
+                catalog._reopen_endless_turns()
+            copy.execute("PRAGMA synchronous = OFF")  # The log is the original, so the copy need not wait for the disk.
+            catalog._db.backup(copy)
+            copy.execute("PRAGMA journal_mode = WAL")
+        os.replace(draft, folder / CATALOG_FILE)
+
+    def _reopen_endless_turns(self) -> None:
+        """The log does not say what was running. A turn with no end gets no owner, so that it is closed next."""
+        ended = "SELECT turn_start FROM checkpoints WHERE kind = 'post-turn'"
+        newest = self.newest()
+        for first in self._where(f"kind = 'pre-turn' AND number NOT IN ({ended})"):
+            turn = Activity(first.session or "", first.number, None, first.time)
+            self.begin(turn)
+            if newest and newest.turn_start == first.number:
+                self.begin(msgspec.structs.replace(turn, began=newest.time, call=unknown_steps(first.number)))
 
     def close(self) -> None:
         with self._mutex:
@@ -84,8 +95,18 @@ class Catalog:
             try:
                 return [row[0] for row in self._db.execute(sql, values)]
             except sqlite3.Error:
-                with store_errors():
+                with store_errors(self._folder):
                     raise
+
+    def _records(self, kind: type[T], sql: str, *values: object) -> list[T]:
+        try:
+            return [msgspec.json.decode(data, type=kind) for data in self._query(sql, *values)]
+        except (msgspec.DecodeError, UnicodeError, TypeError) as error:
+            with store_errors():
+                raise sqlite3.DatabaseError(error) from error
+
+    def _first(self, kind: type[T], sql: str, *values: object) -> T | None:
+        return next(iter(self._records(kind, sql, *values)), None)
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[None]:
@@ -104,12 +125,13 @@ class Catalog:
                 if durable:
                     self._query("PRAGMA synchronous = NORMAL")
 
+    # Changing records
+
     def put(self, *records: Record, durable: bool = False) -> None:
         """Add or replace records."""
         assert self._folder
-        with self.transaction(durable=durable):
-            with open(os.path.join(self._folder, LOG_FILE), "ab") as log:
-                log.write(b"".join(map(_line, records)))
+        with self.transaction(durable=durable), store_errors(self._folder):
+            record_log.append(self._folder / LOG_FILE, records)
             for record in records:
                 self._index(record)
 
@@ -117,46 +139,55 @@ class Catalog:
         data = _encode(record)
         match record:
             case Checkpoint():
-                keys = record.number, record.kind, record.hash, record.session, record.start, record.state
-                self._query("REPLACE INTO checkpoints VALUES (?,?,?,?,?,?,?)", *keys, data)
+                keys = record.number, record.kind, record.hash, record.snapshot.tree, record.session, record.turn_start
+                self._query("REPLACE INTO checkpoints VALUES (?,?,?,?,?,?,?,?)", *keys, record.trial, data)
                 for call in record.calls:
-                    self._query("REPLACE INTO steps VALUES (?,?)", call.start, record.number)
+                    self._query("REPLACE INTO steps VALUES (?,?)", call.turn_start, record.number)
+            case Operation():
+                self._query(
+                    "REPLACE INTO operations VALUES (?,?,?,?)", record.safety, record.state, record.is_undoable, data
+                )
             case Session():
                 self._query("REPLACE INTO sessions VALUES (?,?)", record.id, data)
-            case Journal():
-                self._query("REPLACE INTO journals VALUES (?,?)", record.number, data)
 
-    def delete(self, numbers: Iterable[int]) -> None:
-        """Drop rows, and write the log afresh without them or any outdated line."""
+    def rewrite(self, changed: Iterable[Record], dropped_rows: Iterable[int] = ()) -> None:
+        """Replace some records and drop some rows, in one step. The log is written afresh, with no outdated line."""
         assert self._folder
         with self.transaction(durable=True):
-            for number in numbers:
+            for record in changed:
+                self._index(record)
+            for number in dropped_rows:
                 self._query("DELETE FROM checkpoints WHERE number = ?", number)
-            for table in ("steps", "journals"):
-                self._query(f"DELETE FROM {table} WHERE number NOT IN (SELECT number FROM checkpoints)")
+            self._query("DELETE FROM steps WHERE number NOT IN (SELECT number FROM checkpoints)")
+            self._query("DELETE FROM operations WHERE safety NOT IN (SELECT number FROM checkpoints)")
             sessions = self._records(Session, "SELECT data FROM sessions")
-            records: list[Record] = [*sessions, *self.rows(), *self.journals()]
-            write_atomically(self._folder / LOG_FILE, b"".join(map(_line, records)), durable=True)
+            record_log.rewrite(self._folder / LOG_FILE, [*sessions, *self.rows(), *self.operations()])
 
     def compact(self) -> None:
         self._query("VACUUM")
         self._query("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def is_sound(self) -> bool:
-        return self._query("PRAGMA quick_check") == ["ok"]
+    def check(self) -> None:
+        """Raise if any part of the index cannot be read."""
+        if (findings := self._query("PRAGMA quick_check")) != ["ok"]:
+            with store_errors():
+                raise sqlite3.DatabaseError(findings[0])
+        self._records(Session, "SELECT data FROM sessions")
+        for read in (self.rows, self.operations, self.running):
+            read()
 
-    def _records(self, kind: type[T], sql: str, *values: object) -> list[T]:
-        return [msgspec.json.decode(data, type=kind) for data in self._query(sql, *values)]
+    # Rows
 
     def _where(self, clause: str, *values: object) -> list[Checkpoint]:
-        return list(map(_decode_checkpoint, self._query(f"SELECT data FROM checkpoints WHERE {clause}", *values)))
+        return self._records(Checkpoint, f"SELECT data FROM checkpoints WHERE {clause}", *values)
 
     def _last(self, clause: str, *values: object) -> Checkpoint | None:
-        return next(iter(self._where(f"{clause} ORDER BY number DESC LIMIT 1", *values)), None)
+        return self._first(
+            Checkpoint, f"SELECT data FROM checkpoints WHERE {clause} ORDER BY number DESC LIMIT 1", *values
+        )
 
-    def rows(self, since: int = 0) -> list[Checkpoint]:
-        """Oldest first, like every list here."""
-        return self._where("number >= ? ORDER BY number", since)
+    def rows(self, since: int = 0, until: int | None = None) -> list[Checkpoint]:
+        return self._where("number BETWEEN ? AND ? ORDER BY number", since, until or _LAST_NUMBER)
 
     def row(self, number: int) -> Checkpoint | None:
         return self._last("number = ?", number)
@@ -164,14 +195,17 @@ class Catalog:
     def newest(self) -> Checkpoint | None:
         return self._last("1")
 
+    def last_state(self, before: int = _LAST_NUMBER) -> Checkpoint | None:
+        """The newest row, or the one before a number, passing over the trials of bisect."""
+        return self._last("number < ? AND NOT trial", before)
+
     def with_hash(self, prefix: str) -> list[Checkpoint]:
         return self._where("substr(hash, 1, ?) = ? ORDER BY number", len(prefix), prefix)
 
-    def restores_after(self, number: int) -> list[Checkpoint]:
-        return self._where("state IN ('writing', 'interrupted', 'done') AND number > ? ORDER BY number", number)
-
-    def in_state(self, state: str) -> list[Checkpoint]:
-        return self._where("state = ? ORDER BY number", state)
+    def holding(self, snapshot: Snapshot) -> Checkpoint | None:
+        """The newest row with these files, if its whole state is the same too."""
+        row = self._last("tree = ?", snapshot.tree)
+        return row if row and row.snapshot == snapshot else None
 
     def turn_starts(self, session: str) -> list[Checkpoint]:
         return self._where("session = ? AND kind = 'pre-turn' ORDER BY number", session)
@@ -182,52 +216,70 @@ class Catalog:
     def baseline(self, session: str) -> Checkpoint | None:
         return self._last("session = ? AND kind = 'baseline'", session)
 
-    def turn_end(self, start: int) -> Checkpoint | None:
-        return self._last("start = ? AND kind = 'post-turn'", start)
+    def turn_end(self, turn_start: int) -> Checkpoint | None:
+        return self._last("turn_start = ? AND kind = 'post-turn'", turn_start)
 
-    def steps(self, start: int) -> list[Checkpoint]:
-        """The rows whose changes were made while a tool of this turn was running."""
-        return self._where("number IN (SELECT number FROM steps WHERE start = ?) ORDER BY number", start)
+    def last_step(self, turn_start: int) -> int | None:
+        """The number of the last row that changed while a call of this turn was running."""
+        number: int | None = self._query("SELECT max(number) FROM steps WHERE turn_start = ?", turn_start)[0]
+        return number
 
     def most_turns(self) -> int:
         sql = "SELECT count(*) FROM checkpoints WHERE session IS NOT NULL AND kind = 'pre-turn' GROUP BY session"
         return int(max(self._query(sql), default=0))
 
+    # Operations and sessions
+
+    def operations(self, since: int = 0, until: int | None = None) -> list[Operation]:
+        sql = "SELECT data FROM operations WHERE safety BETWEEN ? AND ? ORDER BY safety"
+        return self._records(Operation, sql, since, until or _LAST_NUMBER)
+
+    def operation(self, safety: int) -> Operation | None:
+        return self._first(Operation, "SELECT data FROM operations WHERE safety = ?", safety)
+
+    def operations_in(self, state: OperationState) -> list[Operation]:
+        return self._records(Operation, "SELECT data FROM operations WHERE state = ?", state)
+
+    def last_undoable(self) -> Operation | None:
+        return self._first(Operation, "SELECT data FROM operations WHERE undoable ORDER BY safety DESC LIMIT 1")
+
     def session(self, session: str) -> Session | None:
-        return next(iter(self._records(Session, "SELECT data FROM sessions WHERE id = ?", session)), None)
+        return self._first(Session, "SELECT data FROM sessions WHERE id = ?", session)
 
-    def journal(self, number: int) -> Journal:
-        found = self._records(Journal, "SELECT data FROM journals WHERE number = ?", number)
-        return found[0] if found else Journal(number, [])
-
-    def journals(self) -> list[Journal]:
-        return self._records(Journal, "SELECT data FROM journals")
+    # What follows is not in the log: it is true only for a while, or is cheap to find out again.
 
     def running(self) -> list[Activity]:
         return self._records(Activity, "SELECT data FROM running")
 
-    def running_calls(self) -> tuple[Call, ...]:
-        return tuple(activity.call for activity in self.running() if activity.call)
-
     def begin(self, activity: Activity) -> None:
-        call = activity.call.id if activity.call else ""
-        self._query("REPLACE INTO running VALUES (?,?,?)", activity.session, call, _encode(activity))
+        call = f"call {activity.call.id}" if activity.call else ""
+        self._query(
+            "REPLACE INTO running VALUES (?,?,?,?)", activity.session, activity.turn_start, call, _encode(activity)
+        )
 
-    def end(self, session: str, call: str | None = None) -> None:
-        """One call has ended or, with None, all that the session was running."""
-        self._query("DELETE FROM running WHERE session = ? AND call = coalesce(?, call)", session, call)
+    def end(self, activity: Activity) -> None:
+        """The end of a turn is the end of all its calls, too."""
+        call = f"call {activity.call.id}" if activity.call else None
+        sql = "DELETE FROM running WHERE session = ? AND turn_start = ? AND call = coalesce(?, call)"
+        self._query(sql, activity.session, activity.turn_start, call)
 
-    def pin(self, number: int, until: float) -> None:
-        """Keep a row from being pruned while a plan needs it."""
-        self._query("INSERT INTO pins VALUES (?1,?2) ON CONFLICT DO UPDATE SET until = max(until, ?2)", number, until)
+    def open_plan(self, token: str, number: int, expires: float) -> None:
+        """Note a plan that can be used once. Until then, the row that it is built on is not pruned."""
+        self._query("INSERT INTO open_plans VALUES (?,?,?)", token, number, expires)
 
-    def pinned(self, now: float) -> set[int]:
-        self._query("DELETE FROM pins WHERE until < ?", now)
-        return set(self._query("SELECT number FROM pins"))
+    def is_plan_open(self, token: str) -> bool:
+        return bool(self._query("SELECT 1 FROM open_plans WHERE token = ?", token))
+
+    def close_plan(self, token: str | None) -> None:
+        """With None, close them all."""
+        self._query("DELETE FROM open_plans WHERE token = coalesce(?, token)", token)
+
+    def rows_of_open_plans(self, now: float) -> set[int]:
+        self._query("DELETE FROM open_plans WHERE expires < ?", now)
+        return set(self._query("SELECT number FROM open_plans"))
 
     def fact(self, key: str, kind: type[T]) -> T | None:
-        """A piece of bookkeeping that is not worth rebuilding."""
-        return next(iter(self._records(kind, "SELECT data FROM facts WHERE key = ?", key)), None)
+        return self._first(kind, "SELECT data FROM facts WHERE key = ?", key)
 
     def set_fact(self, key: str, value: object) -> None:
         self._query("REPLACE INTO facts VALUES (?,?)", key, _encode(value))

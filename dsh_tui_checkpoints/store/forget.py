@@ -1,88 +1,88 @@
-"""Removes a history, or one path from all of it; and gives a history to a workspace that has moved."""
+"""Removes one path from the whole of a history."""
 
 import re
+from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 from msgspec.structs import replace
 
-from dsh_tui_checkpoints.base.errors import CheckpointError, store_errors
-from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import quote
+from dsh_tui_checkpoints.base.errors import store_errors
+from dsh_tui_checkpoints.base.files import remove_tree, write_atomically
+from dsh_tui_checkpoints.base.types import RepoPath, is_within
 from dsh_tui_checkpoints.store import gc, repository
 from dsh_tui_checkpoints.store.audit import QUARANTINE
-from dsh_tui_checkpoints.store.files import remove_tree
 from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.store.snapshot import Snapshot
+from dsh_tui_checkpoints.store.snapshot import Snapshot, is_left_out
 from dsh_tui_checkpoints.store.store import Store
 
-
-def check_exists(store: Store) -> None:
-    if not store.exists():
-        message = _("{folder} has no checkpoints. `dsh-checkpoints status` lists the stores.")
-        raise CheckpointError("bad-workspace", message.format(folder=quote(store.workspace)))
+_NOTE = b"forgotten"
 
 
-def forget_all(store: Store) -> None:
-    check_exists(store)
-    with store_errors(), store.lock_file("gc"), store.exclusive():
-        store.close()
-        doomed = store.folder.with_suffix(".new")  # never a store by halves; making one clears this name too
-        remove_tree(doomed)
-        remove_tree(store.folder.rename(doomed))
+def _pattern(path: RepoPath) -> bytes:
+    """A line of gitignore syntax that matches just this path."""
+    return b"/%b" % re.sub(rb"[][*?\\ ]", rb"\\\g<0>", path).replace(b"\n", b"?").replace(b"\r", b"?")
 
 
-def forget_path(store: Store, path: bytes, note: bytes) -> int:
+def _forgotten(store: Store) -> list[bytes]:
+    with store_errors(store.folder), suppress(FileNotFoundError):
+        return (store.folder / repository.FORGOTTEN_FILE).read_bytes().splitlines()
+    return []
+
+
+def is_known(store: Store, path: RepoPath) -> bool:
+    """Whether any record holds `path`, or an earlier `forget` of it may have been cut short."""
+    entry_in = store.snapshots.follower(path)
+    states = (state for row in store.catalog.rows() for state in (row.snapshot, row.before) if state)
+    writes = (write for operation in store.catalog.operations() for write in operation.writes)
+    return (
+        _pattern(path) in _forgotten(store)
+        or any((entry := entry_in(state)) and not is_left_out(entry) for state in states)
+        or any(is_within(write.path, [path]) for write in writes)
+    )
+
+
+def forget_path(store: Store, path: RepoPath) -> int:
     """Record `path` as left out wherever it was held, and from now on. Ids stay; hashes change. Counts the rows."""
-    check_exists(store)
-    with store_errors(), store.lock_file("gc"):
+    with store.locked():
+        if _pattern(path) not in (patterns := _forgotten(store)):
+            text = b"\n".join([*patterns, _pattern(path), b""])
+            write_atomically(store.folder / repository.FORGOTTEN_FILE, text, durable=True)
+    with store.collecting():
         with store.locked():
-            count = _rewrite(store, path, note)
+            count = _rewrite(store, path)
+        drop_unreachable(store)
+    return count
+
+
+def drop_unreachable(store: Store) -> None:
+    """Leave no content in the store's files that its records do not name."""
+    with store.collecting():
         gc.repack(store)
         with store.locked():
             remove_tree(store.folder / QUARANTINE)
             store.catalog.compact()
-    return count
 
 
-def _rewrite(store: Store, path: bytes, note: bytes) -> int:
-    with (store.folder / repository.FORGOTTEN_FILE).open("ab") as patterns:
-        patterns.write(b"/%b\n" % re.sub(rb"[][*?\\ ]", rb"\\\g<0>", path).replace(b"\n", b"?").replace(b"\r", b"?"))
-
+def _rewrite(store: Store, path: RepoPath) -> int:
     @cache
     def without(snapshot: Snapshot) -> Snapshot:
-        return store.snapshots.leave_out(snapshot, path, note)
+        return store.snapshots.leave_out(snapshot, path, _NOTE)
 
-    hashes: dict[str, str] = {}
+    hashes: dict[Snapshot, str] = {}
     rows: list[Checkpoint] = []
+    count = 0
     for row in store.catalog.rows():
-        snapshot, base = without(row.snapshot), without(row.step_base) if row.step_base else None
-        if snapshot != row.snapshot and row.hash not in hashes:
-            hashes[row.hash] = repository.write_commit(
-                store.objects, snapshot, row.number, row.kind, row.label, row.time
-            )
-        rows.append(replace(row, hash=hashes.get(row.hash, row.hash), snapshot=snapshot, base=base))
-    journals = [
-        replace(journal, writes=[write for write in journal.writes if not (write.path + b"/").startswith(path + b"/")])
-        for journal in store.catalog.journals()
+        snapshot, commit = without(row.snapshot), row.hash
+        if snapshot != row.snapshot:
+            if snapshot not in hashes:
+                hashes[snapshot] = repository.write_commit(store.objects, replace(row, snapshot=snapshot))
+            commit, count = hashes[snapshot], count + 1
+        rows.append(replace(row, hash=commit, snapshot=snapshot, before=row.before and without(row.before)))
+    operations = [
+        replace(operation, writes=tuple(write for write in operation.writes if not is_within(write.path, [path])))
+        for operation in store.catalog.operations()
     ]
     store.objects.flush()
-    with store.catalog.transaction(durable=True):
-        store.catalog.put(*rows, *journals)
-        store.catalog.delete(())
-    rewritten = set(hashes.values())
-    return sum(row.hash in rewritten for row in rows)
-
-
-def attach(store: Store, former: Path) -> None:
-    """Make the history that was recorded at `former` the history of `store`'s workspace."""
-    old = Store(store.root, former)
-    check_exists(old)
-    if store.catalog.newest():
-        message = _("{folder} has checkpoints of its own. Run `dsh-checkpoints forget` there first.")
-        raise CheckpointError("bad-workspace", message.format(folder=quote(store.workspace)))
-    with store_errors(), old.lock_file("gc"), old.exclusive(), store.exclusive():
-        repository.workspace_of(old.folder)
-        store.close()
-        remove_tree(store.folder)
-        repository.write_frame(old.folder.rename(store.folder), store.workspace)
+    store.catalog.close_plan(None)  # They may be about to write what is forgotten.
+    store.catalog.rewrite([*rows, *operations])
+    return count

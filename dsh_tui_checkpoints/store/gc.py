@@ -9,17 +9,19 @@ from typing import NamedTuple
 
 import msgspec
 
-from dsh_tui_checkpoints.base.errors import CheckpointError, store_errors
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.files import remove_tree, tree_size
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.text import size
+from dsh_tui_checkpoints.base.types import Oid
 from dsh_tui_checkpoints.store import packs, repository, retention
 from dsh_tui_checkpoints.store.audit import QUARANTINE
-from dsh_tui_checkpoints.store.files import remove_tree, tree_size
 from dsh_tui_checkpoints.store.objects import damaged
-from dsh_tui_checkpoints.store.packs import Pack, copy_objects
-from dsh_tui_checkpoints.store.reach import Reach, trees_of
+from dsh_tui_checkpoints.store.packs import GitObject, Pack, copy_objects
+from dsh_tui_checkpoints.store.reach import Reach, commit_of, trees_of
 from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.store.retention import IsSolitary
 from dsh_tui_checkpoints.store.snapshot import EMPTY_TREE
 from dsh_tui_checkpoints.store.store import Store
 
@@ -30,12 +32,16 @@ _QUARANTINE_SECONDS = 30 * 24 * 3600
 
 
 class LastRun(msgspec.Struct):
+    """The newest row and the size of the packs when `gc` last ran."""
+
     number: int = 0
     size: int = 0
-    protected_bytes: int = 0  # what the rows that are never pruned take, if the budget was ever in question
+    protected_bytes: int = 0  # What the rows that are never pruned take, if the store was over its budget.
 
 
 class Collected(NamedTuple):
+    """How many rows `gc` pruned, and the bytes that the store took."""
+
     pruned: int
     size_before: int
     size_after: int
@@ -58,21 +64,21 @@ def urgency(store: Store, settings: Settings) -> float:
     return max(rows / _ROWS_BETWEEN_RUNS, (store.objects.size - last.size) / allowance, min(surplus * 10, 1))
 
 
-def collect(store: Store, settings: Settings, *, wait: bool = True) -> Collected:
+def collect(store: Store, settings: Settings, is_solitary: IsSolitary, *, wait: bool = True) -> Collected:
     if not store.exists():
         return Collected(0, 0, 0)
-    with store_errors(), store.lock_file("gc").acquire(blocking=wait), store.auditing_damage():
+    with store.collecting(wait=wait), store.auditing_damage():
         before = tree_size(store.folder)
         with store.locked():
             rows = store.catalog.rows()
-            pruned = _prune(store, retention.surplus_turns(rows, settings.max_turns_per_session))
+            pruned = retention.prune(store.catalog, retention.surplus_turns(rows, settings.max_turns_per_session))
         repack(store)
         floor = 0
         while tree_size(store.folder) > settings.max_store_bytes:
-            rows = store.catalog.rows()
-            keep = retention.protected(store.catalog, rows)
-            surplus, floor = retention.over_budget(store, rows, keep, settings.max_store_bytes)
-            if not (count := _prune(store, surplus)):
+            surplus, floor = retention.over_budget(store, settings.max_store_bytes, is_solitary)
+            with store.locked():
+                count = retention.prune(store.catalog, surplus)
+            if not count:
                 break
             pruned += count
             repack(store)
@@ -85,35 +91,27 @@ def collect(store: Store, settings: Settings, *, wait: bool = True) -> Collected
         return Collected(pruned, before, tree_size(store.folder))
 
 
-def _prune(store: Store, numbers: set[int]) -> int:
-    with store.locked():
-        rows = store.catalog.rows()
-        numbers -= retention.protected(store.catalog, rows)
-        retention.prune(store.catalog, rows, numbers)
-        return len(numbers)
-
-
 def repack(store: Store) -> None:
     """Replace all packs by one that holds what the catalog needs. The caller holds the gc lock."""
     work = store.folder / _WORK_FOLDER
     remove_tree(work)
     with store.locked():
         store.objects.write()
-        rows, journals, needed = store.catalog.rows(), store.catalog.journals(), store.objects.size
+        rows, operations, needed = store.catalog.rows(), store.catalog.operations(), store.objects.size
     if shutil.disk_usage(store.folder).free < needed * 1.2:
         message = _("Repacking needs {size} free beside {store}. Free some space, then run gc again.")
         raise CheckpointError("io", message.format(size=size(needed * 1.2), store=store.folder.name))
     work.mkdir()
     try:
         reach = Reach(partial(_read, store))
-        built = _build(store, rows, [EMPTY_TREE, *reach.new_in(rows, journals)], work)
+        built = _build(store, rows, [EMPTY_TREE, *reach.new_in(rows, operations)], work)
         with store.locked():
             _swap(store, built, reach)
     finally:
         remove_tree(work)
 
 
-def _read(store: Store, oid: bytes) -> tuple[int, bytes] | None:
+def _read(store: Store, oid: Oid) -> GitObject | None:
     """An object that a pack has and does not give up stops the run: the old packs would be deleted with it."""
     found = store.objects.fetch(oid)
     if found is None and oid in store.objects:
@@ -121,7 +119,7 @@ def _read(store: Store, oid: bytes) -> tuple[int, bytes] | None:
     return found
 
 
-def _build(store: Store, rows: list[Checkpoint], needed: list[bytes], work: Path) -> Path:
+def _build(store: Store, rows: list[Checkpoint], needed: list[Oid], work: Path) -> Path:
     import pygit2
 
     git = repository.open_repository(store.folder)
@@ -144,13 +142,13 @@ def _swap(store: Store, built: Path, reach: Reach) -> None:
     objects, catalog = store.objects, store.catalog
     objects.write()
     rows = catalog.rows()
-    for _oid in reach.new_in(rows, catalog.journals()):
+    for _oid in reach.new_in(rows, catalog.operations()):
         pass
     packed = Pack(built)
     keep = {objects.pack_folder / built.name}
     keep.add(copy_objects(objects.pack_folder, reach.read, (oid for oid in reach.seen if oid not in packed)) or built)
     packs.install(built, built.with_suffix(".idx"), objects.pack_folder / built.name, durable=True)
-    repository.reset_refs(store.folder, [row for row in rows if reach.read(bytes.fromhex(row.hash))])
+    repository.reset_refs(store.folder, [row for row in rows if reach.read(commit_of(row))])
     store.new_epoch()
     for pack in objects.packs:
         if pack.path not in keep:

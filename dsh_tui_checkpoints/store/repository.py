@@ -7,26 +7,27 @@ import re
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from dsh_tui_checkpoints.base import system
-from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.errors import CheckpointError, store_errors
+from dsh_tui_checkpoints.base.files import remove_tree, write_atomically
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import first_line, quote
+from dsh_tui_checkpoints.base.types import Oid
 from dsh_tui_checkpoints.store.catalog import Catalog
-from dsh_tui_checkpoints.store.files import remove_tree, write_atomically
 from dsh_tui_checkpoints.store.objects import Objects
 from dsh_tui_checkpoints.store.packs import COMMIT, TREE
 from dsh_tui_checkpoints.store.reach import trees_of
-from dsh_tui_checkpoints.store.records import ID_PREFIX, Checkpoint
-from dsh_tui_checkpoints.store.snapshot import EMPTY_TREE, Snapshot
+from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.store.snapshot import EMPTY_TREE
 
 if TYPE_CHECKING:
     import pygit2
 
-FORMAT = 1
+FORMAT = 2
 FORGOTTEN_FILE = "forgotten"
 _DESCRIPTION = "checkpoints.json"
 _LATEST = "refs/heads/latest"
@@ -45,18 +46,22 @@ _CONFIG = (
 _settings_mutex = threading.Lock()
 
 
+class Description(NamedTuple):
+    """What a store says of itself."""
+
+    format: int
+    workspace: Path
+
+
 def location(root: Path, workspace: Path) -> Path:
     return root / "repos" / f"{hashlib.sha256(os.fsencode(workspace)).hexdigest()[:24]}.git"
 
 
-def all_stores(root: Path) -> Iterator[tuple[Path, Path]]:
-    """Each repository under `root` that this version can open, with its workspace."""
-    for folder in sorted((root / "repos").glob("*.git")):
-        if _NAME.fullmatch(folder.name):
-            try:
-                yield folder, workspace_of(folder)
-            except CheckpointError:
-                continue
+def all_folders(root: Path) -> list[Path]:
+    """Folders with other names are another plugin's."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return sorted(folder for folder in (root / "repos").iterdir() if _NAME.fullmatch(folder.name))
+    return []
 
 
 @contextmanager
@@ -102,31 +107,37 @@ def create(folder: Path, workspace: Path) -> None:
     remove_tree(draft / "hooks")
     for name in ("HEAD", "config"):
         (draft / name).unlink()  # replacing a file makes ext4 flush it
-    write_frame(draft, workspace)
-    Catalog.rebuild(draft)  # a reader that found none would wait out the first checkpoint
+    write_frame(draft, Description(FORMAT, workspace))
+    Catalog.rebuild(draft)  # A reader that found none would wait out the first checkpoint.
     draft.rename(folder)
 
 
-def write_frame(folder: Path, workspace: Path) -> None:
+def write_frame(folder: Path, description: Description) -> None:
     """Write the small files that make the folder a store."""
     for name in ("objects/pack", "refs/heads"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     write_atomically(folder / "HEAD", f"ref: {_LATEST}\n".encode())
     write_atomically(folder / "config", _CONFIG.encode())
-    write_atomically(folder / _DESCRIPTION, json.dumps({"format": FORMAT, "workspace": str(workspace)}).encode())
+    stamp(folder, description)
 
 
-def workspace_of(folder: Path) -> Path:
-    """The workspace that a repository records. Refuses a format newer than this program's."""
+def stamp(folder: Path, description: Description, *, durable: bool = False) -> None:
+    text = json.dumps({"format": description.format, "workspace": str(description.workspace)})
+    write_atomically(folder / _DESCRIPTION, text.encode(), durable=durable)
+
+
+def describe(folder: Path) -> Description:
+    """Refuses a format that is newer than this program's."""
     try:
-        description = json.loads((folder / _DESCRIPTION).read_bytes())
-        if description["format"] <= FORMAT:
-            return Path(description["workspace"])
-    except (FileNotFoundError, ValueError, LookupError, TypeError) as error:
+        with store_errors(folder):
+            found = json.loads((folder / _DESCRIPTION).read_bytes()) if (folder / _DESCRIPTION).exists() else {}
+        if found["format"] <= FORMAT:
+            return Description(found["format"], Path(found["workspace"]))
+    except (ValueError, LookupError, TypeError) as error:
         message = _("The store {store} has lost its description. Run `dsh-checkpoints doctor` in its workspace.")
         raise CheckpointError("damaged", message.format(store=quote(folder))) from error
     message = _("The store {store} has format {found}, and this version reads {known}. Upgrade dsh-tui-checkpoints.")
-    raise CheckpointError("newer-store", message.format(store=quote(folder), found=description["format"], known=FORMAT))
+    raise CheckpointError("newer-store", message.format(store=quote(folder), found=found["format"], known=FORMAT))
 
 
 def flush_frame(folder: Path) -> None:
@@ -135,12 +146,13 @@ def flush_frame(folder: Path) -> None:
         system.flush(folder / name)
 
 
-def write_commit(objects: Objects, snapshot: Snapshot, number: int, kind: str, label: str, when: float) -> str:
+def write_commit(objects: Objects, row: Checkpoint) -> str:
     """A commit has no parent, so any other can be pruned without changing its hash."""
+    snapshot = row.snapshot
     if snapshot.attributes == EMPTY_TREE:
         objects.put(TREE, b"")
-    author = f"dsh-checkpoints <dsh-checkpoints@localhost> {int(when)} +0000"
-    subject = f"{ID_PREFIX}{number} {kind} {first_line(label)[:72]}".rstrip()
+    author = f"dsh-checkpoints <dsh-checkpoints@localhost> {int(row.time)} +0000"
+    subject = f"{row.id} {row.kind} {first_line(row.label)[:72]}".rstrip()
     text = f"tree {snapshot.tree.hex()}\nauthor {author}\ncommitter {author}\n\n{subject}\n\n"
     return objects.put(COMMIT, f"{text}Attributes: {snapshot.attributes.hex()}\n".encode()).hex()
 
@@ -153,9 +165,10 @@ def _set_ref(folder: Path, name: str, target: str, *, durable: bool = False) -> 
         _set_ref(folder, name, target, durable=durable)
 
 
-def publish(folder: Path, commit: str, attributes: bytes | None) -> None:
-    """Make a new commit reachable, with its attributes if those are new too, and point HEAD at it."""
-    _set_ref(folder, f"refs/checkpoints/{commit}", commit)
+def publish(folder: Path, commit: str, attributes: Oid | None) -> None:
+    """Make a commit reachable, with its attributes if those are new too, and point HEAD at it."""
+    if not (folder / f"refs/checkpoints/{commit}").exists():  # Replacing a file would make ext4 flush it.
+        _set_ref(folder, f"refs/checkpoints/{commit}", commit)
     if attributes:
         _set_ref(folder, f"refs/trees/{attributes.hex()}", attributes.hex())
     try:

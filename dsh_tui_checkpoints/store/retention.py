@@ -1,40 +1,59 @@
-"""Chooses the rows to prune. A turn's rows stay or go together, but for its steps."""
+"""Chooses the rows to prune. A turn's rows stay or go together, and a turn that stays keeps what is known of it."""
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from dsh_tui_checkpoints.base.types import Oid
 from dsh_tui_checkpoints.store.catalog import Catalog
 from dsh_tui_checkpoints.store.reach import Reach
-from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.store.records import Checkpoint, credit, unknown_steps
 from dsh_tui_checkpoints.store.store import Store
 
 _SAFETY_SECONDS = 30 * 24 * 3600
-_ROW_BYTES = 1024  # about what a row takes in the catalog, its log and the refs
-_SLACK = 0.8  # prune to below the budget, so that the next turn does not call for it again
+_ROW_BYTES = 1024  # About what a row takes in the catalog, its log and the refs.
+_SLACK = 0.8  # Pruning goes below the budget, so that the next turn does not call for it again.
+_LEAST_SHARE = 0.25
+
+IsSolitary = Callable[[list[Checkpoint]], bool]
+"""Given all rows from a turn's first to its last, says whether every change between them is surely that turn's."""
+
+
+class Surplus(NamedTuple):
+    """`rows` are to go. `merged` has the first rows of the turns that lose only their steps."""
+
+    rows: set[int]
+    merged: set[int]
+
+
+def _unit(row: Checkpoint) -> int:
+    """Rows with the same unit are pruned together."""
+    return row.turn_start or row.number
 
 
 def protected(catalog: Catalog, rows: list[Checkpoint]) -> set[int]:
     """The rows that are never pruned automatically."""
     now = time.time()
-    in_use = (
-        catalog.pinned(now) | {activity.start for activity in catalog.running()} | {row.number for row in rows[-1:]}
+    in_use = catalog.rows_of_open_plans(now) | {activity.turn_start for activity in catalog.running()}
+    in_use.update(row.number for row in (catalog.newest(), catalog.last_state()) if row)
+    in_use.update(
+        operation.safety for operation in [catalog.last_undoable()] if operation and operation.state != "done"
     )
-    groups = {row.group for row in rows if row.number in in_use}
-    groups.update({row.session: row.number for row in rows if row.kind == "pre-turn"}.values())
+    units = {_unit(row) for row in rows if row.number in in_use}
+    units.update({row.session: row.number for row in rows if row.kind == "pre-turn"}.values())
     return {
         row.number
         for row in rows
-        if row.group in groups
-        or any(call.start in groups for call in row.calls)
+        if _unit(row) in units
         or (row.kind == "manual" and row.label)
         or (row.kind == "safety" and now - row.time < _SAFETY_SECONDS)
     }
 
 
-def surplus_turns(rows: list[Checkpoint], limit: int) -> set[int]:
+def surplus_turns(rows: list[Checkpoint], limit: int) -> Surplus:
     """The rows of each session's turns beyond its newest `limit`, and the unnamed states before its first."""
     starts = defaultdict(list)
     for row in rows:
@@ -42,38 +61,73 @@ def surplus_turns(rows: list[Checkpoint], limit: int) -> set[int]:
             starts[row.session].append(row.number)
     old = {number for numbers in starts.values() for number in numbers[:-limit]}
     oldest = min((numbers[-limit:][0] for numbers in starts.values()), default=0) if old else 0
-    return {row.number for row in rows if row.group in old or (row.kind == "between" and row.number < oldest)}
+    numbers = {row.number for row in rows if _unit(row) in old or (row.kind == "between" and row.number < oldest)}
+    return Surplus(numbers, set())
 
 
-def over_budget(store: Store, rows: list[Checkpoint], keep: set[int], budget: int) -> tuple[set[int], int]:
-    """The rows that do not fit, steps before turns and old before new; and the bytes that the protected ones take."""
-    sizes: dict[bytes, int] = {}
+def _spare_steps(rows: list[Checkpoint], is_solitary: IsSolitary) -> set[int]:
+    """The steps that a turn can do without. Others are what tells its changes from the user's, so they stay with it."""
+    position = {row.number: index for index, row in enumerate(rows)}
+    spare: set[int] = set()
+    for last in rows:
+        if last.kind == "post-turn" and last.turn_start in position:
+            span = rows[position[last.turn_start] : position[last.number] + 1]
+            steps = span[1:-1]
+            if steps and all(step.turn_start == last.turn_start for step in steps) and is_solitary(span):
+                spare.update(step.number for step in steps)
+    return spare
+
+
+def over_budget(store: Store, budget: int, is_solitary: IsSolitary) -> tuple[Surplus, int]:
+    """What does not fit, steps before turns and old before new; and the bytes that the protected rows take."""
+    rows = store.catalog.rows()
+    keep = protected(store.catalog, rows)
+    operations = {operation.safety: operation for operation in store.catalog.operations()}
+    sizes: dict[Oid, int] = {}
     for pack in store.objects.packs:
         sizes.update(pack.sizes())
     reach = Reach(store.objects.fetch)
 
     def cost(some: list[Checkpoint]) -> int:
-        journals = [store.catalog.journal(row.number) for row in some if row.kind == "safety"]
-        return sum(sizes.get(oid, 0) for oid in reach.new_in(some, journals)) + _ROW_BYTES * len(some)
+        """What these rows add to those that were counted before them."""
+        needed = reach.new_in(some, [operations[row.number] for row in some if row.number in operations])
+        return sum(sizes.get(oid, 0) for oid in needed) + _ROW_BYTES * len(some)
 
-    cost(rows[-1:])
-    used = floor = cost([row for row in rows if row.number in keep])
-    groups: dict[tuple[bool, int], list[Checkpoint]] = defaultdict(list)
+    cost(rows[-1:])  # The budget is for history, so the present files do not count.
+    floor = cost([row for row in rows if row.number in keep])
+    # When protected rows fill the budget, dropping the last of the other history would free next to nothing.
+    room = max(budget - floor, floor * _LEAST_SHARE)
+    spare = _spare_steps(rows, is_solitary)
+    units: dict[tuple[bool, int], list[Checkpoint]] = defaultdict(list)
     for row in rows:
         if row.number not in keep:
-            groups[not row.is_step, row.group].append(row)
-    surplus: set[int] = set()
-    for key in sorted(groups, reverse=True):
-        used += cost(groups[key])
-        if used > budget * _SLACK:
-            surplus.update(row.number for row in groups[key])
-    return surplus if used > budget else set(), floor
+            units[row.number not in spare, _unit(row)].append(row)
+    surplus, used = Surplus(set(), set()), 0
+    for (is_essential, unit), members in sorted(units.items(), reverse=True):
+        used += cost(members)
+        if used > room * _SLACK:
+            surplus.rows.update(row.number for row in members)
+            if not is_essential:
+                surplus.merged.add(unit)
+    return surplus if used > room else Surplus(set(), set()), floor
 
 
-def prune(catalog: Catalog, rows: Iterable[Checkpoint], numbers: set[int]) -> None:
-    """Drop rows. A turn that loses steps is marked, since its changes can no longer be told from others'."""
-    starts = {call.start for row in rows if row.number in numbers for call in row.calls} - numbers
-    with catalog.transaction(durable=True):
-        for first in filter(None, map(catalog.row, starts)):
-            catalog.put(replace(first, coarse=True))
-        catalog.delete(numbers)
+def prune(catalog: Catalog, surplus: Surplus) -> int:
+    """Drop the rows that are not protected by now, and count them. The caller holds the store's lock."""
+    rows = {row.number: row for row in catalog.rows()}
+    doomed = (surplus.rows & rows.keys()) - protected(catalog, list(rows.values()))
+    staying = rows.keys() - doomed
+    changed = []
+    for start in surplus.merged & staying:
+        if (last := catalog.turn_end(start)) and last.number - 1 in doomed:
+            bare = replace(last, calls=(), before=None)
+            changed += credit([rows[start], bare], unknown_steps(start)) or [bare]
+    for row in [rows[number] for number in doomed if _unit(rows[number]) not in surplus.merged]:
+        # Any row can be the end of another turn's step. It then stays, as just that.
+        if call := next((call for call in row.calls if call.turn_start in staying), None):
+            first = rows[call.turn_start]
+            turn = {"session": first.session, "turn": first.turn, "turn_start": first.number}
+            changed.append(replace(row, kind="step", label=call.summary or call.tool, seq=None, **turn))
+            doomed.remove(row.number)
+    catalog.rewrite(changed, doomed)
+    return len(doomed)

@@ -169,6 +169,13 @@ class Snapshots:
         notes = self._notes(attributes[_NOTES][1]) if _NOTES in attributes else {}
         return Listing(self._tree(snapshot.tree), attributes, notes)
 
+    def names_in(self, snapshot: Snapshot, folder: RepoPath) -> list[bytes]:
+        """The names in one folder, left-out ones too."""
+        for name in folder.split(b"/") if folder else ():
+            snapshot = self.listing(snapshot).inside(name)
+        listing = self.listing(snapshot)
+        return [*listing.tree, *listing.notes]
+
     def own_objects(self, snapshot: Snapshot) -> list[Oid]:
         """The objects that describe one folder, without those of its files and subfolders."""
         notes = self._tree(snapshot.attributes).get(_NOTES)

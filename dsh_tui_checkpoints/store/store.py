@@ -22,6 +22,7 @@ from dsh_tui_checkpoints.store.catalog import CATALOG_FILE, LOG_FILE, Catalog
 from dsh_tui_checkpoints.store.objects import Inventory, Objects
 from dsh_tui_checkpoints.store.records import ID_PREFIX, Checkpoint
 from dsh_tui_checkpoints.store.snapshot import Snapshots
+from dsh_tui_checkpoints.store.upgrade import upgrade
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -37,7 +38,7 @@ class _Packs(msgspec.Struct):
 
 
 class Store:
-    """Reading makes no store; the first `locked()` does."""
+    """The repository and catalog of one workspace. Reading makes no store; the first `locked()` does."""
 
     def __init__(self, root: Path, workspace: Path) -> None:
         self.root = root
@@ -48,17 +49,19 @@ class Store:
         self.mutex = threading.RLock()
         self.epoch = ""
         """Changes whenever objects may have gone. What was learned under another epoch must be checked again."""
-        self._held = False
-        self._entered: Catalog | None = None  # while the lock is held, no other process can replace the catalog
+        self._gc_mutex = threading.RLock()
+        self.is_locked = False
+        self._entered: Catalog | None = None  # While the lock is held, no other process can replace the catalog.
         self._catalog_file = str(self.folder / CATALOG_FILE)
         self._catalog: Catalog | None = None
         self._catalog_inode: int | None = None
         self._opening = threading.RLock()
 
     def exists(self) -> bool:
-        return self.folder.is_dir()
+        with store_errors(self.folder):
+            return self.folder.is_dir()
 
-    def lock_file(self, purpose: str) -> "BaseFileLock":
+    def _lock_file(self, purpose: str) -> "BaseFileLock":
         """A lock that the system frees when its holder dies. It lies outside the store, which may be removed."""
         from filelock import FileLock
 
@@ -67,12 +70,22 @@ class Store:
 
     @cached_property
     def _lock(self) -> "BaseFileLock":
-        return self.lock_file("write")
+        return self._lock_file("write")
+
+    @cached_property
+    def _gc_lock(self) -> "BaseFileLock":
+        return self._lock_file("gc")
+
+    @contextmanager
+    def collecting(self, *, wait: bool = True) -> Iterator[None]:
+        """Be the only one who may remove objects. Take this before `locked`. Can be nested."""
+        with self._gc_mutex, store_errors(self.folder), self._gc_lock.acquire(blocking=wait):
+            yield
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """The lock alone, for work on a store that may not open."""
-        with self.mutex, store_errors():
+        with self.mutex, store_errors(self.folder):
             try:
                 self._lock.acquire(_LOCK_SECONDS, poll_interval=0.001)
             except TimeoutError as error:
@@ -87,11 +100,11 @@ class Store:
     def locked(self) -> Iterator[None]:
         """Hold the store, with its packs as they are expected to be. Can be nested."""
         with self.mutex:
-            if self._held:
+            if self.is_locked:
                 yield
                 return
             with self.exclusive():
-                self._held = True
+                self.is_locked = True
                 try:
                     known = self._enter()
                     yield
@@ -102,7 +115,7 @@ class Store:
                         self.objects.discard()
                     raise
                 finally:
-                    self._held, self._entered = False, None
+                    self.is_locked, self._entered = False, None
 
     def _enter(self) -> _Packs:
         if self._inode() is None and not self.exists():
@@ -161,7 +174,10 @@ class Store:
 
     @property
     def catalog(self) -> Catalog:
-        """Opened again if another process replaced or removed it, and rebuilt if it is lost."""
+        """Opened again if another process replaced or removed it, and rebuilt if it is lost.
+
+        A store of an earlier format has no catalog under this format's name, so this is also where it is upgraded.
+        """
         if entered := self._entered:
             return entered
         try:
@@ -172,17 +188,17 @@ class Store:
                 if self._catalog is None or inode != self._catalog_inode:
                     self._close_catalog()
                     if inode is not None:
-                        repository.workspace_of(self.folder)
+                        repository.describe(self.folder)  # This refuses a newer format.
                     self._catalog, self._catalog_inode = Catalog(None if inode is None else self.folder), inode
                 return self._catalog
         except (OSError, sqlite3.Error):
-            with store_errors():
+            with store_errors(self.folder):
                 raise
 
     def rebuild_catalog(self, *, only_if_lost: bool = False) -> int | None:
         with self.exclusive():
             if not only_if_lost or self._inode() is None:
-                repository.workspace_of(self.folder)
+                upgrade(self.folder)
                 self._close_catalog()
                 Catalog.rebuild(self.folder)
             return self._inode()
@@ -202,12 +218,8 @@ class Store:
     def revision(self) -> tuple[int, int]:
         """Changes whenever any process adds or changes a record."""
         newest = self.catalog.newest()
-        with store_errors():
+        with store_errors(self.folder):
             return (newest.number, (self.folder / LOG_FILE).stat().st_size) if newest else (0, 0)
-
-    def row_named(self, id: str) -> Checkpoint | None:
-        """The row with an id that we wrote ourselves, unless it was pruned."""
-        return self.catalog.row(int(id.removeprefix(ID_PREFIX)))
 
     def find(self, name: str, *, hashes: bool = True) -> Checkpoint:
         """The row with this id, or the newest with this hash or safety branch."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from dsh_tui_checkpoints.store.files import write_atomically
+from dsh_tui_checkpoints.base.files import write_atomically
 from dsh_tui_checkpoints.store.snapshot import EMPTY, Snapshot
 
 CACHE_FILE = "stat-cache"

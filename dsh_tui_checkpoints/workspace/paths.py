@@ -1,20 +1,21 @@
 """Paths that a caller names."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import accumulate
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert
-from dsh_tui_checkpoints.base.types import parents
+from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.workspace.disk import is_version_control
 
 PathLike = str | os.PathLike[str]
 
 
-def relative(root: bytes, path: PathLike) -> bytes:
+def relative(root: bytes, path: PathLike) -> RepoPath:
     """`path` as it is stored; empty for the whole workspace. Refuses one that could lead elsewhere."""
     pure, text = PurePath(path), os.fspath(path)
     try:
@@ -29,13 +30,34 @@ def relative(root: bytes, path: PathLike) -> bytes:
     elif any(os.path.islink(folder[:-1]) for folder in folders[1:]):
         message = _("{path} leads through a symlink. Name the link itself, or the real path.")
     else:
-        return b"/".join(names)
+        return RepoPath(b"/".join(names))
     raise CheckpointError("bad-path", message.format(path=inert(text[:200]) or '""'))
 
 
-def is_within(path: bytes, chosen: Collection[bytes]) -> bool:
-    return path in chosen or b"" in chosen or any(folder in chosen for folder in parents(path))
+def choose(root: bytes, paths: Iterable[PathLike]) -> set[RepoPath]:
+    return {relative(root, path) for path in _each(paths)}
 
 
-def choose(root: bytes, paths: Iterable[PathLike]) -> set[bytes]:
-    return {relative(root, path) for path in ([paths] if isinstance(paths, str) else paths)}
+def _each(paths: Iterable[PathLike]) -> Iterable[PathLike]:
+    """One path in place of a list would otherwise be read letter by letter."""
+    return [paths] if isinstance(paths, str | os.PathLike) else paths
+
+
+def written_through(workspace: Path, paths: Iterable[PathLike]) -> tuple[RepoPath, ...]:
+    """The paths in the workspace that a tool changes by writing to these: each name, and what a symlink there leads to."""
+    found: dict[RepoPath, None] = {}
+    for path in _each(paths):
+        with suppress(ValueError):  # A path outside the workspace, or one that no file can have, changes nothing in it.
+            given = workspace / path
+            for real in (os.path.realpath(given), os.path.join(os.path.realpath(given.parent), given.name)):
+                found[RepoPath(b"/".join(map(os.fsencode, Path(real).relative_to(workspace).parts)))] = None
+    return tuple(found)
+
+
+def real_folder(path: PathLike) -> Path:
+    """A workspace's real path, which is what its store goes by."""
+    try:
+        return Path(os.path.realpath(path))
+    except (OSError, ValueError) as error:  # The current folder has been removed, or the name holds a NUL.
+        message = _("{folder} is not a folder. Check the path.")
+        raise CheckpointError("bad-workspace", message.format(folder=inert(os.fspath(path)))) from error

@@ -3,21 +3,25 @@
 import errno
 import os
 import stat
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base.types import Oid, RepoPath, SkipReason, folder_of
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_folder
 from dsh_tui_checkpoints.workspace.disk import Disk
 
 _OWNER_ALL = 0o700
+
+Statuses = dict[RepoPath, os.stat_result | None]
+"""Each path as it was found when it was last read."""
 
 
 class _ChangedError(Exception):
     """The path is no longer as it was when it was read."""
 
 
-def _temporary(root: bytes, path: bytes, token: str) -> bytes:
+def _temporary(root: bytes, path: RepoPath, token: str) -> bytes:
     return b"%b%b.dsh-checkpoints-%b.tmp" % (root, path[: path.rfind(b"/") + 1], token.encode())
 
 
@@ -26,7 +30,7 @@ def remove_temporaries(root: bytes, writes: Iterable[Difference], token: str) ->
     disk = Disk(root)
     for temporary in {_temporary(b"", write.path, token) for write in writes}:
         with suppress(OSError):
-            if disk.status(temporary):
+            if disk.status(RepoPath(temporary)):
                 os.unlink(root + temporary)
 
 
@@ -37,10 +41,8 @@ class Writer:
     a write by another program in the microseconds between them would be lost.
     """
 
-    def __init__(
-        self, root: bytes, token: str, seen: Mapping[bytes, os.stat_result | None], content: Callable[[bytes], bytes]
-    ) -> None:
-        self.skipped: dict[bytes, str] = {}
+    def __init__(self, root: bytes, token: str, seen: Statuses, content: Callable[[Oid], bytes]) -> None:
+        self.skipped: dict[RepoPath, SkipReason] = {}
         self._root = root
         self._token = token
         self._seen = dict(seen)
@@ -48,7 +50,7 @@ class Writer:
         self._unlinked: set[int] = set()
         self._disk = Disk(root)
 
-    def run(self, writes: list[Difference]) -> None:
+    def run(self, writes: Sequence[Difference]) -> None:
         """Removals come first, so that a name can change its kind or only its case."""
         for write in writes:
             if write.old and is_folder(write.old) and write.old.mode & _OWNER_ALL != _OWNER_ALL:
@@ -65,7 +67,7 @@ class Writer:
             if final and is_folder(final):
                 self._attempt(self._set_mode, path, final)
 
-    def _attempt(self, step: Callable[[bytes, Entry], None], path: bytes, entry: Entry) -> None:
+    def _attempt(self, step: Callable[[RepoPath, Entry], None], path: RepoPath, entry: Entry) -> None:
         try:
             step(path, entry)
         except (_ChangedError, FileExistsError, FileNotFoundError):
@@ -78,7 +80,7 @@ class Writer:
             else:
                 raise
 
-    def _confirm(self, path: bytes) -> None:
+    def _confirm(self, path: RepoPath) -> None:
         was, now = self._seen[path], self._disk.status(path)
         # Replacing one name of a hard-linked file moves the change time of the others.
         start = 1 if was and was.st_ino in self._unlinked else 0
@@ -88,12 +90,12 @@ class Writer:
             self._unlinked.add(was.st_ino)
         system.make_replaceable(self._root + path)
 
-    def _confirm_parent(self, path: bytes) -> None:
-        folder = path.rpartition(b"/")[0]
+    def _confirm_parent(self, path: RepoPath) -> None:
+        folder = folder_of(path)
         if folder and not self._disk.is_folder(folder):
             raise _ChangedError
 
-    def _remove(self, path: bytes, old: Entry) -> None:
+    def _remove(self, path: RepoPath, old: Entry) -> None:
         if blob_of(old):
             self._confirm(path)
             os.unlink(self._root + path)
@@ -102,16 +104,16 @@ class Writer:
             os.rmdir(self._root + path)
         self._seen[path] = None
 
-    def _make_folder(self, path: bytes, _new: Entry) -> None:
+    def _make_folder(self, path: RepoPath, _new: Entry) -> None:
         self._confirm_parent(path)
         os.mkdir(self._root + path, _OWNER_ALL)
 
-    def _set_mode(self, path: bytes, entry: Entry) -> None:
+    def _set_mode(self, path: RepoPath, entry: Entry) -> None:
         if not self._disk.is_folder(path):
             raise _ChangedError
         os.chmod(self._root + path, stat.S_IMODE(entry.mode))
 
-    def _replace(self, path: bytes, new: Entry) -> None:
+    def _replace(self, path: RepoPath, new: Entry) -> None:
         self._confirm_parent(path)
         temporary = _temporary(self._root, path, self._token)
         try:

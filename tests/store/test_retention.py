@@ -3,9 +3,9 @@
 import os
 import time
 
+from dsh_tui_checkpoints.base.files import tree_size
 from dsh_tui_checkpoints.recording import upkeep
 from dsh_tui_checkpoints.store import gc, retention
-from dsh_tui_checkpoints.store.files import tree_size
 from tests.support import Agent, cli, eventually, fsck, git, refused, write
 
 

@@ -1,4 +1,4 @@
-"""Small helpers for the store's own files."""
+"""Small helpers for our own files: the store's, and the installed plugin's."""
 
 import os
 import shutil

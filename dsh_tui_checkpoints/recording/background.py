@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -10,10 +11,16 @@ from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.logs import log, start_logging
 from dsh_tui_checkpoints.base.settings import Settings
+from dsh_tui_checkpoints.recording.ownership import is_solitary
 from dsh_tui_checkpoints.store import gc
 from dsh_tui_checkpoints.store.store import Store
 
 _ENTRY = f"import sys, {__name__} as background; background.run(*sys.argv[1:])"
+
+
+def collect(store: Store, settings: Settings, *, wait: bool = True) -> gc.Collected:
+    """Run `gc` in this process."""
+    return gc.collect(store, settings, partial(is_solitary, store.snapshots), wait=wait)
 
 
 def start(store: Store, settings: Settings) -> subprocess.Popen[bytes]:
@@ -26,7 +33,7 @@ def run(workspace: str, settings_json: str) -> None:
     settings = msgspec.json.decode(settings_json, type=Settings)
     store = Store(settings.store_root, Path(workspace))
     try:
-        log.info("gc of %s: %s", store.folder, gc.collect(store, settings, wait=False))
+        log.info("gc of %s: %s", store.folder, collect(store, settings, wait=False))
     except CheckpointError as error:
         log.warning("gc of %s did not finish: %s", store.folder, error)
         sys.exit(1)

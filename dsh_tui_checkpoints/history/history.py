@@ -1,0 +1,83 @@
+"""What the questions about one workspace's history have in common."""
+
+from collections.abc import Callable, Collection
+from contextlib import nullcontext
+from typing import TypeVar
+
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import names
+from dsh_tui_checkpoints.base.types import RepoPath, is_within
+from dsh_tui_checkpoints.history import changes
+from dsh_tui_checkpoints.history.changes import Change, ChangeList, LineCounter
+from dsh_tui_checkpoints.history.contents import Contents
+from dsh_tui_checkpoints.history.renames import Renames
+from dsh_tui_checkpoints.history.timeline import Present, Timeline
+from dsh_tui_checkpoints.recording.closing import close_if_overdue
+from dsh_tui_checkpoints.recording.tracker import Tracker
+from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot
+from dsh_tui_checkpoints.workspace.paths import PathLike, choose
+
+T = TypeVar("T")
+
+
+class History:
+    """Holds the timeline and the caches, and makes lists of changes between two states."""
+
+    def __init__(self, tracker: Tracker) -> None:
+        self.tracker = tracker
+        self.store = tracker.store
+        self.timeline = Timeline(self.store)
+        self.renames = Renames()
+        self._counter = LineCounter()
+
+    def present(self) -> Present:
+        return Present(self.tracker.look(), self.tracker.running_calls())
+
+    def about_now(self, question: Callable[["History", RepoPath], T], path: RepoPath) -> T:
+        """Answer a long question that starts from the present state, without making recording wait for it."""
+        close_if_overdue(self.tracker)
+        try:
+            return question(self, path)
+        except CheckpointError as error:
+            if error.code != "damaged":
+                raise
+        with self.tracker.locked():  # A new row, or `gc`, may only have dropped what the first attempt was reading.
+            return question(self, path)
+
+    def contents(self) -> Contents:
+        return Contents(self.tracker)
+
+    def listing(self, files: list[Change], contents: Contents) -> ChangeList:
+        return ChangeList(files, contents, self._counter)
+
+    def choose(self, paths: Collection[PathLike], *snapshots: Snapshot) -> set[RepoPath]:
+        """The paths that a caller names. Each must be in one of `snapshots`, so that a typo does not read as no change."""
+        chosen = choose(self.tracker.root, paths)
+        entry = self.store.snapshots.entry
+        if unknown := sorted(path for path in chosen if path and not any(entry(each, path) for each in snapshots)):
+            message = _("{files}: no such path on either side. Paths are relative to the workspace.")
+            raise CheckpointError("bad-path", message.format(files=names(unknown)))
+        return chosen
+
+    def compare(self, old: Snapshot, new: Snapshot | None, paths: Collection[PathLike] | None = None) -> ChangeList:
+        """From one state to another, or with None to the workspace as it is now."""
+        contents = self.contents()
+        with nullcontext() if new else self.tracker.locked():  # The next row would drop the trees that were looked at.
+            end = new or self.tracker.look()
+            differences = self.store.snapshots.compare(old, end)
+            chosen = None if paths is None else self.choose(paths, old, end)
+        if new is None:
+            contents.note_present((path, now) for path, _was, now in differences)
+        return self._of(differences, contents, chosen)
+
+    def leading_to(self, row: Checkpoint) -> ChangeList:
+        """What changed between the row before and this one."""
+        previous = self.store.catalog.last_state(before=row.number)
+        return self.compare(row.before or (previous or row).snapshot, row.snapshot)
+
+    def _of(self, differences: list[Difference], contents: Contents, chosen: set[RepoPath] | None) -> ChangeList:
+        wanted = differences if chosen is None else [each for each in differences if is_within(each.path, chosen)]
+        moves = self.renames.among(differences, contents.read) if wanted else {}
+        return self.listing(changes.of_files(wanted, moves) + changes.of_unsaved(wanted), contents)

@@ -1,0 +1,65 @@
+"""dsh's sessions and tools, translated for the recorder. A new tool's name goes into one of the tables here."""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from dsh_tui_checkpoints.base.text import storable
+from dsh_tui_checkpoints.checkpoints import Conversation
+
+TOOL_NAME = "workspace_checkpoint"
+_FILE_TOOLS = {"write": "file_path", "edit": "file_path", "str_replace_editor": "path"}
+"""Each writes only the path in this argument. A tool that is in neither table counts as a command."""
+_HARMLESS_TOOLS = {
+    *("read", "read_image", "glob", "grep", "web_search", "web_fetch", "todo_write", "skill", "lsp", TOOL_NAME),
+    *("get_goal", "create_goal", "update_goal", "ask_user_question", "exit_plan_mode"),
+}
+"""These write no files, and some wait long for the user, who may be editing meanwhile."""
+_HARMLESS_PREFIX = "session_"
+
+
+class SessionInfo(Struct, frozen=True):
+    """A session as the plugin describes it."""
+
+    id: str
+    cwd: str
+    parent: str | None = None
+    inherited: int = 0
+    subagent: bool = False
+
+    @property
+    def conversation(self) -> Conversation:
+        return Conversation(self.id, self.parent, self.inherited, self.subagent)
+
+
+class ToolCall(Struct, frozen=True):
+    """A tool call as the plugin describes it, with only those arguments that name a path or a command."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any] = {}
+
+
+class Step(NamedTuple):
+    """The arguments of `Recorder.begin_step`."""
+
+    call_id: str
+    tool: str
+    summary: str
+    paths: list[str] | None
+
+
+def step_of(call: ToolCall, session: SessionInfo, workspace: Path) -> Step | None:
+    """None for a tool that writes no files."""
+    if call.name in _HARMLESS_TOOLS or call.name.startswith(_HARMLESS_PREFIX):
+        return None
+    named = call.arguments.get(_FILE_TOOLS.get(call.name, ""))
+    if isinstance(named, str) and "\0" not in named:
+        path = os.path.join(session.cwd, storable(named, 4096))
+        real = Path(os.path.realpath(path))
+        shown = real.relative_to(workspace) if real.is_relative_to(workspace) else real
+        return Step(call.id, call.name, shown.as_posix(), [path])
+    texts = (value for key in ("command", "description") if isinstance(value := call.arguments.get(key), str))
+    return Step(call.id, call.name, next(texts, ""), None)

@@ -1,0 +1,120 @@
+"""What is said about a changed file, and about a list of them."""
+
+import stat
+
+from dsh_tui_checkpoints.base.language import _, ngettext
+from dsh_tui_checkpoints.base.text import first_line, quote
+from dsh_tui_checkpoints.base.types import SkipReason
+from dsh_tui_checkpoints.checkpoints import Change, Origin
+from dsh_tui_checkpoints.presenting.row_words import operation_name
+
+LETTERS = {
+    "added": "A",
+    "deleted": "D",
+    "modified": "M",
+    "renamed": "R",
+    "mode": "M",
+    "skipped": "!",
+    "conflict": "C",
+    "kept": "=",
+}
+
+
+def count(number: int) -> str:
+    return ngettext("{count} file", "{count} files", number).format(count=number)
+
+
+def reason(code: SkipReason) -> str:
+    texts: dict[SkipReason, str] = {
+        "ignored": _("ignored, so not saved"),
+        "off-limits": _("version control or dsh's own folder"),
+        "too-large": _("over maxFileBytes, so not restorable"),
+        "over-limit": _("past maxWorkspaceFiles or maxWorkspaceBytes, so not saved"),
+        "unreadable": _("unreadable, so not saved"),
+        "special": _("not a regular file"),
+        "forgotten": _("forgotten on request"),
+        "blocked": _("something that has to stay is in its place"),
+        "conflict": _("conflicts with later changes"),
+        "changed": _("changed since"),
+        "denied": _("the system refused the write"),
+        "in-use": _("a running program is writing it; stop that program to put it back"),
+        "database-in-use": _("a running program has this database open; stop that program to put it back"),
+        "database": _("the database's -wal or -journal file cannot go back with it"),
+        "overlap": _("another session's tool may have written it"),
+        "after-turn": _("last changed after the turn had ended"),
+        "moved": _("it looks like a file that the turn made, moved here since"),
+    }
+    return texts.get(code, code)
+
+
+def origin(source: Origin) -> str:
+    doubt = {
+        "command": _("doubtful: changed while this ran"),
+        "coarse": _("doubtful: the turn's steps are not known"),
+        "overlap": _("doubtful: another turn's tool ran at the same time"),
+        "after-turn": _("doubtful: changed after the turn had ended"),
+    }.get(source.doubt)
+    call = f"{first_line(source.call.tool)}: {first_line(source.call.summary)[:60]}" if source.call.tool else ""
+    call = call.removesuffix(": ")
+    return f"{doubt} ({call})" if doubt and call else doubt or call
+
+
+def path_of(change: Change) -> str:
+    path = quote(change.path + "/" if change.is_folder else change.path)
+    return f"{quote(change.old_path)} → {path}" if change.old_path else path
+
+
+def _causes_of_conflict(change: Change) -> list[str]:
+    said = []
+    if change.turns:
+        said.append(_("conflicts with turn {turns}").format(turns=", ".join(map(str, change.turns))))
+    if change.outside:
+        said.append(_("conflicts with an edit outside any turn"))
+    if change.operation:
+        said.append(_("conflicts with the {operation}").format(operation=operation_name(change.operation)))
+    return said or [reason("conflict")]
+
+
+def notes(change: Change, *, planned: bool) -> list[str]:
+    """All that there is to say about a change, beyond its path and line counts."""
+    old, new = change.old, change.new
+    said = []
+    if change.outside and change.is_written:
+        said.append(_("edited outside a turn"))
+    if change.reason:
+        skipped = _("left unless you pick it: {reason}") if change.optional else _("skipped: {reason}")
+        said.append(skipped.format(reason=reason(change.reason)))
+    elif change.status == "conflict":
+        said += _causes_of_conflict(change)
+    elif change.status == "kept":
+        said.append(_("kept: changed during the turn, but not by its tools"))
+    elif change.status == "deleted":
+        said.append(_("will be deleted") if planned else _("deleted"))
+    if change.optional and not new:
+        said.append(_("picking it deletes it"))
+    if change.binary:
+        said.append(_("binary"))
+    if old and new and stat.S_IFMT(old.mode) != stat.S_IFMT(new.mode):
+        said.append(_("becomes a symlink") if stat.S_ISLNK(new.mode) else _("becomes a file"))
+    elif old and new and old.mode != new.mode:
+        said.append(_("mode {old:o} → {new:o}").format(old=stat.S_IMODE(old.mode), new=stat.S_IMODE(new.mode)))
+    sources = list(dict.fromkeys(map(origin, sorted(change.origins, key=lambda source: not source.doubt))))
+    return said + sources[:3] + ["…"] * (len(sources) > 3)
+
+
+def line_totals(changes: list[Change]) -> str:
+    added, removed = sum(change.added or 0 for change in changes), sum(change.removed or 0 for change in changes)
+    return f"+{added} −{removed}"
+
+
+def summary(changes: list[Change], *, counted: bool = True) -> str:
+    written = [change for change in changes if change.is_written]
+    parts = [f"{count(len(written))} {line_totals(written)}" if counted else count(len(written))]
+    for number, text in (
+        (sum(change.status == "deleted" for change in written), _("{count} deleted")),
+        (sum(change.outside for change in written), _("{count} edited outside a turn")),
+        (sum(change.status == "skipped" for change in changes), _("{count} skipped")),
+        (sum(change.status == "conflict" for change in changes), _("{count} in conflict")),
+    ):
+        parts += [text.format(count=number)] * bool(number)
+    return " · ".join(parts)

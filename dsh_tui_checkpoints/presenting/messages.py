@@ -1,0 +1,59 @@
+"""The sentences about plans, their outcomes and the store."""
+
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import names, size
+from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Plan, Restored
+from dsh_tui_checkpoints.presenting import file_words, row_words
+
+
+def heading(plan: Plan) -> str:
+    if plan.finishes:
+        return _("Finish the restore that began at {id}").format(id=plan.target.id)
+    if plan.action == "revert":
+        return _("Take out turn {turn}").format(turn=plan.target.turn)
+    if plan.action == "undo":
+        return _("Undo the restore that began at {id}").format(id=plan.target.id)
+    return _("Restore {name}").format(name=row_words.name(plan.target))
+
+
+def outcome(restored: Restored) -> str:
+    if restored.safety:
+        text = _("Wrote {files}; the state before is {id}.")
+        text = text.format(files=file_words.count(len(restored.written)), id=restored.safety.id)
+    else:
+        text = _("Nothing was written.")
+    return text + " " + _("Skipped {count}.").format(count=len(restored.skipped)) if restored.skipped else text
+
+
+def interruption(checkpoints: Checkpoints) -> str | None:
+    """What to do about the last restore or bisect, if it did not finish."""
+    if (row := checkpoints.interrupted()) is None:
+        return None
+    if checkpoints.operations(since=row.number)[0].kind == "bisect":
+        return _("A bisect has not finished. `dsh-checkpoints undo` brings back the files of {id}.").format(id=row.id)
+    return _("A restore was interrupted. Run `dsh-checkpoints undo`, or `dsh-checkpoints restore --finish`.")
+
+
+def progress(done: int, total: int) -> str:
+    return _("Saving files: {done:,} of {total:,}").format(done=done, total=total)
+
+
+def over_budget(checkpoints: Checkpoints) -> str | None:
+    taken, budget = checkpoints.status().protected_bytes, checkpoints.settings.max_store_bytes
+    text = _(
+        "Checkpoints that are never pruned take {taken}, over maxStoreBytes ({budget}). Raise it, or use `forget`."
+    )
+    return text.format(taken=size(taken), budget=size(budget)) if taken > budget else None
+
+
+def saved(row: Checkpoint) -> str:
+    return _("Saved {id}: {name}").format(id=row.id, name=row_words.title(row))
+
+
+def turn_status(row: Checkpoint, changes: list[Change]) -> str:
+    changed = (
+        f"{file_words.count(len(changes))} {file_words.line_totals(changes)}" if changes else _("no files changed")
+    )
+    unsaved = [change.path for change in changes if not change.is_written]
+    left_out = " · " + _("not saved: {paths}").format(paths=names(unsaved, 3)) if unsaved else ""
+    return f"⟲ {row_words.turn_number(row)}: {changed}{left_out} · /checkpoints"

@@ -1,0 +1,205 @@
+"""Records one session's turns and steps. The hosts, `run` and the Python API all record through this."""
+
+import os
+import time
+from collections.abc import Collection
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from dsh_tui_checkpoints.base.system import Process
+from dsh_tui_checkpoints.base.text import storable
+from dsh_tui_checkpoints.recording import activity, closing, sessions
+from dsh_tui_checkpoints.recording.closing import recording
+from dsh_tui_checkpoints.recording.tracker import Tracker
+from dsh_tui_checkpoints.store.records import Activity, Call, Checkpoint, Operation, Session
+from dsh_tui_checkpoints.workspace.paths import PathLike, written_through
+
+_WHOLE_TURN = "whole turn"
+
+
+class Conversation(NamedTuple):
+    """A session as its host describes it. A fork shares its parent's events below the number `inherited`."""
+
+    id: str
+    parent: str | None = None
+    inherited: int = 0
+    subagent: bool = False
+
+
+class Recorder:
+    """Every method can be repeated, and by a new recorder, since a host resends the events that a crash swallowed."""
+
+    def __init__(self, tracker: Tracker, conversation: Conversation, owner: Process | None) -> None:
+        """A turn counts as running while the process `owner` lives. That is this one, unless another is given."""
+        self._tracker = tracker
+        self._store = tracker.store
+        self._conversation = conversation
+        self._id = conversation.id
+        self._owner = owner or Process.of(os.getpid())
+        self._turn_start: int | None = None  # Programs may run several turns at once under one session's name.
+
+    # The session
+
+    def open(self) -> Checkpoint | None:
+        """The host has opened the session. If a rewind has just made it, returns the row before the turn cut off."""
+        with recording(self._tracker):
+            is_new = self._store.catalog.session(self._id) is None
+            cut = self._register() if is_new else None
+            if is_new and not self._conversation.subagent and not self._conversation.parent:
+                self._tracker.record("baseline", session=self._id)
+            elif not self._conversation.subagent:
+                self._tracker.record_change()
+            return cut
+
+    def _register(self) -> Checkpoint | None:
+        catalog, (_id, parent_id, inherited, subagent) = self._store.catalog, self._conversation
+        newest, parent = catalog.newest(), catalog.session(parent_id) if parent_id else None
+        cut = sessions.cut_off(catalog, parent.id, inherited) if parent and not subagent else None
+        # A fork with the whole conversation still has to hear what its parent has not. Others start with no news.
+        reported = parent.reported_up_to if parent and not cut else newest.number if newest else 0
+        catalog.put(Session(self._id, parent_id, inherited, self._parents_turn() if subagent else None, reported))
+        return cut
+
+    def _parents_turn(self) -> int | None:
+        catalog, parent_id = self._store.catalog, self._conversation.parent or ""
+        parent, first = catalog.session(parent_id), catalog.last_turn_start(parent_id)
+        return parent.parent_turn if parent and parent.parent_turn else first.number if first else None
+
+    def take_unreported(self) -> list[Operation]:
+        """The operations that the model has yet to hear of. This does not wait for the store's lock."""
+        catalog = self._store.catalog
+        session = catalog.session(self._id)
+        found = catalog.operations(session.reported_up_to + 1) if session and not session.parent_turn else []
+        if session and found:
+            catalog.put(replace(session, reported_up_to=found[-1].safety))
+        return [operation for operation in found if operation.kind != "trial"]
+
+    # Turns
+
+    def _turn(self, session: str | None = None) -> Activity | None:
+        turns = (each for each in self._store.catalog.running() if not each.call)
+        if session:
+            return next((each for each in turns if each.session == session), None)
+        return next(
+            (each for each in turns if each.session == self._id and self._turn_start in (None, each.turn_start)), None
+        )
+
+    def begin_turn(self, number: int, seq: int) -> None:
+        """A host has begun a turn, with its event `seq`. The turn will own only what its steps change."""
+        with recording(self._tracker):
+            catalog = self._store.catalog
+            if catalog.session(self._id) is None:
+                self._register()
+            if self._conversation.subagent:
+                self._join_parents_turn()
+                return
+            first = catalog.last_turn_start(self._id)
+            if first and first.seq == seq:
+                catalog.begin(Activity(self._id, first.number, self._owner, time.time()))
+                return
+            if unended := self._turn():
+                ended = activity.last_sign_of_life(unended, catalog.running())
+                closing.close_abandoned(self._tracker, [activity.Abandoned(unended, ended, host_died=True)])
+            self._start(number, "", seq)
+
+    def _join_parents_turn(self) -> None:
+        """A subagent works for the turn that its parent is running, or else for the one that started it."""
+        catalog = self._store.catalog
+        session = catalog.session(self._id)
+        parent_is_running = self._conversation.parent and self._turn(self._conversation.parent)
+        if session and (start := self._parents_turn() if parent_is_running else session.parent_turn):
+            catalog.put(replace(session, parent_turn=start))
+            catalog.begin(Activity(self._id, start, self._owner, time.time()))
+
+    def begin_own_turn(self, prompt: str) -> Checkpoint:
+        """A program has begun a turn. Until it has a step, the turn owns all that changes."""
+        with recording(self._tracker):
+            previous = self._store.catalog.last_turn_start(self._id)
+            first = self._start((previous.turn or 0) + 1 if previous else 1, prompt, None)
+            self._turn_start = first.number
+            return first
+
+    def _start(self, number: int, prompt: str, seq: int | None) -> Checkpoint:
+        catalog = self._store.catalog
+        first = self._tracker.draft("pre-turn", label=prompt, session=self._id, turn=number, seq=seq)
+        first = replace(first, turn_start=first.number)
+        turn = Activity(self._id, first.number, self._owner, first.time)
+        with catalog.transaction():
+            catalog.put(first)
+            catalog.begin(turn)
+            if seq is None:
+                catalog.begin(replace(turn, call=Call(_WHOLE_TURN, first.number, "run", storable(prompt, 200))))
+        return first
+
+    def set_prompt(self, text: str) -> None:
+        with self._tracker.locked():
+            turn = self._turn()
+            first = turn and self._store.catalog.row(turn.turn_start)
+            if first and first.session == self._id and not first.label:
+                self._store.catalog.put(replace(first, label=storable(text)))
+
+    def stop_waiting(self, *, early_at: float | None = None) -> None:
+        """The host lets the turn's tools run unheld. `early_at` is when, if even the first checkpoint was not done."""
+        with self._tracker.locked():
+            catalog = self._store.catalog
+            if turn := self._turn():
+                closing.lose_steps(self._tracker, turn)
+                if early_at and (first := catalog.row(turn.turn_start)):
+                    catalog.put(replace(first, late=True))
+            baseline = catalog.baseline(self._id)
+            if early_at and baseline and baseline.time >= early_at:
+                catalog.put(replace(baseline, late=True))
+
+    def end_turn(self, *, late_since: float | None = None, steps_lost: bool = False) -> Checkpoint | None:
+        """Returns the turn's last row, unless it is a subagent's. If that fails, the turn is over all the same.
+
+        `late_since` is when the turn ended, if that was a while ago. `steps_lost` says that recording a step failed.
+        """
+        turn = self._turn()
+        if turn is None:
+            return None
+        try:
+            with recording(self._tracker):
+                if self._turn() is None:  # It was over already, and has been closed just now.
+                    return None
+                if steps_lost:
+                    closing.lose_steps(self._tracker, turn)
+                if late_since:
+                    closing.contest_later_changes(self._tracker, turn, late_since)
+                return closing.close(self._tracker, turn, late=bool(late_since))
+        except BaseException:
+            activity.mark_ended(self._store, turn, steps_lost=steps_lost)
+            raise
+
+    # Steps
+
+    def begin_step(self, call_id: str, tool: str, summary: str, paths: Collection[PathLike] | None) -> None:
+        """A tool is about to run. A file tool gives all the `paths` that it may write."""
+        named = None if paths is None else written_through(self._tracker.path, paths)
+        with recording(self._tracker):
+            if turn := self._turn():
+                self._stop_owning_everything(turn)
+                self._tracker.record_change()
+                call = Call(storable(call_id), turn.turn_start, storable(tool, 80), storable(summary, 200), named)
+                self._store.catalog.begin(replace(turn, began=time.time(), call=call))
+
+    def _running_call(self, turn: Activity | None, call_id: str) -> Activity | None:
+        calls = activity.calls_of(turn, self._store.catalog.running()) if turn else []
+        return next((each for each in calls if each.call and each.call.id == call_id), None)
+
+    def _stop_owning_everything(self, turn: Activity) -> None:
+        """A program's turn has its first step, so what changed before that was not the turn's after all."""
+        catalog = self._store.catalog
+        if whole := self._turn_start and self._running_call(turn, _WHOLE_TURN):
+            with catalog.transaction():
+                catalog.end(whole)
+                for row in catalog.rows(turn.turn_start):
+                    if whole.call in row.calls:
+                        catalog.put(replace(row, calls=tuple(call for call in row.calls if call != whole.call)))
+
+    def end_step(self, call_id: str) -> None:
+        if call := self._running_call(self._turn(), storable(call_id)):
+            with recording(self._tracker):
+                self._tracker.record_change()
+                self._store.catalog.end(call)

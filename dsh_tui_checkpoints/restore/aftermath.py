@@ -1,0 +1,84 @@
+"""What became of the files that a turn wrote: where each is now, and who changed it since."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.history.merge import take_out
+from dsh_tui_checkpoints.history.net import NetPath
+from dsh_tui_checkpoints.history.timeline import Interval, State, folders_of
+from dsh_tui_checkpoints.restore.builder import PlanBuilder
+from dsh_tui_checkpoints.restore.plan import Conflict
+from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of
+
+
+@dataclass
+class Trail:
+    """One file's way from the turn to now."""
+
+    written: NetPath
+    place: RepoPath
+    during: list[tuple[Interval, Difference]] = field(default_factory=list)
+    """Changes by others before the turn's last write to it."""
+    after: list[tuple[Interval, Difference]] = field(default_factory=list)
+
+    def is_after(self, interval: Interval) -> bool:
+        last = self.written.last_step.row
+        return last is not None and not interval.is_within(last.number)
+
+
+def follow(builder: PlanBuilder, turn_start: int, written: Collection[NetPath]) -> dict[RepoPath, Trail]:
+    """One pass over the later history serves all the files. Only those that are missing now are followed elsewhere."""
+    if not written:
+        return {}
+    timeline, renames, read = builder.history.timeline, builder.history.renames, builder.contents.read
+    trails = {each.path: Trail(each, each.path) for each in written}
+    missing = {each.path for each in written if blob_of(each.result) and builder.now(each.path) is None}
+    at = defaultdict(list, {path: [trail] for path, trail in trails.items()})
+    folders = folders_of(trails)
+    for interval in timeline.intervals(turn_start, now=builder.present):
+        differences = timeline.differences(interval.old, interval.new, folders)
+        moves = None
+        for difference, trail in [(each, trail) for each in differences for trail in at.get(each.path, ())]:
+            change = difference
+            if difference.new is None and trail.written.path in missing and trail.is_after(interval):
+                if moves is None:
+                    moves = renames.among(timeline.differences(interval.old, interval.new), read)
+                if place := moves.get(difference.path):
+                    at[difference.path].remove(trail)
+                    at[place].append(trail)
+                    folders |= folders_of([place])
+                    trail.place, change = place, difference._replace(new=timeline.entry(interval.new, place))
+            if all(origin.call.turn_start != turn_start for origin in interval.origins(difference)):
+                (trail.after if trail.is_after(interval) else trail.during).append((interval, change))
+    # A file that was copied at one time and deleted at another can only be recognised in one leap.
+    if lost := [trails[path] for path in missing if builder.now(trails[path].place) is None]:
+        start = max((trail.written.last_step for trail in lost), key=lambda step: step.row.number if step.row else 0)
+        moves = renames.among(timeline.differences(start.new, State(builder.present.snapshot)), read)
+        for trail in lost:
+            trail.place = moves.get(trail.written.path, trail.written.path)
+    return trails
+
+
+def cause_of_conflict(builder: PlanBuilder, trail: Trail, without: Entry | None) -> Conflict:
+    """The changes that made the conflict what it is. Those elsewhere in the file, or taken back since, do not count."""
+    culprits: list[tuple[Interval, Difference]] = []
+    obstacles: tuple[object, ...] = ()
+    for interval, difference in trail.after:
+        earlier, obstacles = (
+            obstacles,
+            take_out(without, trail.written.result, difference.new, builder.contents).conflicts,
+        )
+        if obstacles != earlier:
+            culprits = [*culprits, (interval, difference)] if obstacles else []
+    if trail.written.entangled:
+        culprits += trail.during
+    turns, by_hand, operation = set(), False, None
+    for interval, difference in culprits or trail.after:
+        origins = interval.origins(difference)
+        firsts = (builder.history.store.catalog.row(origin.call.turn_start) for origin in origins)
+        turns.update(first.turn for first in firsts if first and first.turn is not None)
+        by_hand |= not (origins or interval.operation or interval.pruned)
+        operation = interval.operation or operation
+    return Conflict(tuple(sorted(turns)), by_hand, operation)

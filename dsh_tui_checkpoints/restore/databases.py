@@ -1,0 +1,35 @@
+"""An SQLite database is up to four files that only make sense together."""
+
+from collections.abc import Callable, Iterable
+
+from dsh_tui_checkpoints.base.types import RepoPath, folder_of
+from dsh_tui_checkpoints.store.snapshot import Snapshot, Snapshots
+
+_HEADER = b"SQLite format 3\0"
+_COMPANIONS = (b"-wal", b"-shm", b"-journal")
+
+
+def is_database(data: bytes) -> bool:
+    return data.startswith(_HEADER) or not data  # A new one is empty until its first transaction ends.
+
+
+def is_rebuilt_by_sqlite(path: RepoPath) -> bool:
+    """The `-shm` file is only an index of the `-wal` file."""
+    return path.endswith(b"-shm")
+
+
+def databases_among(
+    paths: Iterable[RepoPath], snapshots: Snapshots, now: Snapshot, holds_database: Callable[[RepoPath], bool]
+) -> list[frozenset[RepoPath]]:
+    """The possible files of each database that has a part in `paths`, and a companion file there or on disk."""
+    planned = set(paths)
+    companions = {path for path in planned if path.endswith(_COMPANIONS)}
+    for folder in set(map(folder_of, planned)):
+        names = (name for name in snapshots.names_in(now, folder) if name.endswith(_COMPANIONS))
+        companions.update(RepoPath((folder and folder + b"/") + name) for name in names)
+    found = []
+    for main in {RepoPath(path.rpartition(b"-")[0]) for path in companions}:
+        files = frozenset(RepoPath(main + ending) for ending in (b"", *_COMPANIONS))
+        if not files.isdisjoint(planned) and holds_database(main):
+            found.append(files)
+    return found

@@ -1,0 +1,46 @@
+"""Fits a plan's writes to the folders that are on disk."""
+
+from collections.abc import Mapping
+
+from dsh_tui_checkpoints.base.types import RepoPath, parents
+from dsh_tui_checkpoints.store.snapshot import FOLDER_MODE, Difference, Entry, is_folder
+from dsh_tui_checkpoints.workspace.disk import Disk
+
+Writes = dict[RepoPath, Difference]
+
+
+def fit_to_disk(root: bytes, writes: Writes, spare: Mapping[RepoPath, Difference]) -> list[RepoPath]:
+    """Add the folders that new paths need, drawing on `spare`, and keep the folders that will not be empty.
+
+    Returns the paths that had to be dropped because something that stays is in their way.
+    """
+    disk, blocked = Disk(root), []
+    for path in sorted(writes):
+        if writes[path].new and writes[path].old is None and not _make_room(path, writes, spare, disk):
+            del writes[path]
+            blocked.append(path)
+    for path in sorted(writes, reverse=True):
+        _path, old, new = writes[path]
+        if is_folder(old) and not is_folder(new):
+            inside = disk.children(path)
+            if inside is None or any(child not in writes or writes[child].new for child in inside):
+                del writes[path]
+                if new:
+                    blocked.append(path)
+    return blocked
+
+
+def _make_room(path: RepoPath, writes: Writes, spare: Mapping[RepoPath, Difference], disk: Disk) -> bool:
+    needed = {}
+    for folder in parents(path):
+        if (folder in writes and is_folder(writes[folder].new)) or disk.is_folder(folder):
+            break
+        write = writes.get(folder) or spare.get(folder)
+        if write and (write.new is None or is_folder(write.new)):
+            needed[folder] = Difference(folder, write.old, write.new or Entry(FOLDER_MODE))
+        elif write is None and disk.read(folder)[0] is None:
+            needed[folder] = Difference(folder, None, Entry(FOLDER_MODE))
+        else:
+            return False
+    writes.update(needed)
+    return True

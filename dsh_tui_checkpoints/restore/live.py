@@ -1,0 +1,51 @@
+"""Finds the files that a running program is writing. Replacing one would lose all that the program writes next."""
+
+import time
+from collections.abc import Iterable
+
+from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.workspace import disk
+from dsh_tui_checkpoints.workspace.times import last_change
+
+QUIET_SECONDS = 1.5
+"""A file that has not changed for this long is not being written."""
+_POLL_SECONDS = 0.01
+_LOG_ENDINGS = (b".log", b".out", b".jsonl", b".ndjson")
+
+
+def is_named_like_a_log(path: RepoPath) -> bool:
+    return path.lower().endswith(_LOG_ENDINGS)
+
+
+class LiveFiles:
+    """Remembers the files that it has seen changing, so that a panel does not wait for them at every plan."""
+
+    def __init__(self, root: bytes) -> None:
+        self._root = root
+        self._changing: set[RepoPath] = set()
+
+    def held_open(self, paths: Iterable[RepoPath]) -> set[RepoPath]:
+        return {path for path in paths if disk.is_open_for_writing(self._root + path)}
+
+    def still_changing(self, paths: Iterable[RepoPath]) -> set[RepoPath]:
+        """Those that change again soon after their last change. This waits, so ask only where there is cause."""
+        began, found = time.monotonic(), set()
+        watched: dict[RepoPath, tuple[int, float]] = {}
+        for path in paths:
+            stamp = disk.stamp(self._root + path)
+            patience = min(last_change(self._root, path) + QUIET_SECONDS - time.time(), QUIET_SECONDS)
+            if patience <= 0:
+                self._changing.discard(path)
+            elif path in self._changing:
+                found.add(path)
+            else:
+                watched[path] = stamp, began + patience
+        while watched:
+            time.sleep(_POLL_SECONDS)
+            for path, (stamp, deadline) in list(watched.items()):
+                if disk.stamp(self._root + path) != stamp:
+                    found.add(path)
+                if path in found or time.monotonic() > deadline:
+                    del watched[path]
+        self._changing |= found
+        return found

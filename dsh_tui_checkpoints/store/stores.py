@@ -1,0 +1,92 @@
+"""All the stores under one `storeDir`, whether or not their workspaces still exist."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from dsh_tui_checkpoints.base.errors import CheckpointError, store_errors
+from dsh_tui_checkpoints.base.files import remove_tree, tree_size
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.settings import Settings
+from dsh_tui_checkpoints.base.text import quote
+from dsh_tui_checkpoints.base.types import LeftOutReason
+from dsh_tui_checkpoints.store import repository
+from dsh_tui_checkpoints.store.store import Store
+
+
+class Summary(NamedTuple):
+    """What one store holds. `problem` says why it cannot be read, if it cannot."""
+
+    workspace: Path
+    folder: Path
+    size: int
+    checkpoints: int
+    left_out: dict[str, LeftOutReason]
+    problem: str | None
+
+
+class Stores:
+    """Finds, describes, moves and removes whole histories. A workspace is given by its real path."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._root = settings.store_root
+
+    def has(self, workspace: Path) -> bool:
+        return Store(self._root, workspace).exists()
+
+    def require(self, workspace: Path) -> None:
+        if not self.has(workspace):
+            message = _("{folder} has no checkpoints. `dsh-checkpoints status` lists the stores.")
+            raise CheckpointError("bad-workspace", message.format(folder=quote(workspace)))
+
+    def workspaces(self) -> Iterator[Path]:
+        """Those whose stores this version can open."""
+        with store_errors(self._root):
+            folders = repository.all_folders(self._root)
+        for folder in folders:
+            with suppress(CheckpointError):
+                yield repository.describe(folder).workspace
+
+    def workspace_of(self, session: str) -> Path | None:
+        for workspace in self.workspaces():
+            with suppress(CheckpointError), closing(Store(self._root, workspace)) as store:
+                if store.catalog.session(session):
+                    return workspace
+        return None
+
+    def summary(self, workspace: Path) -> Summary:
+        with closing(Store(self._root, workspace)) as store:
+            try:
+                rows = store.catalog.rows()
+                left_out = store.snapshots.left_out(rows[-1].snapshot) if rows else []
+                problem = None
+            except CheckpointError as error:
+                rows, left_out, problem = [], [], str(error)
+            reasons = {os.fsdecode(path): entry.reason for path, entry in left_out}
+            return Summary(workspace, store.folder, tree_size(store.folder), len(rows), reasons, problem)
+
+    def remove(self, workspace: Path) -> None:
+        self.require(workspace)
+        store = Store(self._root, workspace)
+        with store.collecting(), store.exclusive():
+            # The rename keeps a kill from leaving half a store. Making a store clears this name too.
+            doomed = store.folder.with_suffix(".new")
+            remove_tree(doomed)
+            remove_tree(store.folder.rename(doomed))
+
+    def attach(self, workspace: Path, former: Path) -> None:
+        """Make the history that was recorded at `former` the history of `workspace`."""
+        self.require(former)
+        old, new = Store(self._root, former), Store(self._root, workspace)
+        with closing(new):
+            if new.catalog.newest():
+                message = _("{folder} has checkpoints of its own. Run `dsh-checkpoints forget` there first.")
+                raise CheckpointError("bad-workspace", message.format(folder=quote(workspace)))
+        if former == workspace:
+            return
+        with old.collecting(), old.exclusive(), new.exclusive():
+            description = repository.describe(old.folder)._replace(workspace=workspace)
+            remove_tree(new.folder)
+            repository.stamp(old.folder.rename(new.folder), description)
