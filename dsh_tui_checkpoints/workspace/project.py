@@ -1,58 +1,33 @@
 """What the user's own git repository says, read without writing to it."""
 
 import os
-from bisect import bisect_left
-from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from dsh_tui_checkpoints.base.logs import log
-from dsh_tui_checkpoints.workspace.disk import read_small, stamp
-
-if TYPE_CHECKING:
-    import pygit2
+from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.workspace import disk, git_config
+from dsh_tui_checkpoints.workspace.git_index import Index
+from dsh_tui_checkpoints.workspace.git_refs import BRANCHES, Refs
 
 
-def _xdg_file(name: bytes) -> bytes:
-    return os.path.join(os.fsencode(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")), b"git", name)
-
-
-class GitSettings:
-    """The two git settings that decide what is ignored, and the files that they come from."""
-
-    def __init__(self, top: bytes, own_config: bytes | None) -> None:
-        self.files = [b"/etc/gitconfig", _xdg_file(b"config"), os.path.expanduser(b"~/.gitconfig")]
-        self.files += [own_config] if own_config else []
-        self.excludes = _xdg_file(b"ignore")
-        self.fold_case = False
-        for file in self.files:
-            text = read_small(file).lower()
-            if b"excludesfile" in text or b"ignorecase" in text or b"[include" in text:
-                self._read(file, top)
-
-    def _read(self, file: bytes, top: bytes) -> None:
-        import pygit2
-
-        with suppress(pygit2.GitError, OSError, ValueError):
-            config = pygit2.Config(os.fsdecode(file))
-            if "core.excludesFile" in config:
-                self.excludes = os.path.join(top, os.path.expanduser(os.fsencode(config["core.excludesFile"] or "")))
-            if "core.ignoreCase" in config:
-                self.fold_case = config.get_bool("core.ignoreCase")
+def _path_in(file: bytes) -> bytes:
+    """The text of a file that names a path. No path holds a NUL, and the system's calls would raise on one."""
+    return disk.read_small(file).partition(b"\0")[0].strip()
 
 
 class Project:
-    """A repository whose work tree starts at `top`."""
+    """A repository whose work tree starts at `top`. Paths of folders are absolute, and end in a slash."""
 
     def __init__(self, top: bytes) -> None:
         self.top = top
-        pointer = read_small(top + b".git").strip()
-        self._git = os.path.join(top, pointer.removeprefix(b"gitdir: ") or b".git", b"")
-        self._common = os.path.join(self._git, read_small(self._git + b"commondir").strip(), b"")
-        self.index_file = self._git + b"index"
-        self.exclude_file = self._common + b"info/exclude"
-        self.config_file = self._common + b"config"
-        self._index: pygit2.Index | None = None
-        self._index_stamp = -1
+        # In a submodule or a linked worktree, `.git` is a file that names the real folder.
+        self.git_folder = os.path.join(top, _path_in(top + b".git").removeprefix(b"gitdir: ") or b".git", b"")
+        # A linked worktree has its own HEAD and index, and shares the rest with the main one.
+        self._common_folder = os.path.join(self.git_folder, _path_in(self.git_folder + b"commondir"), b"")
+        self.index_file = self.git_folder + b"index"
+        self.exclude_file = self._common_folder + b"info/exclude"
+        self.config_file = self._common_folder + b"config"
+        self.refs = Refs(self.git_folder, self._common_folder)
+        self._index: Index | None = None
+        self._index_read_as: tuple[int, bool] | None = None
 
     @classmethod
     def around(cls, folder: bytes) -> "Project | None":
@@ -63,36 +38,33 @@ class Project:
                 return None
         return cls(folder)
 
+    def config_files(self) -> list[bytes]:
+        """The repository's own config files, in the order in which git reads them."""
+        per_worktree = self._extension(b"worktreeconfig")
+        if per_worktree and per_worktree.is_true:
+            return [self.config_file, self.git_folder + b"config.worktree"]
+        return [self.config_file]
+
     def head(self) -> str | None:
-        """The branch and commit that are checked out."""
-        head = read_small(self._git + b"HEAD").strip()
-        ref = head.removeprefix(b"ref: ")
-        if ref != head:
-            commit = read_small(self._common + ref)
-            if not commit:
-                packed, found, _rest = read_small(self._common + b"packed-refs").partition(b" %b\n" % ref)
-                commit = packed.rpartition(b"\n")[2] if found else b""
-            head = b"%b %b" % (ref.removeprefix(b"refs/heads/"), commit[:10])
+        """What is checked out: a branch and ten digits of its commit, or the whole id of a detached commit.
+
+        Rows store this text and plans compare it, so its form must not change.
+        """
+        name, commit = self.refs.resolve(b"HEAD")
+        head = commit if name == b"HEAD" else b"%b %b" % (name.removeprefix(BRANCHES), commit[:10])
         return head.decode(errors="replace").strip() or None
 
-    def tracks(self, path: bytes) -> bool:
-        """Whether the index holds `path`, or anything below it."""
-        index = self._current_index()
-        if index is None:
-            return False
-        if os.fsdecode(path) in index:
-            return True
-        below = path + b"/"
-        place = bisect_left(range(len(index)), below, key=lambda n: os.fsencode(index[n].path))
-        return place < len(index) and os.fsencode(index[place].path).startswith(below)
+    def tracks(self, path: RepoPath, fold_case: bool = False) -> bool:
+        """Whether the index holds `path`, which starts at `top`, or anything below it."""
+        wanted = disk.stamp(self.index_file), fold_case
+        if self._index is None or wanted != self._index_read_as:
+            object_format = self._extension(b"objectformat")
+            id_size = 32 if object_format and object_format.value == b"sha256" else 20
+            self._index = Index(self.index_file, self._common_folder + b"objects", id_size, fold_case)
+            self._index_read_as = wanted
+        return self._index.holds(path)
 
-    def _current_index(self) -> "pygit2.Index | None":
-        if (now := stamp(self.index_file)) != self._index_stamp:
-            import pygit2
-
-            self._index, self._index_stamp = None, now
-            try:
-                self._index = pygit2.Index(os.fsdecode(self.index_file))
-            except (pygit2.GitError, OSError, ValueError) as error:
-                log.warning("cannot read %r, so ignored files count as untracked: %s", self.index_file, error)
-        return self._index
+    def _extension(self, name: bytes) -> git_config.Variable | None:
+        """Git takes `extensions.*` from the repository's config file alone, without following its includes."""
+        variables = reversed(git_config.parse(disk.read_small(self.config_file)))
+        return next((each for each in variables if each.key == b"extensions." + name and each.subsection is None), None)

@@ -5,9 +5,11 @@ import zlib
 from collections.abc import Container, Iterable
 from copy import copy
 
+from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.workspace import disk
+from dsh_tui_checkpoints.workspace.git_settings import GitSettings
 from dsh_tui_checkpoints.workspace.patterns import Patterns, compile_patterns
-from dsh_tui_checkpoints.workspace.project import GitSettings, Project
+from dsh_tui_checkpoints.workspace.project import Project
 
 IGNORE_FILES = frozenset({b".gitignore", b".checkpointignore"})
 _GENERATED_MARKS = (b"CACHEDIR.TAG", b"pyvenv.cfg", b"conda-meta")
@@ -20,6 +22,7 @@ Level = tuple[Patterns, int]
 
 
 def _verdict(levels: tuple[Level, ...], folder: bytes, name: bytes, is_folder: bool) -> bool | None:
+    """Whether the nearest ignore file that mentions a name ignores it. None if no file mentions it."""
     for patterns, start in levels:
         verdict = patterns.ignores(folder[start:], name, is_folder)
         if verdict is not None:
@@ -31,19 +34,20 @@ class Rules:
     """The rules in force inside one folder. All paths here are absolute, and a folder's ends in a slash."""
 
     def __init__(self, root: bytes, off_limits: Iterable[bytes], forgotten: bytes) -> None:
-        """The rules that reach a workspace from outside. `inside(root, …)` adds its own."""
+        """The rules that come from outside the workspace. `inside(root, …)` adds those of the root folder itself."""
         self.folder = root
         self.key = 0
-        """A checksum of everything that the verdicts depend on, but for the project's index."""
+        """A checksum of everything that the verdicts depend on, except the project's index."""
         self.sources: dict[bytes, int] = {}
         """The files that this folder added to the rules, with their stamps."""
         self.project: Project | None = None
         self.generated = False
+        """Whether a marker file shows that a tool made this folder, and nothing in it is wanted."""
         self._off_limits = frozenset(off_limits)
-        self._all_ignored = False
+        self._all_ignored = False  # True in an ignored folder that is entered only for its tracked or named files.
         self._fold_case = False
-        self._own: tuple[Level, ...] = ()
-        self._git: tuple[Level, ...] = ()
+        self._own: tuple[Level, ...] = ()  # The .checkpointignore files, nearest first.
+        self._git: tuple[Level, ...] = ()  # Git's ignore files, nearest first.
         self._forgotten = self._load(forgotten, root)
         self._mix(b"".join(sorted(self._off_limits)))
         project = None if os.path.lexists(root + b".git") else Project.around(root)
@@ -62,21 +66,28 @@ class Rules:
         return True
 
     def _mix(self, data: bytes) -> None:
+        """Make `key` depend on `data`."""
         self.key = zlib.crc32(data + b"\0", self.key)
 
     def _load(self, file: bytes, start: bytes) -> tuple[Level, ...]:
+        """Read an ignore file whose patterns apply from the folder `start`. An empty file gives no level."""
         self.sources[file] = disk.stamp(file)
         data = disk.read_small(file)
         self._mix(file + data)
         return ((compile_patterns(data, self._fold_case), len(start)),) if data else ()
 
     def _start_project(self, project: Project | None, top: bytes) -> None:
-        settings = GitSettings(top, project.config_file if project else None)
+        """Replace git's rules with those of a work tree at `top`, since git's rules stop at a nested repository."""
+        settings = GitSettings(top, project)
+        self.sources.update(settings.sources)
         self.project, self._fold_case, self._all_ignored = project, settings.fold_case, False
         self._mix(b"%d" % settings.fold_case)
-        self._git = (self._load(project.exclude_file, top) if project else ()) + self._load(settings.excludes, top)
-        for file in (*settings.files, *([project.index_file] if project else [])):
-            self.sources[file] = disk.stamp(file)
+        self._git = ()
+        if project:
+            self._git += self._load(project.exclude_file, top)
+            self.sources[project.index_file] = disk.stamp(project.index_file)
+        if settings.excludes_file:
+            self._git += self._load(settings.excludes_file, top)
 
     def inside(self, folder: bytes, names: Container[bytes]) -> "Rules":
         """The rules for the root, or for a subfolder of this one, given the names in it."""
@@ -95,7 +106,8 @@ class Rules:
                 rules._all_ignored = chosen
         if b".git" in names:
             rules._start_project(Project(folder), folder)
-        if b".gitignore" in names and not os.path.islink(folder + b".gitignore"):  # git does not follow one either
+        # Git does not read a .gitignore that is a symlink.
+        if b".gitignore" in names and not os.path.islink(folder + b".gitignore"):
             rules._git = rules._load(folder + b".gitignore", folder) + rules._git
         if b".checkpointignore" in names:
             rules._own = rules._load(folder + b".checkpointignore", folder) + rules._own
@@ -107,13 +119,17 @@ class Rules:
         return bool(self._git and _verdict(self._git, self.folder, name, is_folder))
 
     def _has_way_in(self, name: bytes) -> bool:
-        return any(self.folder[start:] + name in patterns.ways_in for patterns, start in self._own)
+        """Whether a .checkpointignore asks for something inside the subfolder `name`."""
+        return any(patterns.has_way_into(self.folder[start:] + name) for patterns, start in self._own)
 
     def _tracked(self, name: bytes) -> bool:
-        return self.project is not None and self.project.tracks(self.folder[len(self.project.top) :] + name)
+        if self.project is None:
+            return False
+        return self.project.tracks(RepoPath(self.folder[len(self.project.top) :] + name), self._fold_case)
 
     def judge(self, name: bytes, is_folder: bool) -> tuple[bytes | None, bool]:
-        """Why a name is left out, or None; and whether the project's index had a say."""
+        """Why a name is left out, or None; and whether that answer depends on the project's index."""
+        # This runs for every name, so the first letter rules out most before the slower check.
         if (name[0] in b".gG" and disk.is_version_control(self.folder, name)) or (
             is_folder and self.folder + name in self._off_limits
         ):

@@ -106,23 +106,44 @@ PIECES = [
 NAMES = ["a", "b", "ab", "a.c", "*", "a ", "#", "[", "é"]
 
 
+CASED_PIECES = [
+    *("a", "A", "b", "B", "É", "*", "*", "*", "**", "?", "/", "\\A", "\\a", "[A]", "[!A]", "[aB]", "[\\B]"),
+    *("[A-C]", "[!A-C]", "[a-c]", "[Z-a]", "[A-z]", "[B-A]", "[b-a]", "[0-A]", "[]-a]", "[a-]", "[_-[:upper:]]"),
+    *("[[:upper:]]", "[![:upper:]]", "[[:lower:]]", "[[:UPPER:]]", "[[:xdigit:]]", "[[:digit:]-B]", "[[:a-b:]]"),
+]
+CASED_NAMES = ["a", "A", "b", "B", "Z", "aB", "Ab", "AB", "_", "-", "1", "]", "_]", "é", "É"]
+
+
 @pytest.mark.parametrize("seed", range(4))
-def test_ignore_rules_agree_with_git(opened, project, seed):
+@pytest.mark.parametrize(
+    ("pieces", "names", "ignore_case"),
+    [(PIECES, NAMES, "false"), (CASED_PIECES, CASED_NAMES, "false"), (CASED_PIECES, CASED_NAMES, "true")],
+    ids=["wildcards", "brackets", "ignoring-case"],
+)
+def test_ignore_rules_agree_with_git(opened, project, seed, pieces, names, ignore_case):
     generator = random.Random(seed)
     git(project, "init")
+    git(project, "config", "core.ignoreCase", ignore_case)
     for case in range(150):
-        files = ["/".join(generator.choices(NAMES, k=generator.randint(1, 3))) for _ in range(14)]
+        files = ["/".join(generator.choices(names, k=generator.randint(1, 3))) for _ in range(14)]
         files = [file for file in files if not any(other.startswith(file + "/") for other in files)]
         write(project / str(case), dict.fromkeys(files, ""))
         for folder in ("", generator.choice(files).rpartition("/")[0]):
             lines = [
-                generator.choice(["", "", "!"]) + "".join(generator.choices(PIECES, k=generator.randint(1, 4)))
+                generator.choice(["", "", "!"]) + "".join(generator.choices(pieces, k=generator.randint(1, 4)))
                 for _ in "1234"
             ]
             write(project / str(case) / folder, {".gitignore": "\n".join(lines)})
     by_git = git(project, "ls-files", "-z", "--others", "--exclude-standard").decode().split("\0")[:-1]
     differing = captured(opened()) ^ set(by_git)
     assert not differing, [(path, (project / path.split("/")[0] / ".gitignore").read_text()) for path in differing]
+
+
+def test_checkpointignore_reaches_into_an_ignored_folder_when_case_is_ignored(opened, project):
+    git(project, "init")
+    git(project, "config", "core.ignoreCase", "true")
+    write(project, {".gitignore": "build/", ".checkpointignore": "!Build/keep", "Build/keep": "", "Build/junk": ""})
+    assert captured(opened()) == {".gitignore", ".checkpointignore", "Build/keep"}
 
 
 def test_a_pattern_cannot_take_exponential_time():

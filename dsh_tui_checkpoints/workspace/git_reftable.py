@@ -1,0 +1,88 @@
+"""Looks up a ref in a stack of reftables, as git's `Documentation/technical/reftable` describes them.
+
+libgit2 1.9 does not read this format. Dulwich 1.2 loses refs in tables of several blocks, and rejects SHA-256.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from dsh_tui_checkpoints.workspace import disk
+from dsh_tui_checkpoints.workspace.git_binary import Cursor, FormatError
+
+TABLE_LIST = b"reftable/tables.list"
+SYMBOLIC = b"ref: "
+
+_DELETED, _OBJECT, _PEELED_TAG, _SYMBOLIC_REF = range(4)
+_ID_SIZES = {b"sha1": 20, b"s256": 32}
+_FOOTER_FIELDS = 44  # The footer is a copy of the header, followed by this many bytes.
+
+
+class _Table:
+    """One file of the stack: refs sorted by name, in blocks that can each be read alone."""
+
+    def __init__(self, data: bytes) -> None:
+        header = Cursor(data)
+        magic, version, self._block_size = header.take(4), header.number(1), header.number(3)
+        header.take(16)  # The range of update numbers, which the order of the stack makes needless.
+        hash_name = header.take(4) if version == 2 else b"sha1"
+        if magic != b"REFT" or version not in (1, 2) or hash_name not in _ID_SIZES:
+            raise FormatError("not a reftable of a known version")
+        if not data.endswith(data[: header.position], header.position, -_FOOTER_FIELDS):
+            raise FormatError("a reftable has no footer")
+        self._data = data
+        self._header_size = header.position
+        self._id_size = _ID_SIZES[hash_name]
+
+    def find(self, name: bytes) -> bytes | None:
+        """The ref's value, which is empty if this table deletes the ref. None if the table does not mention it."""
+        blocks = list(self._blocks())
+        after = bisect_right(blocks, name, key=lambda block: next(self._records(block))[0])
+        return dict(self._records(blocks[after - 1])).get(name) if after else None
+
+    def _blocks(self) -> Iterator[range]:
+        """Where the records of each ref block lie. The first block's length counts the file's header too."""
+        start, cursor = 0, Cursor(self._data, self._header_size)
+        while cursor.take(1) == b"r":
+            end = start + cursor.number(3)
+            restart_count = Cursor(self._data, end - 2).number(2)
+            records = range(cursor.position, end - 2 - 3 * restart_count)
+            if not records:
+                raise FormatError("a reftable has an empty block")
+            yield records
+            is_padded = self._data.startswith(b"\0", end)
+            start = cursor.position = max(end, start + self._block_size) if is_padded else end
+
+    def _records(self, block: range) -> Iterator[tuple[bytes, bytes]]:
+        """The names and values in a block. A name is stored as what it does not share with the one before."""
+        name, cursor = b"", Cursor(self._data, block.start)
+        while cursor.position < block.stop:
+            shared = cursor.varint()
+            length, kind = divmod(cursor.varint(), 8)
+            name = name[:shared] + cursor.take(length)
+            cursor.varint()  # The number of the update that last changed the ref.
+            if kind == _DELETED:
+                yield name, b""
+            elif kind == _SYMBOLIC_REF:
+                yield name, SYMBOLIC + cursor.take(cursor.varint())
+            elif kind in (_OBJECT, _PEELED_TAG):
+                ids = cursor.take(self._id_size * (2 if kind == _PEELED_TAG else 1))
+                yield name, ids[: self._id_size].hex().encode()
+            else:
+                raise FormatError("a reftable has a record of an unknown kind")
+
+
+def read_ref(git_folder: bytes, name: bytes) -> bytes:
+    """A ref's value as a loose ref's file would spell it: a hex id, or `ref: ` and a name. Empty if there is none."""
+    tables = disk.read_small(git_folder + TABLE_LIST)
+    while True:
+        try:
+            for table in reversed(tables.splitlines()):
+                value = _Table(disk.read_small(git_folder + b"reftable/" + table)).find(name)
+                if value is not None:
+                    return value
+            return b""
+        except FormatError:
+            # Git deletes tables once it has merged them, and by then the list names the merged one.
+            tried, tables = tables, disk.read_small(git_folder + TABLE_LIST)
+            if tables == tried:
+                raise
