@@ -76,7 +76,7 @@ class GitSettings:
         if value.startswith(_OPTIONAL):
             self._depend_on(file)
             if not os.path.exists(file):
-                return
+                file = _xdg_file(b"ignore")  # Git goes back to the default here, not to an earlier value.
         self.excludes_file = file if value else None
 
     def _depend_on(self, file: bytes) -> None:

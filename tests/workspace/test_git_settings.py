@@ -73,8 +73,10 @@ def test_conditions(opened, project, home, condition, holds):
 def test_what_only_newer_versions_of_git_understand(checkpoints, home):
     write(home, {".gitconfig": including("a.inc", "worktree:~/Work/app") + including("b.inc", "worktree:~/work/app")})
     assert captured(checkpoints) == set("bc")
-    write(home, {".gitconfig": including("b.inc", "worktree/i:~/work/") + "[core]\nexcludesFile = :(optional)~/late"})
+    write(home, {".gitconfig": including("b.inc", "worktree/i:~/work/")})
     assert captured(checkpoints) == set("ac")
+    write(home, {".gitconfig": excluding("b") + "excludesFile = :(optional)~/late", ".config/git/ignore": "a"})
+    assert captured(checkpoints) == set("bc")
     write(home, {"late": "c"})
     assert captured(checkpoints) == set("ab")
 
