@@ -11,6 +11,8 @@ from operator import attrgetter
 from typing import NamedTuple
 
 StrOrBytes = str | bytes | os.PathLike[str]
+AbsolutePath = bytes
+"""A path as the system takes it, unlike a `RepoPath`. A folder's ends in a slash wherever names are appended to it."""
 
 HAS_INOTIFY = sys.platform == "linux"
 _LOCAL_FILE_SYSTEMS = {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"}
@@ -40,7 +42,7 @@ def mode_of(status: os.stat_result) -> int:
     return mode
 
 
-def identities(folder: bytes, names: Iterable[bytes]) -> list[int]:
+def identities(folder: AbsolutePath, names: Iterable[bytes]) -> list[int]:
     """The hashed `identity` of each name in a folder. This loop is most of a scan."""
     lstat = os.lstat
     if sys.platform == "win32":
@@ -75,7 +77,7 @@ def keep_owner(descriptor: int, like: os.stat_result) -> None:
             os.fchown(descriptor, like.st_uid, like.st_gid)
 
 
-def make_replaceable(path: bytes) -> None:
+def make_replaceable(path: AbsolutePath) -> None:
     """Windows neither replaces nor deletes a read-only file."""
     if sys.platform == "win32" and os.path.isfile(path) and not os.path.islink(path):
         os.chmod(path, stat.S_IWRITE)
@@ -86,7 +88,7 @@ def lacks_right(error: OSError) -> bool:
     return isinstance(error, PermissionError) or getattr(error, "winerror", None) == 1314
 
 
-def reports_changes(folder: bytes) -> bool:
+def reports_changes(folder: AbsolutePath) -> bool:
     """Whether inotify hears of every write on this folder's file system. On network and FUSE mounts it does not."""
     import psutil
 

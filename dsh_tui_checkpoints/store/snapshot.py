@@ -4,7 +4,7 @@ import re
 import stat
 from collections.abc import Callable, Container, Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple, cast
+from typing import NamedTuple, Protocol, cast
 
 from dsh_tui_checkpoints.base.types import LeftOutReason, Oid, RepoPath
 from dsh_tui_checkpoints.store.objects import Objects, Sink
@@ -77,9 +77,19 @@ def _by_name(tree: bytes) -> dict[bytes, tuple[bytes, Oid]]:
     return {name: (mode, oid) for mode, name, oid in parse_tree(tree)}
 
 
+class StoredFile(Protocol):
+    """What `write_folder` needs to know of a file or a symlink."""
+
+    @property
+    def mode(self) -> int: ...
+
+    @property
+    def oid(self) -> Oid: ...
+
+
 def write_folder(
     objects: Sink,
-    files: Mapping[bytes, tuple[int, Oid, *tuple[int, ...]]],
+    files: Mapping[bytes, StoredFile],
     folders: Iterable[tuple[bytes, int, Snapshot]],
     left_out: Mapping[bytes, bytes],
 ) -> Snapshot:
@@ -87,10 +97,10 @@ def write_folder(
     notes = dict(left_out)
     entries: dict[bytes, bytes] = {}
     for name, file in files.items():
-        mode = _GIT_MODES.get(file[0])
+        mode = _GIT_MODES.get(file.mode)
         if mode is None:
-            mode, notes[name] = git_mode(file[0]), b"%o" % file[0]
-        entries[name] = b"%b %b\0%b" % (mode, name, file[1])
+            mode, notes[name] = git_mode(file.mode), b"%o" % file.mode
+        entries[name] = b"%b %b\0%b" % (mode, name, file.oid)
     attributes: dict[bytes, bytes] = {}
     for name, folder_mode, inside in folders:
         entries[name + b"/"] = b"40000 %b\0%b" % (name, inside.tree)  # git sorts a folder as if it ended in a slash

@@ -5,41 +5,71 @@ import zlib
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
+from dsh_tui_checkpoints.base.system import AbsolutePath
+from dsh_tui_checkpoints.base.types import Oid
 from dsh_tui_checkpoints.store.files import write_atomically
 from dsh_tui_checkpoints.store.snapshot import EMPTY, Snapshot
 
 CACHE_FILE = "stat-cache"
+_LAYOUT = 2  # Raise this when a field below changes its place or its meaning.
+
 UNSURE = 0
-"""The stamp of something that must be looked at again."""
+"""The stamp of something that must be looked at again. Any other stamp is the hash of a `system.identity`."""
 
-File = tuple[int, bytes, int, int]
-"""Mode, blob id, stamp and size."""
+Prefix = bytes
+"""A folder's path in the workspace, to which a name can be appended: empty for the root, else ending in a slash."""
 
 
-class Folder(msgspec.Struct, array_like=True, gc=False):
-    path: bytes  # empty for the root; otherwise it ends in a slash
+def split(folder: Prefix) -> tuple[Prefix, bytes]:
+    """A folder's parent and its own name."""
+    parent, slash, name = folder[:-1].rpartition(b"/")
+    return parent + slash, name
+
+
+class File(Struct, array_like=True, gc=False):
+    """A file or a symlink as it was last seen. Its `oid` is empty until it has been read."""
+
+    mode: int
+    oid: Oid
+    stamp: int
+    size: int
+
+
+class Folder(Struct, array_like=True, gc=False):
+    """A folder as it was last seen. Each name in it is in exactly one of `files`, `folders` and `left_out`."""
+
+    path: Prefix
     mode: int = 0
     stamp: int = UNSURE
     files: dict[bytes, File] = {}
     folders: set[bytes] = set()
     left_out: dict[bytes, bytes] = {}
-    polled: set[bytes] = set()  # names that can change with no event and no trace in `files`
-    sources: dict[bytes, int] = {}  # as in `Rules`, like `rules_key`
+    """The note that the snapshot keeps for each name that it leaves out."""
+    always_checked: set[bytes] = set()
+    """Names that every scan looks at, since they can change without an event or have no stamp in `files`."""
+    sources: dict[AbsolutePath, int] = {}
+    """The files that this folder added to the ignore rules, with their stamps."""
     rules_key: int = -1
+    """The checksum of the ignore rules by which the names were judged."""
     asks_index: bool = False
-    shut: bytes = b""  # why the folder, though seen, is left out
+    """Whether the verdict on some name depends on what the project's git index tracks."""
+    left_out_as: bytes = b""
+    """The reason, if the whole folder is left out for something that can end without its parent changing."""
     snapshot: Snapshot = EMPTY
 
 
-class Cache(msgspec.Struct, array_like=True):
+class Cache(Struct, array_like=True):
+    """The saved file. `context` names the settings that it holds for, and `epoch` the store's state at the time."""
+
     context: str
     epoch: str
     folders: list[Folder]
 
 
 def _full_context(context: str) -> str:
-    return f"{context} {sys.version}"  # stamps are Python's hashes
+    return f"{_LAYOUT} {context} {sys.version}"  # Stamps are Python's hashes, which another version may change.
 
 
 def load(folder: Path, context: str) -> Cache | None:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 
 from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.settings import Settings
+from dsh_tui_checkpoints.base.system import AbsolutePath
+from dsh_tui_checkpoints.base.types import Oid
 from dsh_tui_checkpoints.store.objects import Sink
 from dsh_tui_checkpoints.store.packs import BLOB, FileChangedError
 from dsh_tui_checkpoints.workspace import disk
@@ -16,10 +18,10 @@ Progress = Callable[[int, int], None]
 
 
 class UnreadableError(Exception):
-    """The fault is the user's file's, where an OSError would be the store's."""
+    """A workspace file could not be read. A plain OSError would be taken for a failure of the store."""
 
 
-def _stream(path: bytes, size: int) -> Iterator[bytes]:
+def _stream(path: AbsolutePath, size: int) -> Iterator[bytes]:
     try:
         for chunk in disk.chunks(path, size):
             size -= len(chunk)
@@ -30,7 +32,7 @@ def _stream(path: bytes, size: int) -> Iterator[bytes]:
         raise FileChangedError
 
 
-def _whole(path: bytes, mode: int, size: int | None, limit: int) -> bytes:
+def _whole(path: AbsolutePath, mode: int, size: int | None, limit: int) -> bytes:
     """A file's content: in one read if it still has the expected size, and to its end otherwise."""
     try:
         if stat.S_ISLNK(mode):
@@ -51,7 +53,7 @@ def _whole(path: bytes, mode: int, size: int | None, limit: int) -> bytes:
     return data
 
 
-def _store(sink: Sink, path: bytes, mode: int, size: int, limit: int) -> bytes:
+def _store(sink: Sink, path: AbsolutePath, mode: int, size: int, limit: int) -> Oid:
     if size <= disk.CHUNK:
         return sink.put(BLOB, _whole(path, mode, size, limit))
     try:
@@ -61,7 +63,7 @@ def _store(sink: Sink, path: bytes, mode: int, size: int, limit: int) -> bytes:
 
 
 def read_files(
-    root: bytes, work: list[tuple[Folder, list[bytes]]], sink: Sink, settings: Settings, progress: Progress
+    root: AbsolutePath, work: list[tuple[Folder, list[bytes]]], sink: Sink, settings: Settings, progress: Progress
 ) -> list[tuple[Folder, bytes, BaseException | None]]:
     """Fill in the blob id of each named file. Returns those that could not be read, with the cause."""
     failures = []
@@ -69,17 +71,12 @@ def read_files(
     for folder, names in work:
         here = root + folder.path
         for name in names:
-            mode, _oid, stamp, size = folder.files[name]
+            file = folder.files[name]
             try:
-                folder.files[name] = (
-                    mode,
-                    _store(sink, here + name, mode, size, settings.max_file_bytes),
-                    stamp,
-                    size,
-                )
+                file.oid = _store(sink, here + name, file.mode, file.size, settings.max_file_bytes)
             except UnreadableError as error:
                 failures.append((folder, name, error.__cause__))
             done += 1
-            if not done % 128 or done == total or size > disk.CHUNK:
+            if not done % 128 or done == total or file.size > disk.CHUNK:
                 progress(done, total)
     return failures

@@ -5,8 +5,10 @@ import stat
 from collections.abc import Iterator
 
 from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base.system import AbsolutePath
+from dsh_tui_checkpoints.base.types import ROOT, RepoPath, folder_of
 from dsh_tui_checkpoints.store.packs import BLOB, object_id, stream_id
-from dsh_tui_checkpoints.store.snapshot import Entry
+from dsh_tui_checkpoints.store.snapshot import Entry, left_out_entry
 
 CHUNK = 1 << 20
 VERSION_CONTROL = frozenset({b".git", b".hg", b".svn", b".jj"})
@@ -20,7 +22,7 @@ SPECIAL = b"special"
 FORGOTTEN = b"forgotten"
 
 
-def is_version_control(folder: bytes, name: bytes) -> bool:
+def is_version_control(folder: AbsolutePath, name: bytes) -> bool:
     """Whether `name` is, or on this file system leads to, a version-control folder."""
     if name in VERSION_CONTROL:
         return True
@@ -33,7 +35,7 @@ def is_version_control(folder: bytes, name: bytes) -> bool:
         return False
 
 
-def stamp(path: bytes) -> int:
+def stamp(path: AbsolutePath) -> int:
     """Changes whenever the file that `path` leads to does; -1 while there is none."""
     try:
         return hash(system.identity(os.stat(path)))
@@ -41,7 +43,7 @@ def stamp(path: bytes) -> int:
         return -1
 
 
-def read_small(path: bytes) -> bytes:
+def read_small(path: AbsolutePath) -> bytes:
     """The bytes of an ignore file or the like. Anything but a readable file counts as empty."""
     try:
         if os.path.isfile(path):
@@ -52,7 +54,7 @@ def read_small(path: bytes) -> bytes:
     return b""
 
 
-def chunks(path: bytes, size: int) -> Iterator[bytes]:
+def chunks(path: AbsolutePath, size: int) -> Iterator[bytes]:
     """The first `size` bytes of a file, or as many as it has."""
     descriptor = os.open(path, system.READ_FLAGS)
     try:
@@ -66,15 +68,15 @@ def chunks(path: bytes, size: int) -> Iterator[bytes]:
 class Disk:
     """Answers questions about single paths. What it learns of folders is kept, so it serves one operation."""
 
-    def __init__(self, root: bytes) -> None:
+    def __init__(self, root: AbsolutePath) -> None:
         self.root = root
-        self._folders = {b"": True}
+        self._folders = {ROOT: True}
 
-    def status(self, path: bytes) -> os.stat_result | None:
+    def status(self, path: RepoPath) -> os.stat_result | None:
         """None if there is nothing at `path`, or the way to it leads through a file or a symlink."""
         unknown = []
         folder = path
-        while (folder := folder.rpartition(b"/")[0]) not in self._folders:
+        while (folder := folder_of(folder)) not in self._folders:
             unknown.append(folder)
         reachable = self._folders[folder]
         for folder in reversed(unknown):
@@ -82,31 +84,31 @@ class Disk:
             reachable = self._folders[folder] = found is not None and stat.S_ISDIR(system.mode_of(found))
         return self._lstat(path) if reachable else None
 
-    def _lstat(self, path: bytes) -> os.stat_result | None:
+    def _lstat(self, path: RepoPath) -> os.stat_result | None:
         try:
             return os.lstat(self.root + path)
         except (FileNotFoundError, NotADirectoryError):
             return None
 
-    def is_folder(self, path: bytes) -> bool:
+    def is_folder(self, path: RepoPath) -> bool:
         try:
             status = self.status(path)
         except OSError:
             return False
         return status is not None and stat.S_ISDIR(system.mode_of(status))
 
-    def children(self, path: bytes) -> list[bytes] | None:
+    def children(self, path: RepoPath) -> list[RepoPath] | None:
         try:
-            return [path + b"/" + name for name in os.listdir(self.root + path)]
+            return [RepoPath(path + b"/" + name) for name in os.listdir(self.root + path)]
         except OSError:
             return None
 
-    def is_spelled_so(self, path: bytes) -> bool:
+    def is_spelled_so(self, path: RepoPath) -> bool:
         """False where the file system finds `README` when asked for `Readme`."""
         folder, _slash, name = path.rpartition(b"/")
         return name in os.listdir(self.root + folder)
 
-    def read(self, path: bytes) -> tuple[Entry | None, os.stat_result | None]:
+    def read(self, path: RepoPath) -> tuple[Entry | None, os.stat_result | None]:
         """What is at `path`, by its content, and its status from before the reading."""
         try:
             status = self.status(path)
@@ -120,5 +122,5 @@ class Disk:
             if stat.S_ISREG(mode):
                 return Entry(mode, stream_id(status.st_size, chunks(self.root + path, status.st_size + 1))), status
         except OSError:
-            return Entry(0, UNREADABLE), None
-        return Entry(0, SPECIAL), status
+            return left_out_entry(UNREADABLE), None
+        return left_out_entry(SPECIAL), status

@@ -10,12 +10,13 @@ from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.errors import CheckpointError, cause
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import Settings
+from dsh_tui_checkpoints.base.system import AbsolutePath
 from dsh_tui_checkpoints.base.text import quote, size
-from dsh_tui_checkpoints.base.types import Oid
+from dsh_tui_checkpoints.base.types import Oid, RepoPath
 from dsh_tui_checkpoints.store.objects import Sink
-from dsh_tui_checkpoints.store.snapshot import EMPTY, Snapshot, Snapshots, write_folder
+from dsh_tui_checkpoints.store.snapshot import EMPTY, NO_OID, Snapshot, Snapshots, write_folder
 from dsh_tui_checkpoints.workspace import disk
-from dsh_tui_checkpoints.workspace.cache import UNSURE, File, Folder
+from dsh_tui_checkpoints.workspace.cache import UNSURE, File, Folder, Prefix, split
 from dsh_tui_checkpoints.workspace.contents import Progress, read_files
 from dsh_tui_checkpoints.workspace.rules import IGNORE_FILES, RULE_NAMES, Rules
 from dsh_tui_checkpoints.workspace.suspects import RELIST, Suspects
@@ -25,18 +26,17 @@ _FINE_TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_100_000_000
 
 
-def _split(folder: bytes) -> tuple[bytes, bytes]:
-    """A folder's parent and its own name."""
-    parent, slash, name = folder[:-1].rpartition(b"/")
-    return parent + slash, name
-
-
 class Scanner:
-    """After an exception other than a refusal of the root, a scanner is not to be used again."""
+    """Holds the stat cache of one workspace, and brings it up to date on each `scan`.
+
+    A scan examines the suspects (the names that may have changed), reads the files among them that did change, and
+    writes the trees of the folders above those. After an exception other than a refusal of the root, a scanner is not
+    to be used again.
+    """
 
     def __init__(
         self,
-        root: bytes,
+        root: AbsolutePath,
         settings: Settings,
         outer_rules: Callable[[], Rules],
         snapshots: Snapshots,
@@ -48,21 +48,25 @@ class Scanner:
         self.folders = {folder.path: folder for folder in folders} or {b"": Folder(b"")}
         self.suspects = Suspects(root, self.folders, watch=watch)
         self.file_count = sum(len(folder.files) for folder in self.folders.values())
-        self.byte_count = sum([file[3] for folder in self.folders.values() for file in folder.files.values()])
+        self.byte_count = sum([file.size for folder in self.folders.values() for file in folder.files.values()])
         self.unsaved = False
+        """Whether the cache may differ from the one on disk."""
         self._root = root
         self._settings = settings
-        self._rewritten: set[bytes] = set()
+        self._rewritten: set[Prefix] = set()
         self._outer_rules = outer_rules
         self._snapshots = snapshots
         self._last_recorded = last_recorded
-        self._rules: dict[bytes, Rules] = {}
-        self._queue: list[bytes] = []
-        self._unread: dict[bytes, set[bytes]] = {}
-        self._outdated: set[bytes] = set() if folders else {b""}
+        self._rules: dict[Prefix, Rules] = {}
+        self._queue: list[Prefix] = []
+        self._unread: dict[Prefix, set[bytes]] = {}
+        self._outdated: set[Prefix] = set() if folders else {b""}
+        """The folders whose trees must be written again."""
         self._found_link = False
         self._began = 0
-        self.suspects.polled.update(path for path, folder in self.folders.items() if self._needs_polling(folder))
+        self.suspects.always_checked.update(
+            path for path, folder in self.folders.items() if self._escapes_watches(folder)
+        )
 
     def scan(self, sink: Sink, progress: Progress) -> Snapshot:
         self._began = time.time_ns()
@@ -72,7 +76,8 @@ class Scanner:
             raise self._root_error(error) from error
         was_empty = not self.file_count
         self._examine_suspects()
-        if self._found_link and self.suspects.watcher and not was_empty:  # its other names got no event
+        if self._found_link and self.suspects.watcher and not was_empty:
+            # A write through a new hard link raises no event for the file's other names.
             self.suspects.look_everywhere()
             self._examine_suspects()
         self._found_link = False
@@ -81,17 +86,17 @@ class Scanner:
         self._write_trees(sink)
         return self.folders[b""].snapshot
 
-    def distrust(self, paths: Iterable[bytes]) -> None:
+    def distrust(self, paths: Iterable[RepoPath]) -> None:
         """Have the next scan read these paths, whatever their stamps say."""
         for path in paths:
-            parent, name = _split(path + b"/")
+            parent, name = split(path + b"/")
             if folder := self.folders.get(parent):
                 self.suspects.names[parent].add(name if name in folder.files else RELIST)
 
     def recheck_objects(self, held: Container[Oid]) -> None:
         """Have the next scan store again whatever the store no longer has."""
         for folder in self.folders.values():
-            if lost := [name for name, file in folder.files.items() if file[1] not in held]:
+            if lost := [name for name, file in folder.files.items() if file.oid not in held]:
                 self.suspects.names[folder.path].update(lost)
         self._outdated.update(self.folders)
 
@@ -104,13 +109,13 @@ class Scanner:
         message = _("Cannot read the workspace ({cause}). Check that the folder exists and that you may list it.")
         return CheckpointError("bad-workspace", message.format(cause=cause(error)))
 
-    def _suspect(self, path: bytes) -> None:
+    def _suspect(self, path: Prefix) -> None:
         if path not in self.suspects.names:
             heapq.heappush(self._queue, path)
         self.suspects.names[path].add(RELIST)
 
     def _examine_suspects(self) -> None:
-        self._queue = sorted(self.suspects.names)  # a folder comes before those in it
+        self._queue = sorted(self.suspects.names)  # A folder sorts before those in it.
         while self._queue:
             path = heapq.heappop(self._queue)
             named = self.suspects.names.pop(path)
@@ -120,30 +125,34 @@ class Scanner:
             self.unsaved = True
             if RELIST in named or not RULE_NAMES.isdisjoint(named):
                 self._relist(folder, named)
-            elif not folder.shut:
+            elif not folder.left_out_as:
                 self._examine(folder, named, named)
-            (self.suspects.polled.add if self._needs_polling(folder) else self.suspects.polled.discard)(path)
+            if self._escapes_watches(folder):
+                self.suspects.always_checked.add(path)
+            else:
+                self.suspects.always_checked.discard(path)
         self._check_limits()
 
-    def _needs_polling(self, folder: Folder) -> bool:
+    def _escapes_watches(self, folder: Folder) -> bool:
+        """Whether a folder's snapshot can change without an event in it, as when its ignore rules lie elsewhere."""
         here = self._root + folder.path
         outside = (source for source in folder.sources if source.removeprefix(here) not in IGNORE_FILES)
-        return bool(folder.polled) or any(outside) or any(map(os.path.islink, folder.sources))
+        return bool(folder.always_checked) or any(outside) or any(map(os.path.islink, folder.sources))
 
-    def rules_in(self, path: bytes) -> Rules:
+    def rules_in(self, path: Prefix) -> Rules:
         """The rules of a folder that has not changed since it was listed."""
         missing = []
         while path not in self._rules:
             missing.append(self.folders[path])
             if not path:
                 break
-            path = _split(path)[0]
+            path = split(path)[0]
         for folder in reversed(missing):
             self._make_rules(folder, {*folder.files, *folder.folders, *folder.left_out})
         return self._rules[missing[0].path if missing else path]
 
     def _make_rules(self, folder: Folder, names: set[bytes]) -> Rules:
-        above = self.rules_in(_split(folder.path)[0]) if folder.path else self._outer_rules()
+        above = self.rules_in(split(folder.path)[0]) if folder.path else self._outer_rules()
         rules = self._rules[folder.path] = above.inside(self._root + folder.path, names)
         return rules
 
@@ -155,18 +164,18 @@ class Scanner:
         except OSError as error:
             if not folder.path:
                 raise self._root_error(error) from error
-            self._shut(folder, disk.UNREADABLE)
+            self._leave_out_whole(folder, disk.UNREADABLE)
             return
         folder.stamp = self._stamp(status)
         if folder.path and folder.mode != system.mode_of(status):
             folder.mode = system.mode_of(status)
-            self._outdated.add(_split(folder.path)[0])
+            self._outdated.add(split(folder.path)[0])
         rules = self._make_rules(folder, names)
         folder.asks_index = rules.generated
         if rules.generated:
-            self._shut(folder, disk.IGNORED)
+            self._leave_out_whole(folder, disk.IGNORED)
             return
-        self._shut(folder, b"")
+        self._leave_out_whole(folder, b"")
         self._follow_rules(folder, rules)
         for name in {*folder.files, *folder.folders, *folder.left_out} - names:
             self._remove(folder, name)
@@ -184,7 +193,7 @@ class Scanner:
                     self._suspect(path)
         folder.rules_key, folder.sources = rules.key, rules.sources
 
-    def _shut(self, folder: Folder, reason: bytes) -> None:
+    def _leave_out_whole(self, folder: Folder, reason: bytes) -> None:
         """Leave a folder out, or with no reason let it in. It stays watched, in case the reason goes."""
         if reason:
             for name in {*folder.files, *folder.folders, *folder.left_out}:
@@ -192,12 +201,12 @@ class Scanner:
             folder.sources = {}
         if reason == disk.UNREADABLE:
             folder.stamp = UNSURE
-            folder.polled.add(RELIST)
+            folder.always_checked.add(RELIST)
         else:
-            folder.polled.discard(RELIST)
-        if reason != folder.shut:
-            folder.shut = reason
-            self._outdated.add(_split(folder.path)[0])
+            folder.always_checked.discard(RELIST)
+        if reason != folder.left_out_as:
+            folder.left_out_as = reason
+            self._outdated.add(split(folder.path)[0])
 
     def _stamp(self, status: os.stat_result) -> int:
         changed: int = system.changed_at(status)
@@ -221,7 +230,7 @@ class Scanner:
                 self._remove(folder, name)
                 continue
             except OSError:
-                self._leave_out(folder, name, disk.UNREADABLE, poll=True)
+                self._leave_out(folder, name, disk.UNREADABLE, always_check=True)
                 continue
             mode = system.mode_of(status)
             kind = stat.S_IFMT(mode)
@@ -236,14 +245,14 @@ class Scanner:
                 self._leave_out(folder, name, disk.SPECIAL)
             elif status.st_size > self._settings.max_file_bytes:
                 note = b"%b %d %d" % (disk.TOO_LARGE, status.st_size, status.st_mtime_ns)
-                self._leave_out(folder, name, note, poll=True)
+                self._leave_out(folder, name, note, always_check=True)
             else:
                 stamp = self._stamp(status)
                 known = folder.files.get(name)
-                if known is None or stamp == UNSURE or known[2] != stamp or name in named:
+                if known is None or stamp == UNSURE or known.stamp != stamp or name in named:
                     if watcher:
                         watcher.watch_links(self._root, folder.path, name)
-                    self._found_file(folder, name, (mode, b"", stamp, status.st_size), status.st_nlink > 1)
+                    self._found_file(folder, name, File(mode, NO_OID, stamp, status.st_size), status.st_nlink > 1)
         self._check_limits()
 
     def _found_folder(self, folder: Folder, name: bytes, status: os.stat_result, named: bool) -> None:
@@ -258,31 +267,31 @@ class Scanner:
 
     def _found_file(self, folder: Folder, name: bytes, file: File, linked: bool) -> None:
         if known := folder.files.get(name):
-            self.byte_count -= known[3]
+            self.byte_count -= known.size
         else:
             if name in folder.folders or name in folder.left_out:
                 self._remove(folder, name)
             self.file_count += 1
-        self.byte_count += file[3]
+        self.byte_count += file.size
         folder.files[name] = file
         if linked:
-            self._found_link |= name not in folder.polled
-            folder.polled.add(name)
-        elif folder.polled:
-            folder.polled.discard(name)
+            self._found_link |= name not in folder.always_checked
+            folder.always_checked.add(name)
+        elif folder.always_checked:
+            folder.always_checked.discard(name)
         self._unread.setdefault(folder.path, set()).add(name)
 
-    def _leave_out(self, folder: Folder, name: bytes, note: bytes, *, poll: bool = False) -> None:
+    def _leave_out(self, folder: Folder, name: bytes, note: bytes, *, always_check: bool = False) -> None:
         if folder.left_out.get(name) != note:
             self._remove(folder, name)
             folder.left_out[name] = note
             self._outdated.add(folder.path)
-        if poll:
-            folder.polled.add(name)
-            self.suspects.polled.add(folder.path)
+        if always_check:
+            folder.always_checked.add(name)
+            self.suspects.always_checked.add(folder.path)
 
     def _remove(self, folder: Folder, name: bytes) -> None:
-        folder.polled.discard(name)
+        folder.always_checked.discard(name)
         if name in folder.files:
             self._forget_file(folder, name)
         elif name in folder.folders:
@@ -294,11 +303,11 @@ class Scanner:
 
     def _forget_file(self, folder: Folder, name: bytes) -> None:
         self.file_count -= 1
-        self.byte_count -= folder.files.pop(name)[3]
+        self.byte_count -= folder.files.pop(name).size
         if self.suspects.watcher:
             self.suspects.watcher.unwatch((folder.path, name))
 
-    def _forget_folder(self, top: bytes) -> None:
+    def _forget_folder(self, top: Prefix) -> None:
         paths = [top]
         while paths:
             folder = self.folders.pop(path := paths.pop())
@@ -306,7 +315,7 @@ class Scanner:
             for name in list(folder.files):
                 self._forget_file(folder, name)
             self._rules.pop(path, None)
-            self.suspects.polled.discard(path)
+            self.suspects.always_checked.discard(path)
             if self.suspects.watcher:
                 self.suspects.watcher.unwatch((path, b""))
 
@@ -335,10 +344,10 @@ class Scanner:
                 self._remove(folder, name)
                 folder.stamp = UNSURE
             else:
-                self._leave_out(folder, name, b"%b %d" % (disk.UNREADABLE, folder.files[name][3]), poll=True)
+                self._leave_out(folder, name, b"%b %d" % (disk.UNREADABLE, folder.files[name].size), always_check=True)
 
     def _write_trees(self, sink: Sink) -> None:
-        waiting = [(-len(path), path) for path in self._outdated]  # a folder comes after those in it
+        waiting = [(-len(path), path) for path in self._outdated]  # A folder sorts after those in it.
         heapq.heapify(waiting)
         while waiting:
             path = heapq.heappop(waiting)[1]
@@ -352,11 +361,11 @@ class Scanner:
                 write_folder(
                     sink,
                     folder.files,
-                    [(name, child.mode, child.snapshot) for name, child in inside if not child.shut],
-                    folder.left_out | {name: child.shut for name, child in inside if child.shut},
+                    [(name, child.mode, child.snapshot) for name, child in inside if not child.left_out_as],
+                    folder.left_out | {name: child.left_out_as for name, child in inside if child.left_out_as},
                 ),
             )
-            if path and folder.snapshot != before and (parent := _split(path)[0]) not in self._outdated:
+            if path and folder.snapshot != before and (parent := split(path)[0]) not in self._outdated:
                 self._outdated.add(parent)
                 heapq.heappush(waiting, (-len(parent), parent))
         self._outdated.clear()

@@ -2,29 +2,32 @@
 
 import os
 from collections import defaultdict
-from operator import itemgetter
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.logs import log
+from dsh_tui_checkpoints.base.system import AbsolutePath
 from dsh_tui_checkpoints.workspace import disk
-from dsh_tui_checkpoints.workspace.cache import Folder
+from dsh_tui_checkpoints.workspace.cache import Folder, Prefix
 
 if TYPE_CHECKING:
     from dsh_tui_checkpoints.workspace.watch import Watcher
 
 RELIST = b""
 """In place of a name: list the folder again."""
-_stamp_of = itemgetter(2)
+_stamp_of = attrgetter("stamp")
 
 
 class Suspects:
-    def __init__(self, root: bytes, folders: dict[bytes, Folder], *, watch: bool) -> None:
-        self.names: defaultdict[bytes, set[bytes]] = defaultdict(set)
+    """The names that may have changed since the last scan, and which the next one must therefore examine."""
+
+    def __init__(self, root: AbsolutePath, folders: dict[Prefix, Folder], *, watch: bool) -> None:
+        self.names: defaultdict[Prefix, set[bytes]] = defaultdict(set)
         """By folder. A file named here is read again, whatever its stamp says."""
         self.watcher: Watcher | None = None
-        self.polled: set[bytes] = set()
-        """The folders that depend on something no watch covers."""
+        self.always_checked: set[Prefix] = set()
+        """The folders that every scan checks, since they depend on something that no watch covers."""
         self._root = root
         self._folders = folders
         self._root_identity: tuple[int, int] | None = None
@@ -64,8 +67,8 @@ class Suspects:
             else:
                 self.names[target[0]].add(target[1])
         if complete:
-            for path in self.polled:
-                self._poll(self._folders[path])
+            for path in self.always_checked:
+                self._check_unwatched(self._folders[path])
             return
         for folder in self._folders.values():
             self.watch(folder)
@@ -80,8 +83,8 @@ class Suspects:
 
     def look(self, folder: Folder) -> None:
         """Compare a folder and its files with their stamps."""
-        if folder.polled or folder.sources:
-            self._poll(folder)
+        if folder.always_checked or folder.sources:
+            self._check_unwatched(folder)
         try:
             own, *stamps = system.identities(self._root + folder.path, (b".", *folder.files))
         except OSError:
@@ -90,12 +93,12 @@ class Suspects:
             self.names[folder.path].add(RELIST)
         elif stamps != list(map(_stamp_of, folder.files.values())):
             pairs = zip(folder.files.items(), stamps, strict=True)
-            self.names[folder.path].update(name for (name, file), stamp in pairs if _stamp_of(file) != stamp)
+            self.names[folder.path].update(name for (name, file), stamp in pairs if file.stamp != stamp)
 
-    def _poll(self, folder: Folder) -> None:
+    def _check_unwatched(self, folder: Folder) -> None:
         if any(disk.stamp(source) != stamp for source, stamp in folder.sources.items()):
             self.names[folder.path].add(RELIST)
-        for name in folder.polled:
+        for name in folder.always_checked:
             file = folder.files.get(name)
-            if file is None or disk.stamp(self._root + folder.path + name) != _stamp_of(file):
+            if file is None or disk.stamp(self._root + folder.path + name) != file.stamp:
                 self.names[folder.path].add(name)

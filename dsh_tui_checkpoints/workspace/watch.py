@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from inotify_simple import INotify, flags
 
 from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base.system import AbsolutePath
+from dsh_tui_checkpoints.workspace.cache import Prefix
 
-Target = tuple[bytes, bytes]
+Target = tuple[Prefix, bytes]
 """A folder's path in the workspace, and a file's name in it or b"" for the folder itself."""
 
 _FOLDER_EVENTS = int(
@@ -35,6 +37,8 @@ class UnwatchableError(Exception):
 
 
 class Watcher:
+    """One inotify instance, with a watch on every folder of a workspace and on some of its files."""
+
     def __init__(self) -> None:
         try:
             self._inotify = INotify(nonblocking=True)
@@ -48,7 +52,7 @@ class Watcher:
     def close(self) -> None:
         self._inotify.close()
 
-    def watch_folder(self, root: bytes, folder: bytes) -> None:
+    def watch_folder(self, root: AbsolutePath, folder: Prefix) -> None:
         """Call this before listing the folder."""
         path = root + folder
         try:
@@ -61,7 +65,7 @@ class Watcher:
             if error.errno in (errno.ENOSPC, errno.ENOMEM):
                 raise UnwatchableError("the limit on inotify watches") from error
 
-    def watch_links(self, root: bytes, folder: bytes, name: bytes) -> None:
+    def watch_links(self, root: AbsolutePath, folder: Prefix, name: bytes) -> None:
         """Hear when a file gains a hard link, which its folder is not told."""
         if self._files < _WATCHED_FILES or (folder, name) in self._watches:
             try:
@@ -69,7 +73,7 @@ class Watcher:
             except OSError:
                 return
 
-    def _add(self, target: Target, path: bytes, events: int) -> None:
+    def _add(self, target: Target, path: AbsolutePath, events: int) -> None:
         watch = self._inotify.add_watch(path, events)
         if self._watches.get(target) != watch:
             self.unwatch(target)
