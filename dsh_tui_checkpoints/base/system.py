@@ -1,4 +1,4 @@
-"""Every call that differs between Linux, macOS and Windows."""
+"""The small calls that differ between Linux, macOS and Windows."""
 
 import os
 import stat
@@ -15,7 +15,6 @@ AbsolutePath = bytes
 """A path as the system takes it, unlike a `RepoPath`. A folder's ends in a slash wherever names are appended to it."""
 
 HAS_INOTIFY = sys.platform == "linux"
-_LOCAL_FILE_SYSTEMS = {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"}
 
 # A file that has just turned into a link or a pipe must be neither followed nor waited for.
 if sys.platform == "win32":
@@ -86,15 +85,6 @@ def make_replaceable(path: AbsolutePath) -> None:
 def lacks_right(error: OSError) -> bool:
     """Whether one path is off limits: no permission, open in another program, or no right to make symlinks."""
     return isinstance(error, PermissionError) or getattr(error, "winerror", None) == 1314
-
-
-def reports_changes(folder: AbsolutePath) -> bool:
-    """Whether inotify hears of every write on this folder's file system. On network and FUSE mounts it does not."""
-    import psutil
-
-    path = os.fsdecode(folder).rstrip("/") + "/"
-    above = [mount for mount in psutil.disk_partitions(all=True) if path.startswith(mount.mountpoint.rstrip("/") + "/")]
-    return bool(above) and max(reversed(above), key=lambda mount: len(mount.mountpoint)).fstype in _LOCAL_FILE_SYSTEMS
 
 
 def start_in_background(code: str, *arguments: str) -> subprocess.Popen[bytes]:

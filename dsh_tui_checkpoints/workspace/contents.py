@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 
-from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base import descriptors
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.system import AbsolutePath
 from dsh_tui_checkpoints.base.types import Oid
@@ -38,11 +38,11 @@ def _whole(path: AbsolutePath, mode: int, size: int | None, limit: int) -> bytes
         if stat.S_ISLNK(mode):
             return os.readlink(path)
         if size is not None:
-            descriptor = os.open(path, system.READ_FLAGS)
+            descriptor = descriptors.open_to_read(path)
             try:
                 data = os.read(descriptor, size + 1)
             finally:
-                os.close(descriptor)
+                descriptors.close(descriptor, path)
             if len(data) == size:
                 return data
         data = b"".join(disk.chunks(path, limit + 1))

@@ -2,9 +2,10 @@
 
 import os
 import stat
+import sys
 from collections.abc import Iterator
 
-from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base import descriptors, locks, system
 from dsh_tui_checkpoints.base.system import AbsolutePath
 from dsh_tui_checkpoints.base.types import ROOT, RepoPath, folder_of
 from dsh_tui_checkpoints.store.packs import BLOB, object_id, stream_id
@@ -17,6 +18,7 @@ VERSION_CONTROL = frozenset({b".git", b".hg", b".svn", b".jj"})
 IGNORED = b"ignored"
 OFF_LIMITS = b"off-limits"
 TOO_LARGE = b"too-large"
+OVER_LIMIT = b"over-limit"
 UNREADABLE = b"unreadable"
 SPECIAL = b"special"
 FORGOTTEN = b"forgotten"
@@ -47,8 +49,7 @@ def read_small(path: AbsolutePath) -> bytes:
     """The bytes of an ignore file or the like. Anything but a readable file counts as empty."""
     try:
         if os.path.isfile(path):
-            with open(path, "rb") as file:
-                return file.read()
+            return b"".join(chunks(os.path.realpath(path) if os.path.islink(path) else path, sys.maxsize))
     except OSError:
         pass
     return b""
@@ -56,13 +57,31 @@ def read_small(path: AbsolutePath) -> bytes:
 
 def chunks(path: AbsolutePath, size: int) -> Iterator[bytes]:
     """The first `size` bytes of a file, or as many as it has."""
-    descriptor = os.open(path, system.READ_FLAGS)
+    descriptor = descriptors.open_to_read(path)
     try:
         while size > 0 and (chunk := os.read(descriptor, min(size, CHUNK))):
             size -= len(chunk)
             yield chunk
     finally:
-        os.close(descriptor)
+        descriptors.close(descriptor, path)
+
+
+def is_open_for_writing(path: AbsolutePath) -> bool:
+    """Whether any process, this one included, has a regular file open for writing or writably mapped.
+
+    Linux tells that of the user's own files on a local file system. For other files, and on macOS, the answer is
+    whether the file is under a POSIX lock; on Windows, whether it is open at all.
+    """
+    if sys.platform == "win32":
+        return locks.is_shared(os.fsdecode(path))
+    try:
+        descriptor = descriptors.open_to_read(path)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)  # A file server holds a write lease on it.
+    try:
+        return locks.has_writer(descriptor, path)
+    finally:
+        descriptors.close(descriptor, path)
 
 
 class Disk:

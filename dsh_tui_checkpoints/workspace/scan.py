@@ -6,7 +6,7 @@ import stat
 import time
 from collections.abc import Callable, Container, Iterable
 
-from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base import descriptors, system
 from dsh_tui_checkpoints.base.errors import CheckpointError, cause
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import Settings
@@ -69,6 +69,7 @@ class Scanner:
         )
 
     def scan(self, sink: Sink, progress: Progress) -> Snapshot:
+        descriptors.close_parked()
         self._began = time.time_ns()
         try:
             self.suspects.collect(os.stat(self._root))

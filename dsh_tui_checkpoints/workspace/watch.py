@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from inotify_simple import INotify, flags
 
-from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base import mounts
 from dsh_tui_checkpoints.base.system import AbsolutePath
 from dsh_tui_checkpoints.workspace.cache import Prefix
 
@@ -57,7 +57,7 @@ class Watcher:
         path = root + folder
         try:
             device = os.lstat(path).st_dev
-            if device not in self._devices and not system.reports_changes(path):
+            if device not in self._devices and not mounts.is_local(path):
                 raise UnwatchableError("a file system whose events cannot be trusted")
             self._devices.add(device)
             self._add((folder, b""), path[:-1], _FOLDER_EVENTS)

@@ -10,7 +10,7 @@ from pathlib import Path
 import inotify_simple
 import pytest
 
-from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base import mounts, system
 from dsh_tui_checkpoints.recording import upkeep
 from tests.support import eventually, shown, state, write
 
@@ -51,8 +51,8 @@ class TestWatching:
             self.check(watched, opened)
 
     def test_a_file_system_that_cannot_be_trusted(self, opened, monkeypatch):
-        assert not system.reports_changes(b"/proc/")
-        monkeypatch.setattr(system, "reports_changes", lambda _folder: False)
+        assert not mounts.is_local(b"/proc/")
+        monkeypatch.setattr(mounts, "is_local", lambda _folder: False)
         checkpoints = opened(watch=True)
         checkpoints.save()
         assert checkpoints.tracker.scanner.suspects.watcher is None
