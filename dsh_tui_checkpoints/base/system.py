@@ -6,9 +6,11 @@ import subprocess
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import psutil
 
 StrOrBytes = str | bytes | os.PathLike[str]
 AbsolutePath = bytes
@@ -107,26 +109,40 @@ def start_in_background(code: str, *arguments: str) -> subprocess.Popen[bytes]:
     return process
 
 
+def _start_of(process: "psutil.Process") -> str:
+    """Names the start of a process in a way that setting the clock does not change, as it changes `create_time`."""
+    if sys.platform != "linux":
+        # psutil hashes the id with the time that the kernel noted at the start, and does not adjust that one.
+        return str(hash(process))
+    with open("/proc/sys/kernel/random/boot_id") as boot, open(f"/proc/{process.pid}/stat", "rb") as status:
+        ticks_after_boot = status.read().rpartition(b")")[2].split()[19]  # The name before ")" may hold anything.
+        return f"{boot.read().strip()} {int(ticks_after_boot)}"
+
+
 class Process(NamedTuple):
-    """A process, told from a later one with its id by the time at which it started."""
+    """A process, told by its start from a later one with the same id, also after a reboot."""
 
     pid: int
-    started: float
+    started: str | float
+    """Stores of the first format hold a number here: the time on the wall clock."""
 
     @staticmethod
-    @cache
     def of(pid: int) -> "Process":
         import psutil
 
-        return Process(pid, psutil.Process(pid).create_time())
+        return Process(pid, _start_of(psutil.Process(pid)))
 
     def is_alive(self) -> bool:
         import psutil
 
         try:
             process = psutil.Process(self.pid)
-            return abs(process.create_time() - self.started) < 5 and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return False
+            if isinstance(self.started, str):
+                return _start_of(process) == self.started
+            return abs(process.create_time() - self.started) < 5
+        except (psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
             return False
-        except psutil.AccessDenied:
+        except (psutil.AccessDenied, PermissionError):
             return True

@@ -3,7 +3,6 @@
 import heapq
 import os
 import stat
-import time
 from collections.abc import Callable, Container, Iterable
 
 from dsh_tui_checkpoints.base import descriptors, system
@@ -19,11 +18,8 @@ from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.cache import UNSURE, File, Folder, Prefix, split
 from dsh_tui_checkpoints.workspace.contents import Progress, read_files
 from dsh_tui_checkpoints.workspace.rules import IGNORE_FILES, RULE_NAMES, Rules
+from dsh_tui_checkpoints.workspace.stamps import stamp_of
 from dsh_tui_checkpoints.workspace.suspects import RELIST, Suspects
-
-# A second write within one tick of the file system's clock leaves a file's times as they were.
-_FINE_TICK_NS = 20_000_000
-_COARSE_TICK_NS = 2_100_000_000
 
 
 class Scanner:
@@ -63,14 +59,12 @@ class Scanner:
         self._outdated: set[Prefix] = set() if folders else {b""}
         """The folders whose trees must be written again."""
         self._found_link = False
-        self._began = 0
         self.suspects.always_checked.update(
             path for path, folder in self.folders.items() if self._escapes_watches(folder)
         )
 
     def scan(self, sink: Sink, progress: Progress) -> Snapshot:
         descriptors.close_parked()
-        self._began = time.time_ns()
         try:
             self.suspects.collect(os.stat(self._root))
         except OSError as error:
@@ -161,13 +155,13 @@ class Scanner:
         self.suspects.watch(folder)
         try:
             status = os.lstat(self._root + folder.path + b".")
+            folder.stamp = stamp_of(status, folder.stamp)
             names = set(os.listdir(self._root + folder.path))
         except OSError as error:
             if not folder.path:
                 raise self._root_error(error) from error
             self._leave_out_whole(folder, disk.UNREADABLE)
             return
-        folder.stamp = self._stamp(status)
         if folder.path and folder.mode != system.mode_of(status):
             folder.mode = system.mode_of(status)
             self._outdated.add(split(folder.path)[0])
@@ -209,16 +203,6 @@ class Scanner:
             folder.left_out_as = reason
             self._outdated.add(split(folder.path)[0])
 
-    def _stamp(self, status: os.stat_result) -> int:
-        changed: int = system.changed_at(status)
-        tick = _FINE_TICK_NS if changed % 10_000_000 else _COARSE_TICK_NS
-        if changed + tick > self._began:
-            wait = changed + tick - time.time_ns()
-            if status.st_size <= disk.CHUNK or wait > _FINE_TICK_NS:
-                return UNSURE
-            time.sleep(max(wait, 0) / 1e9)  # cheaper than reading a large file twice
-        return hash(system.identity(status))
-
     def _examine(self, folder: Folder, names: Iterable[bytes], named: set[bytes]) -> None:
         """Look at each of `names`. Files that changed, or are in `named`, are queued for reading."""
         rules = self.rules_in(folder.path)
@@ -248,8 +232,8 @@ class Scanner:
                 note = b"%b %d %d" % (disk.TOO_LARGE, status.st_size, status.st_mtime_ns)
                 self._leave_out(folder, name, note, always_check=True)
             else:
-                stamp = self._stamp(status)
                 known = folder.files.get(name)
+                stamp = stamp_of(status, known.stamp if known else UNSURE)
                 if known is None or stamp == UNSURE or known.stamp != stamp or name in named:
                     if watcher:
                         watcher.watch_links(self._root, folder.path, name)

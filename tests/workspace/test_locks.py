@@ -81,21 +81,12 @@ class TestTheProgramsLocksStay:
             checkpoints.save()
             assert is_kept_out(TRY_LOCK, project / "a")
 
-    def test_a_lock_that_another_thread_takes_at_the_last_moment(self, project, monkeypatch):
+    def test_no_descriptor_is_closed_while_another_thread_could_lock_the_file(self, checkpoints, project):
         write(project, {"a": "1"})
-        real = fcntl.fcntl
-        with (project / "a").open("r+") as file:
-
-            def ask_and_lock(*question):
-                answer = real(*question)
-                fcntl.lockf(file, fcntl.LOCK_EX)
-                return answer
-
-            time.sleep(0.15)  # What is known of the program's open files may be a tenth of a second old.
-            with monkeypatch.context() as patch:
-                patch.setattr(fcntl, "fcntl", ask_and_lock)
-                assert disk.read_small(os.fsencode(project / "a")) == b"1"
-            assert is_kept_out(TRY_LOCK, project / "a")
+        with (project / "a").open("r+"):
+            time.sleep(0.5)  # What is known of the program's open files is renewed only now and then.
+            checkpoints.save()
+            assert descriptors_of(project / "a") == 2
 
     def test_descriptors_do_not_pile_up(self, checkpoints, project):
         write(project, {"ours": "", "theirs": ""})
