@@ -207,7 +207,6 @@ class Scanner:
         """Look at each of `names`. Files that changed, or are in `named`, are queued for reading."""
         rules = self.rules_in(folder.path)
         here = self._root + folder.path
-        watcher = self.suspects.watcher
         for name in names:
             try:
                 status = os.lstat(here + name)
@@ -224,6 +223,7 @@ class Scanner:
                 folder.asks_index = True
             if reason:
                 self._leave_out(folder, name, reason)
+                self._found_link |= kind == stat.S_IFREG and status.st_nlink > 1 and name in named
             elif kind == stat.S_IFDIR:
                 self._found_folder(folder, name, status, name in named)
             elif kind != stat.S_IFREG and kind != stat.S_IFLNK:
@@ -235,8 +235,7 @@ class Scanner:
                 known = folder.files.get(name)
                 stamp = stamp_of(status, known.stamp if known else UNSURE)
                 if known is None or stamp == UNSURE or known.stamp != stamp or name in named:
-                    if watcher:
-                        watcher.watch_links(self._root, folder.path, name)
+                    self.suspects.watch_files(folder, (name,))
                     self._found_file(folder, name, File(mode, NO_OID, stamp, status.st_size), status.st_nlink > 1)
         self._check_limits()
 
@@ -289,8 +288,7 @@ class Scanner:
     def _forget_file(self, folder: Folder, name: bytes) -> None:
         self.file_count -= 1
         self.byte_count -= folder.files.pop(name).size
-        if self.suspects.watcher:
-            self.suspects.watcher.unwatch((folder.path, name))
+        self.suspects.forget_file(folder, name)
 
     def _forget_folder(self, top: Prefix) -> None:
         paths = [top]
@@ -300,9 +298,7 @@ class Scanner:
             for name in list(folder.files):
                 self._forget_file(folder, name)
             self._rules.pop(path, None)
-            self.suspects.always_checked.discard(path)
-            if self.suspects.watcher:
-                self.suspects.watcher.unwatch((path, b""))
+            self.suspects.forget_folder(folder)
 
     def _check_limits(self) -> None:
         """While folders wait in the queue, their files may be counted at both ends of a move."""

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,8 @@ class Suspects:
         self.watcher: Watcher | None = None
         self.always_checked: set[Prefix] = set()
         """The folders that every scan checks, since they depend on something that no watch covers."""
+        self._partly_watched: set[Prefix] = set()
+        """The folders in which some file has no watch of its own, and so can gain a hard link unheard."""
         self._root = root
         self._folders = folders
         self._root_identity: tuple[int, int] | None = None
@@ -35,7 +38,7 @@ class Suspects:
             from dsh_tui_checkpoints.workspace import watch as watching
 
             try:
-                self.watcher = watching.Watcher()
+                self.watcher = watching.Watcher(root)
             except watching.UnwatchableError as error:
                 self._stop_watching(error)
 
@@ -49,35 +52,64 @@ class Suspects:
         self.close()
 
     def watch(self, folder: Folder) -> None:
+        """Call this before listing the folder."""
         if self.watcher:
             from dsh_tui_checkpoints.workspace.watch import UnwatchableError
 
             try:
-                self.watcher.watch_folder(self._root, folder.path)
+                self.watcher.watch_folder(folder.path)
             except UnwatchableError as error:
                 self._stop_watching(error)
+
+    def watch_files(self, folder: Folder, names: Iterable[bytes]) -> None:
+        """Call this before reading the files, or comparing them with their stamps."""
+        if self.watcher:
+            for name in names:
+                if not self.watcher.watch_file(folder.path, name):
+                    self._partly_watched.add(folder.path)
+
+    def forget_file(self, folder: Folder, name: bytes) -> None:
+        if self.watcher:
+            self.watcher.unwatch((folder.path, name))
+
+    def forget_folder(self, folder: Folder) -> None:
+        self.always_checked.discard(folder.path)
+        self._partly_watched.discard(folder.path)
+        if self.watcher:
+            self.watcher.unwatch((folder.path, b""))
 
     def collect(self, root: os.stat_result) -> None:
         """Bring `names` up to this moment."""
         identity, self._root_identity = self._root_identity, (root.st_dev, root.st_ino)
-        complete = self.watcher is not None and identity == self._root_identity
-        for target in self.watcher.drain() if self.watcher else ():
-            if target is None:
-                complete = False
-            else:
-                self.names[target[0]].add(target[1])
-        if complete:
-            for path in self.always_checked:
-                self._check_unwatched(self._folders[path])
-            return
+        if self.watcher:
+            news = self.watcher.drain()
+            for path, name in news.touched:
+                self.names[path].add(name)
+            if news.complete and identity == self._root_identity:
+                self._fill_gaps(self.watcher, short_lived_name=news.short_lived_name)
+                return
         for folder in self._folders.values():
             self.watch(folder)
-            if self.watcher:
-                for name in folder.files:
-                    self.watcher.watch_links(self._root, folder.path, name)
+            self.watch_files(folder, folder.files)
             self.look(folder)
 
+    def _fill_gaps(self, watcher: "Watcher", *, short_lived_name: bool) -> None:
+        """Look at what can change without an event, and give a watch to as many more files as may have one."""
+        for path in self.always_checked:
+            self._check_unwatched(self._folders[path])
+        for path, name in watcher.mount_points():
+            if (folder := self._folders.get(path)) and name in folder.files:
+                self._check(folder, name)
+        while self._partly_watched and watcher.can_watch_files:
+            folder = self._folders[self._partly_watched.pop()]
+            self.watch_files(folder, folder.files)
+            self.look(folder)
+        if short_lived_name:
+            for path in self._partly_watched:
+                self.look(self._folders[path])
+
     def look_everywhere(self) -> None:
+        """Have the next scan find every change, whatever the watcher missed."""
         for folder in self._folders.values():
             self.look(folder)
 
@@ -99,6 +131,9 @@ class Suspects:
         if any(disk.stamp(source) != stamp for source, stamp in folder.sources.items()):
             self.names[folder.path].add(RELIST)
         for name in folder.always_checked:
-            file = folder.files.get(name)
-            if file is None or disk.stamp(self._root + folder.path + name) != file.stamp:
-                self.names[folder.path].add(name)
+            self._check(folder, name)
+
+    def _check(self, folder: Folder, name: bytes) -> None:
+        file = folder.files.get(name)
+        if file is None or disk.stamp(self._root + folder.path + name) != file.stamp:
+            self.names[folder.path].add(name)

@@ -5,6 +5,7 @@ import mmap
 import os
 import random
 import shutil
+import time
 from pathlib import Path
 
 import inotify_simple
@@ -100,3 +101,67 @@ class TestWatching:
             watched.restore("cp1")
         watched.undo()
         assert state(project) == before
+
+
+class TestShortLivedHardLinks:
+    """A file's folder hears nothing of a write through another of its names."""
+
+    FILES = 2300
+
+    @pytest.fixture
+    def crowded(self, opened, project):
+        """A watched workspace with more files than the first checkpoint watches. `z/last` is the last to be seen."""
+
+        def crowded_():
+            write(project, {f"a/{number}": "" for number in range(self.FILES)} | {"z/last": "0", ".gitignore": "*.log"})
+            time.sleep(0.05)
+            checkpoints = opened(watch=True)
+            checkpoints.save()
+            return checkpoints
+
+        return crowded_
+
+    def write_through(self, link, project, text):
+        os.link(project / "z/last", link)
+        link.write_text(text)
+        return link
+
+    def test_from_outside(self, crowded, project, tmp_path):
+        if int(Path("/proc/sys/fs/inotify/max_user_watches").read_text()) < 20 * self.FILES:
+            pytest.skip("this machine has too few inotify watches to spare")
+        checkpoints = crowded()
+        for text in "12":
+            self.write_through(tmp_path / "link", project, text).unlink()
+            assert shown(checkpoints, checkpoints.save(), "z/last") == text.encode()
+            time.sleep(0.05)
+            checkpoints.save()
+
+    @pytest.mark.parametrize("fate", ["deleted", "renamed and deleted", "moved out", "replaced", "ignored"])
+    def test_from_inside_with_no_watch_to_spare(self, crowded, project, tmp_path, monkeypatch, fate):
+        monkeypatch.setattr("dsh_tui_checkpoints.workspace.watch._MOST_FILE_WATCHES", 0, raising=False)
+        checkpoints = crowded()
+        link = self.write_through(project / "link", project, "1")
+        write(tmp_path, {"other": ""})
+        {
+            "deleted": link.unlink,
+            "renamed and deleted": lambda: link.rename(project / "a/link").unlink(),
+            "moved out": lambda: link.rename(tmp_path / "link"),
+            "replaced": lambda: (tmp_path / "other").rename(link),
+            "ignored": lambda: link.rename(project / "link.log"),
+        }[fate]()
+        assert shown(checkpoints, checkpoints.save(), "z/last") == b"1"
+
+    def test_looking_everywhere_finds_the_rest(self, crowded, project, tmp_path, monkeypatch):
+        monkeypatch.setattr("dsh_tui_checkpoints.workspace.watch._MOST_FILE_WATCHES", 0, raising=False)
+        checkpoints = crowded()
+        self.write_through(tmp_path / "link", project, "1").unlink()
+        checkpoints.tracker.scanner.suspects.look_everywhere()
+        assert shown(checkpoints, checkpoints.save(), "z/last") == b"1"
+
+    def test_an_atomic_save_costs_no_look_at_other_files(self, crowded, project, monkeypatch):
+        monkeypatch.setattr("dsh_tui_checkpoints.workspace.watch._MOST_FILE_WATCHES", 0, raising=False)
+        checkpoints = crowded()
+        monkeypatch.setattr(system, "identities", None)
+        write(project, {"z/temporary": "1"})
+        (project / "z/temporary").rename(project / "z/last")
+        assert shown(checkpoints, checkpoints.save(), "z/last") == b"1"
