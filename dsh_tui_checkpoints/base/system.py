@@ -1,4 +1,4 @@
-"""Every call that differs between Linux, macOS and Windows."""
+"""The small calls that differ between Linux, macOS and Windows."""
 
 import os
 import stat
@@ -6,14 +6,17 @@ import subprocess
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import psutil
 
 StrOrBytes = str | bytes | os.PathLike[str]
+AbsolutePath = bytes
+"""A path as the system takes it, unlike a `RepoPath`. A folder's ends in a slash wherever names are appended to it."""
 
 HAS_INOTIFY = sys.platform == "linux"
-_LOCAL_FILE_SYSTEMS = {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"}
 
 # A file that has just turned into a link or a pipe must be neither followed nor waited for.
 if sys.platform == "win32":
@@ -40,7 +43,7 @@ def mode_of(status: os.stat_result) -> int:
     return mode
 
 
-def identities(folder: bytes, names: Iterable[bytes]) -> list[int]:
+def identities(folder: AbsolutePath, names: Iterable[bytes]) -> list[int]:
     """The hashed `identity` of each name in a folder. This loop is most of a scan."""
     lstat = os.lstat
     if sys.platform == "win32":
@@ -75,7 +78,7 @@ def keep_owner(descriptor: int, like: os.stat_result) -> None:
             os.fchown(descriptor, like.st_uid, like.st_gid)
 
 
-def make_replaceable(path: bytes) -> None:
+def make_replaceable(path: AbsolutePath) -> None:
     """Windows neither replaces nor deletes a read-only file."""
     if sys.platform == "win32" and os.path.isfile(path) and not os.path.islink(path):
         os.chmod(path, stat.S_IWRITE)
@@ -84,15 +87,6 @@ def make_replaceable(path: bytes) -> None:
 def lacks_right(error: OSError) -> bool:
     """Whether one path is off limits: no permission, open in another program, or no right to make symlinks."""
     return isinstance(error, PermissionError) or getattr(error, "winerror", None) == 1314
-
-
-def reports_changes(folder: bytes) -> bool:
-    """Whether inotify hears of every write on this folder's file system. On network and FUSE mounts it does not."""
-    import psutil
-
-    path = os.fsdecode(folder).rstrip("/") + "/"
-    above = [mount for mount in psutil.disk_partitions(all=True) if path.startswith(mount.mountpoint.rstrip("/") + "/")]
-    return bool(above) and max(reversed(above), key=lambda mount: len(mount.mountpoint)).fstype in _LOCAL_FILE_SYSTEMS
 
 
 def start_in_background(code: str, *arguments: str) -> subprocess.Popen[bytes]:
@@ -115,26 +109,40 @@ def start_in_background(code: str, *arguments: str) -> subprocess.Popen[bytes]:
     return process
 
 
+def _start_of(process: "psutil.Process") -> str:
+    """Names the start of a process in a way that setting the clock does not change, as it changes `create_time`."""
+    if sys.platform != "linux":
+        # psutil hashes the id with the time that the kernel noted at the start, and does not adjust that one.
+        return str(hash(process))
+    with open("/proc/sys/kernel/random/boot_id") as boot, open(f"/proc/{process.pid}/stat", "rb") as status:
+        ticks_after_boot = status.read().rpartition(b")")[2].split()[19]  # The name before ")" may hold anything.
+        return f"{boot.read().strip()} {int(ticks_after_boot)}"
+
+
 class Process(NamedTuple):
-    """A process, told from a later one with its id by the time at which it started."""
+    """A process, told by its start from a later one with the same id, also after a reboot."""
 
     pid: int
-    started: float
+    started: str | float
+    """Stores of the first format hold a number here: the time on the wall clock."""
 
     @staticmethod
-    @cache
     def of(pid: int) -> "Process":
         import psutil
 
-        return Process(pid, psutil.Process(pid).create_time())
+        return Process(pid, _start_of(psutil.Process(pid)))
 
     def is_alive(self) -> bool:
         import psutil
 
         try:
             process = psutil.Process(self.pid)
-            return abs(process.create_time() - self.started) < 5 and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return False
+            if isinstance(self.started, str):
+                return _start_of(process) == self.started
+            return abs(process.create_time() - self.started) < 5
+        except (psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
             return False
-        except psutil.AccessDenied:
+        except (psutil.AccessDenied, PermissionError):
             return True
