@@ -11,7 +11,7 @@ from benchmarks.timing import Times, report
 from benchmarks.trees import edit, make_tree
 from dsh_tui_checkpoints import Checkpoints, Settings
 from dsh_tui_checkpoints.base.files import tree_size
-from tests.support import Agent
+from tests.support import Agent, store_of
 
 TARGETS = {
     "first checkpoint": {600: 3, 8000: 3, 80_000: 3},
@@ -31,7 +31,7 @@ class Ours:
         return self.checkpoints.save().id
 
     def files(self, id):
-        command = ["git", "--git-dir", self.checkpoints.store.folder, "ls-tree", "-r", self.checkpoints.get(id).hash]
+        command = ["git", "--git-dir", store_of(self.checkpoints), "ls-tree", "-r", self.checkpoints.get(id).hash]
         return subprocess.check_output(command)
 
 
@@ -130,7 +130,7 @@ def long_history(scratch):
             checkpoints.gc()
             shutil.copytree(git.folder, scratch / "packed")
             subprocess.run(["git", "--git-dir", scratch / "packed", "gc", "-q"], check=True)
-            sizes = tree_size(checkpoints.store.root), tree_size(scratch / "packed")
+            sizes = tree_size(checkpoints._store.root), tree_size(scratch / "packed")
             report("KiB after 250 turns and gc, to git's", *(size / 1024 for size in sizes), 1.5, faster=False)
     for label, path in (("1,000", busy), ("a few", files[-1])):
         name = str(path.relative_to(root))
@@ -143,7 +143,7 @@ def long_history(scratch):
     newcomer = Agent(young.checkpoints)
     for _round in range(20):
         for each, key in ((newcomer, "10th"), (agent, "1000th")):
-            each.checkpoints.tracker.record_change()
+            each.checkpoints._tracker.record_change()
             turn(each, key)
     report("the 1,000th turn, to the 10th", times["1000th"], times["10th"], 1.3, faster=False)
     agent.begin()

@@ -12,7 +12,7 @@ import psutil
 from benchmarks.trees import make_tree
 from dsh_tui_checkpoints import Checkpoints, Settings
 from dsh_tui_checkpoints.base.files import tree_size
-from tests.support import Agent, fsck
+from tests.support import Agent, fsck, store_of
 
 BUDGET = 8 << 20
 PAUSE = 0.02  # between turns; upkeep goes by the clock
@@ -32,7 +32,7 @@ def soak(scratch, turns):
             times.append(time.perf_counter() - began)
             time.sleep(PAUSE)
             if number % 20 == 0:
-                sizes.append(tree_size(checkpoints.store.folder) / 2**20)
+                sizes.append(tree_size(store_of(checkpoints)) / 2**20)
             if number % (turns // 10) == 0:
                 print(
                     f"{number:>6} {statistics.mean(sizes):>9.1f} {max(sizes):>9.1f} "

@@ -265,7 +265,7 @@ class Checkpoints:
         return self._restorer.plan_finish()
 
     def check(self, plan: Plan, *, session: str | None = None, only_open: bool = False) -> None:
-        """Raise what `apply` would raise before it looks at any file; with `only_open`, only if the plan is used or old."""
+        """Raise what `apply` would before it reads any file. With `only_open`, only if the plan is used or old."""
         if only_open:
             guards.check_open(self._store, plan)
         else:

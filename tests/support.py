@@ -1,5 +1,6 @@
 """Helpers that know nothing of how the product works inside."""
 
+import hashlib
 import itertools
 import os
 import stat
@@ -10,10 +11,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from dsh_tui_checkpoints.host.recorder import Recorder, SessionInfo, ToolCall
 
 from dsh_tui_checkpoints import CheckpointError
 from dsh_tui_checkpoints.base.system import Process
+from dsh_tui_checkpoints.host.events import SessionInfo, ToolCall, step_of
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-P", "-m", "dsh_tui_checkpoints"]
@@ -54,18 +55,24 @@ def git(folder, *arguments, check=True, input=None):
     return done.stdout
 
 
+def store_of(checkpoints):
+    """The store's folder, by the rule in docs/store-format.md."""
+    name = hashlib.sha256(os.fsencode(checkpoints.path)).hexdigest()[:24]
+    return checkpoints.settings.store_root / "repos" / f"{name}.git"
+
+
 def fsck(checkpoints):
-    git(checkpoints.store.folder, "fsck", "--strict", "--full")
+    git(store_of(checkpoints), "fsck", "--strict", "--full")
 
 
 def stored(checkpoints, row):
     """The paths that plain git finds in a checkpoint."""
-    names = git(checkpoints.store.folder, "ls-tree", "-rz", "--name-only", row.hash)
+    names = git(store_of(checkpoints), "ls-tree", "-rz", "--name-only", row.hash)
     return set(map(os.fsdecode, names.split(b"\0")[:-1]))
 
 
 def shown(checkpoints, row, path):
-    return git(checkpoints.store.folder, "cat-file", "blob", f"{row.hash}:{path}")
+    return git(store_of(checkpoints), "cat-file", "blob", f"{row.hash}:{path}")
 
 
 def cli(folder, *arguments, status=0, **options):
@@ -97,26 +104,27 @@ class Agent:
 
     def __init__(self, checkpoints, session="s1", pid=None, **fields):
         self.checkpoints = checkpoints
-        self.recorder = Recorder(checkpoints, Process.of(pid or os.getpid()))
         self.info = SessionInfo(session, str(checkpoints.path), **fields)
-        self.cut = self.recorder.session_created(self.info)
+        self.recorder = checkpoints.recorder(self.info.conversation, Process.of(pid or os.getpid()))
+        self.cut = self.recorder.open()
         self.turns = 0
         self._calls = itertools.count()
 
     def begin(self, prompt="prompt"):
         self.turns += 1
-        self.recorder.turn_started(self.info, self.turns, seq=10 * self.turns)
-        self.recorder.prompt(self.info, prompt)
+        self.recorder.begin_turn(self.turns, seq=10 * self.turns)
+        self.recorder.set_prompt(prompt)
 
     def end(self):
-        return self.recorder.turn_ended(self.info)
+        return self.recorder.end_turn()
 
     @contextmanager
     def tool(self, name="bash", **arguments):
         call = ToolCall(f"{self.info.id}.{next(self._calls)}", name, arguments or {"command": "make"})
-        self.recorder.tool_started(self.info, call)
+        if step := step_of(call, self.info, self.checkpoints.path):
+            self.recorder.begin_step(*step)
         yield
-        self.recorder.tool_ended(self.info, call.id)
+        self.recorder.end_step(call.id)
 
     def turn(self, files, prompt="prompt"):
         """One turn of one shell command. Gives its last row."""

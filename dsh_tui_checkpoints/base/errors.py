@@ -52,7 +52,7 @@ def cause(error: Exception) -> str:
 
 
 def _foreign_owner(path: Path) -> tuple[Path, str] | None:
-    """The nearest folder or file, from `path` upwards, that can be looked at, if another user owns it; and that user."""
+    """The nearest path, from `path` upwards, that can be looked at, if another user owns it; and that user."""
     if sys.platform == "win32":
         return None
     nearest = next((each for each in (path, *path.parents) if os.path.lexists(each)), None)

@@ -53,7 +53,7 @@ class History:
         return ChangeList(files, contents, self._counter)
 
     def choose(self, paths: Collection[PathLike], *snapshots: Snapshot) -> set[RepoPath]:
-        """The paths that a caller names. Each must be in one of `snapshots`, so that a typo does not read as no change."""
+        """The paths that a caller names. Each must be in a snapshot, so that a typo does not read as no change."""
         chosen = choose(self.tracker.root, paths)
         entry = self.store.snapshots.entry
         if unknown := sorted(path for path in chosen if path and not any(entry(each, path) for each in snapshots)):

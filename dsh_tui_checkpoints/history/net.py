@@ -1,6 +1,5 @@
 """A turn's net change: what it did to each path, without the states that it only passed through, or others' edits."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -49,11 +48,10 @@ class Net(NamedTuple):
     touched: set[RepoPath]
 
 
-def net_change(steps: Iterable[Step], renames: Renames, contents: Contents) -> Net:
+def net_change(steps: list[Step], renames: Renames, contents: Contents) -> Net:
     paths: dict[RepoPath, NetPath] = {}
     came_from: Moves = {}  # By its present path: where each file that the turn has moved was at first.
-    count = 0
-    for count, step in enumerate(steps, 1):  # noqa: B007 (it is read after the loop)
+    for step in steps:
         for path, old, new in step.differences:
             known = paths.setdefault(path, NetPath(path, old, old, step.interval))
             if known.result != old:
@@ -70,14 +68,14 @@ def net_change(steps: Iterable[Step], renames: Renames, contents: Contents) -> N
     went = {path for path, each in changed.items() if blob_of(each.without) and each.result is None}
     came = {path for path, each in changed.items() if each.without is None and blob_of(each.result)}
     moves = {source: target for target, source in came_from.items() if source in went and target in came}
-    if count > 1:  # A file can also be moved by copying it in one step and deleting it in another.
+    if len(steps) > 1:  # A file can also be moved by copying it in one step and deleting it in another.
         unpaired = (went - moves.keys()) | (came - set(moves.values()))
         moves |= renames.among((changed[path].difference for path in sorted(unpaired)), contents.read)
     return Net(changed, moves, set(paths))
 
 
 def _keep_others_edit(known: NetPath, left: Entry | None, found: Entry | None, contents: Contents) -> None:
-    """The turn had `left` a file, and `found` it changed at its next step. That change would be there without the turn."""
+    """The turn `left` a file, and `found` it changed at its next step. That change is there without the turn too."""
     if any(map(is_left_out, (known.without, left, found))):
         return
     # The turn may yet take back its own edit beside the other one, so only an overlap counts as a conflict here.

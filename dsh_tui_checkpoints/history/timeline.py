@@ -13,7 +13,7 @@ from dsh_tui_checkpoints.store.store import Store
 
 
 class State(NamedTuple):
-    """The workspace at one moment. No row holds it just after an operation, so that is a row's plus what was written."""
+    """The workspace at one moment. Just after an operation, that is its safety row's state plus what it wrote."""
 
     snapshot: Snapshot
     written: Mapping[RepoPath, Entry | None] = {}
@@ -121,7 +121,10 @@ class Timeline:
             return found
         compared = {difference.path: difference for difference in found}
         for path in old.written.keys() | new.written.keys():
-            _path, was, now = compared.get(path) or (path, *[self.snapshots.entry(old.snapshot, path)] * 2)
+            if path in compared:
+                _path, was, now = compared[path]
+            else:
+                was = now = self.snapshots.entry(old.snapshot, path)
             compared[path] = Difference(path, old.written.get(path, was), new.written.get(path, now))
         return [each for _path, each in sorted(compared.items()) if each.old != each.new]
 

@@ -55,7 +55,7 @@ class Turn:
         return step
 
     def net(self, contents: Contents) -> Net:
-        return net_change(map(self._own_part, self._intervals()), self._history.renames, contents)
+        return net_change([self._own_part(each) for each in self._intervals()], self._history.renames, contents)
 
     def changes(self) -> ChangeList:
         """Its net change. What others did to a file between its steps is on both sides, and so does not show."""

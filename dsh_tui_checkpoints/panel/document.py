@@ -19,7 +19,6 @@ from dsh_tui_checkpoints.checkpoints import (
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, PLAIN, QUIET, STRONG, Palette
 from dsh_tui_checkpoints.panel.source import Source, changed_words, paired_lines
 from dsh_tui_checkpoints.presenting import file_words, row_words
-from dsh_tui_checkpoints.presenting.row_words import Row
 
 SIDE_BY_SIDE_WIDTH = 120
 _SHOWN_BYTES = 16 << 20

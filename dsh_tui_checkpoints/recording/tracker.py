@@ -107,7 +107,7 @@ class Tracker:
             objects.keep_from_scratch(
                 oid
                 for folder in rewritten
-                for oid in (*snapshots.own_objects(folder.snapshot), *(file[1] for file in folder.files.values()))
+                for oid in (*snapshots.own_objects(folder.snapshot), *(file.oid for file in folder.files.values()))
             )
             return snapshot
 

@@ -74,7 +74,8 @@ def cause_of_conflict(builder: PlanBuilder, trail: Trail, without: Entry | None)
             culprits = [*culprits, (interval, difference)] if obstacles else []
     if trail.written.entangled:
         culprits += trail.during
-    turns, by_hand, operation = set(), False, None
+    turns: set[int] = set()
+    by_hand, operation = False, None
     for interval, difference in culprits or trail.after:
         origins = interval.origins(difference)
         firsts = (builder.history.store.catalog.row(origin.call.turn_start) for origin in origins)

@@ -85,7 +85,7 @@ def _in_use(plan: Plan, paths: set[RepoPath]) -> dict[RepoPath, SkipReason]:
 
 
 def _check(tracker: Tracker, live: LiveFiles, plan: Plan) -> _Checked | Plan:
-    """Leave out the files that a program is writing, and refuse if any other has changed. Gives a bare plan if it is empty."""
+    """Leave out the files that a program is writing, and refuse if another has changed. An empty plan comes bare."""
     plan = plan.leaving(_in_use(plan, live.held_open(write.path for write in plan.writes if blob_of(write.old))))
     while plan.writes:
         statuses, writes, changed = _read_planned(tracker.root, plan)
@@ -104,8 +104,8 @@ def _read_contents(tracker: Tracker, plan: Plan) -> dict[Oid, bytes]:
     """Prove that both sides of each write can be read from the store, and keep what fits in memory of the new ones."""
     objects, kept, room = tracker.store.objects, {}, _KEPT_BYTES
     for write in plan.writes:
-        if (oid := blob_of(write.new)) and (data := plan.background.contents.made(oid)) is not None:
-            objects.put(BLOB, data)
+        if (oid := blob_of(write.new)) and (merged := plan.background.contents.made(oid)) is not None:
+            objects.put(BLOB, merged)
     objects.write()
     for write in plan.writes:
         if oid := blob_of(write.old):

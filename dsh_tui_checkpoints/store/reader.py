@@ -20,7 +20,14 @@ _FIRST_READ = 4096
 _LONGEST_READ = 1 << 20
 _LONGEST_CHAIN = 10_000  # Only a damaged pack, whose deltas form a loop, has a longer one.
 _CACHED_BYTES = 8 << 20
-_DAMAGE = (FileNotFoundError, LookupError, ValueError, OverflowError, isal_zlib.error, zlib.error)
+_DAMAGE: tuple[type[Exception], ...] = (
+    FileNotFoundError,
+    LookupError,
+    ValueError,
+    OverflowError,
+    isal_zlib.error,
+    zlib.error,
+)
 
 
 def _read_entry(file: BinaryIO, pack: Pack, offset: int) -> tuple[int, bytes, int | None]:

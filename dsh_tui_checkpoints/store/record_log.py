@@ -34,7 +34,7 @@ def _lines(file: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def read(file: Path, kinds: Mapping[str, type[Any]] = _KINDS) -> Iterator[Any]:
-    """The records in the order in which they were written. A later one replaces an earlier one with its number or id."""
+    """The records in the order of their writing. A later one replaces an earlier one with its number or id."""
     for name, json in _lines(file):
         if name in kinds:
             with suppress(msgspec.DecodeError, UnicodeError):

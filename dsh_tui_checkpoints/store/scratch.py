@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
+from typing import cast
 
 from dsh_tui_checkpoints.base.types import Oid
 from dsh_tui_checkpoints.store.packs import BLOB, Chunks, GitObject, checked, object_id, stream_id
@@ -18,12 +19,13 @@ class Scratch:
     def __init__(self, folder: Path, is_stored: Callable[[Oid], bool]) -> None:
         self.size = 0
         self._is_stored = is_stored
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=folder)  # noqa: SIM115 (`close` closes it)
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(folder))  # noqa: SIM115 (`close` closes it)
         self._places: dict[Oid, tuple[int, int, int]] = {}
         self._mutex = Lock()
 
-    def __contains__(self, oid: Oid) -> bool:
-        return oid in self._places or self._is_stored(oid)
+    def __contains__(self, oid: object) -> bool:
+        """Whether the object can be read, from here or from the store."""
+        return oid in self._places or self._is_stored(cast(Oid, oid))
 
     def __len__(self) -> int:
         return len(self._places)

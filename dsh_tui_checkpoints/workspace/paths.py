@@ -44,7 +44,7 @@ def _each(paths: Iterable[PathLike]) -> Iterable[PathLike]:
 
 
 def written_through(workspace: Path, paths: Iterable[PathLike]) -> tuple[RepoPath, ...]:
-    """The paths in the workspace that a tool changes by writing to these: each name, and what a symlink there leads to."""
+    """What a tool changes in the workspace by writing to these: each name, and what a symlink there leads to."""
     found: dict[RepoPath, None] = {}
     for path in _each(paths):
         with suppress(ValueError):  # A path outside the workspace, or one that no file can have, changes nothing in it.

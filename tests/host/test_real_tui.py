@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from dsh_tui_checkpoints.host.install import SOURCE
-from tests.support import eventually, git, state, write
+from tests.support import eventually, git, state, store_of, write
 from tests.testbed.hosts import Tui, kill_family
 
 pytestmark = pytest.mark.host
@@ -56,7 +56,7 @@ def test_the_main_job(host, project, opened):
         screen.press("r", "r")
         screen.wait_for("to turn 1: run: echo two")
         assert state(project) == start
-        assert b"safety-" in git(opened().store.folder, "branch")
+        assert b"safety-" in git(store_of(opened()), "branch")
         screen.press("g")
         screen.wait_for("› ⟲ safety")
         screen.press("r", "r")
@@ -125,7 +125,7 @@ def test_keeping_files_is_the_default_and_a_fork_asks_nothing(host, project):
 def test_undoing_a_turn_keeps_a_hand_edit_and_tells_the_model(host, project, tmp_path, opened):
     with host.install().started(project) as screen:
         screen.submit(f"after {tmp_path}/go run: echo agent >> a.txt")
-        eventually(lambda: opened().tracker.running())
+        eventually(lambda: opened().status().running)
         write(project, {"b.txt": "by hand"})
         assert "is running here" in host.run("-C", project, "restore", "cp1", "--yes", status=1)
         (tmp_path / "go").touch()
@@ -168,7 +168,7 @@ def test_the_mouse_a_resize_and_chinese(host, project):
 def test_a_killed_server_is_replaced(host, project, tmp_path, opened):
     with host.install().started(project) as screen:
         screen.submit(f"after {tmp_path}/go run: echo two >> a.txt")
-        eventually(lambda: opened().tracker.running())
+        eventually(lambda: opened().status().running)
         screen.server().kill()
         screen.wait_for("stopped (SIGKILL)")
         (tmp_path / "go").touch()
@@ -251,7 +251,7 @@ def test_the_manifest_is_valid(host):
 
 
 def test_a_first_checkpoint_that_outlasts_the_timeout(host, project, opened):
-    store = opened().store
+    store = opened()._store
     with host.install(timeoutMs=300).started(project) as screen:
         eventually(lambda: opened().history())
         with store.exclusive():  # as slow as any large workspace

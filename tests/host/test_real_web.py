@@ -144,5 +144,5 @@ def test_a_subagents_edits_belong_to_the_turn(host, opened):
         checkpoints = opened(host.workspace)
         first = next(each for each in checkpoints.history() if each.kind == "pre-turn" and each.turn == 1)
         eventually(lambda: [change.path for change in checkpoints.turn_changes(first.id)] == ["by-subagent"])
-        eventually(lambda: not checkpoints.tracker.running())
+        eventually(lambda: not checkpoints.status().running)
         assert len({each.session for each in checkpoints.history() if each.turn}) == 1

@@ -18,10 +18,10 @@ class TestAttribution:
         with agent.tool():
             write(project, {"built": ""})
         row = agent.end()
-        assert doubts(agent, row) == {"named": [""], "other": ["unnamed"], "built": ["command"]}
+        assert doubts(agent, row) == {"named": [""], "built": ["command"]}
         kept = [change.path for change in agent.checkpoints.plan_revert(row.id).changes if change.status == "kept"]
         agent.checkpoints.revert(row.id)
-        assert set(kept) == set(state(project)) - {"f"} == {"between", "while asking"}
+        assert set(kept) == set(state(project)) - {"f"} == {"other", "between", "while asking"}
 
     def test_a_session_that_only_chats_owns_nothing(self, agent, project, opened):
         chatter = Agent(opened(), "s2")
@@ -71,9 +71,9 @@ class TestAttribution:
     def test_a_rewind_is_told_from_other_forks(self, agent):
         checkpoints, rows = agent.checkpoints, [agent.turn({"f": text}) for text in "123"]
         assert Agent(checkpoints, "switched", parent="s1", inherited=99).cut is None
-        assert Agent(checkpoints, "child", parent="s1", inherited=30).cut.number == rows[2].start
+        assert Agent(checkpoints, "child", parent="s1", inherited=30).cut.number == rows[2].turn_start
         assert Agent(checkpoints, "child", parent="s1", inherited=30).cut is None
-        assert Agent(checkpoints, "grandchild", parent="child", inherited=10).cut.number == rows[0].start
+        assert Agent(checkpoints, "grandchild", parent="child", inherited=10).cut.number == rows[0].turn_start
         Agent(checkpoints, "stranger").turn({})
         assert {row.session for row in checkpoints.history("grandchild")} == {"s1"}
 

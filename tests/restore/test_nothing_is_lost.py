@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.support import refused, restoring, state, write
+from tests.support import refused, restoring, state, store_of, write
 
 
 class TestNothingUnsavedIsDestroyed:
@@ -33,11 +33,11 @@ class TestNothingUnsavedIsDestroyed:
     def test_a_file_over_the_limit(self, opened, watch, project):
         checkpoints = opened(watch=watch, max_file_bytes=10)
         write(project, {"big": "x" * 11, "same": "y" * 11, "grows": "x", "shrinks": "x" * 11})
-        with restoring(checkpoints) as restore:
-            write(project, {"big": "x" * 12, "grows": "x" * 12, "shrinks": "x", "new": "x" * 12})
-            before = state(project)
-            assert restore().skipped == dict.fromkeys(["big", "grows", "shrinks", "new"], "too-large")
-            assert state(project) == before
+        row = checkpoints.save()
+        write(project, {"big": "x" * 12, "grows": "x" * 12, "shrinks": "x", "new": "x" * 12})
+        before = state(project)
+        assert checkpoints.restore(row.id).skipped == dict.fromkeys(["big", "grows", "shrinks", "new"], "too-large")
+        assert state(project) == before
 
     def test_a_folder_replaced_by_a_link_to_outside(self, checkpoints, project, tmp_path):
         write(tmp_path, {"outside/f": "theirs", "project/d/f": "ours", "project/d/e/g": "deep"})
@@ -54,7 +54,7 @@ class TestNothingUnsavedIsDestroyed:
     def test_damaged_objects(self, checkpoints, project, harm, try_first):
         write(project, {"a": os.urandom(5000), "d/b": "kept"})
         row = checkpoints.save()
-        for pack in checkpoints.store.folder.glob("objects/pack/*.pack"):
+        for pack in store_of(checkpoints).glob("objects/pack/*.pack"):
             data = pack.read_bytes()
             if harm in ("delete", "lose index"):
                 pack.with_suffix(".pack" if harm == "delete" else ".idx").unlink()
@@ -75,7 +75,7 @@ class TestNothingUnsavedIsDestroyed:
         first = checkpoints.save()
         write(project, {"a": (present := os.urandom(5000))})
         checkpoints.save()
-        pack = max(checkpoints.store.folder.glob("objects/pack/*.pack"), key=os.path.getsize)
+        pack = max(store_of(checkpoints).glob("objects/pack/*.pack"), key=os.path.getsize)
         times = pack.stat()
         pack.write_bytes(pack.read_bytes().replace(present[100:120], bytes(20)))
         os.utime(pack, ns=(times.st_atime_ns, times.st_mtime_ns))

@@ -2,10 +2,11 @@
 
 import os
 import shutil
+import time
 
 import pytest
 
-from tests.support import commit_all, git, refused, restoring, stored, write
+from tests.support import commit_all, git, refused, restoring, store_of, stored, write
 
 
 class TestARestoreReachesNoFurther:
@@ -66,7 +67,7 @@ class TestARestoreReachesNoFurther:
             "hand": True,
         }
         safety = checkpoints.restore(before.id).safety
-        assert git(checkpoints.store.folder, "show", f"{safety.branch}:hand") == b"mine"
+        assert git(store_of(checkpoints), "show", f"{safety.branch}:hand") == b"mine"
         assert not any(change.outside for change in checkpoints.plan("cp2").changes if change.path == "agent")
 
     @pytest.mark.parametrize(
@@ -96,6 +97,6 @@ class TestARestoreReachesNoFurther:
             checkpoints.apply(plan)
         hasty = opened(plan_ttl_ms=1)
         plan = hasty.plan("cp1")
-        plan.made -= 1
+        time.sleep(0.01)
         with refused("expired-plan"):
             hasty.apply(plan)

@@ -97,7 +97,7 @@ class TestRevert:
                 ["git", "merge-file", "-p", "ours", "base", "theirs"], cwd=tmp_path, capture_output=True
             )
             ours = merge(*texts.values())
-            assert ours.clean == (by_git.returncode == 0)
-            assert not ours.clean or ours.data == by_git.stdout
-            clean += ours.clean
+            assert bool(ours.conflicts) == (by_git.returncode != 0)
+            assert ours.conflicts or ours.data == by_git.stdout
+            clean += not ours.conflicts
         assert 50 < clean < 200

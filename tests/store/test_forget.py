@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 
-from tests.support import Agent, cli, fsck, git, stored, write
+from tests.support import Agent, cli, fsck, git, store_of, stored, write
 
 
 def test_forgetting_a_secret(checkpoints, project):
@@ -19,7 +19,7 @@ def test_forgetting_a_secret(checkpoints, project):
     assert [each.id for each in checkpoints.history(steps=True)] == ids
     assert checkpoints.restore(row.id).written == ["conf/other"]
     assert (project / "conf/key [1]").read_bytes() == secret
-    assert secret not in git(checkpoints.store.folder, "cat-file", "--batch-all-objects", "--batch")
+    assert secret not in git(store_of(checkpoints), "cat-file", "--batch-all-objects", "--batch")
     fsck(checkpoints)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import cli, state, write
+from tests.support import cli, state, store_of, write
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 
@@ -15,11 +15,11 @@ def test_a_newer_format_is_refused(opened, project):
     checkpoints = opened()
     checkpoints.save()
     checkpoints.close()
-    write(checkpoints.store.folder, {"checkpoints.json": json.dumps({"format": 2})})
-    before = state(checkpoints.store.folder)
+    write(store_of(checkpoints), {"checkpoints.json": json.dumps({"format": 3})})
+    before = state(store_of(checkpoints))
     for command in ("save", "list", "doctor", "gc"):
         assert "Upgrade" in cli(project, command, status=1).stderr
-    assert state(checkpoints.store.folder) == before
+    assert state(store_of(checkpoints)) == before
 
 
 @pytest.mark.parametrize("archive", sorted(FIXTURES.glob("store-*.tar.gz")), ids=lambda path: path.name)

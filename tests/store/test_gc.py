@@ -4,7 +4,7 @@ import shutil
 
 from dsh_tui_checkpoints.store import gc
 from dsh_tui_checkpoints.store.reader import Reader
-from tests.support import Agent, fsck, refused, stored, write
+from tests.support import Agent, fsck, refused, store_of, stored, write
 
 
 class TestPacking:
@@ -38,8 +38,8 @@ class TestPacking:
         checkpoints = opened()
         checkpoints.save()
         leftovers = ["repacking/pack_git2_x", "objects/pack/tmp_pack", "objects/pack/pack-1.idx"]
-        write(checkpoints.store.folder, dict.fromkeys(leftovers, "x"))
+        write(store_of(checkpoints), dict.fromkeys(leftovers, "x"))
         monkeypatch.setattr(shutil, "disk_usage", lambda _path: shutil._ntuple_diskusage(1, 1, 0))
         with refused("io", "Free some space"):
             checkpoints.gc()
-        assert not any((checkpoints.store.folder / name).exists() for name in leftovers)
+        assert not any((store_of(checkpoints) / name).exists() for name in leftovers)

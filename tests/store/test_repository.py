@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support import Agent, git, write
+from tests.support import Agent, git, store_of, write
 
 
 def test_it_is_private_and_plain_git(opened, project, home):
@@ -11,7 +11,7 @@ def test_it_is_private_and_plain_git(opened, project, home):
     checkpoints.save("first")
     write(project, {"a": "2"})
     checkpoints.save()
-    folder = checkpoints.store.folder
+    folder = store_of(checkpoints)
     assert folder.parent == home / ".dsh/checkpoints/repos" and re.fullmatch(r"[0-9a-f]{24}\.git", folder.name)
     assert folder.stat().st_mode & 0o777 == 0o700
     for _before_and_after_gc in range(2):
@@ -23,6 +23,6 @@ def test_it_is_private_and_plain_git(opened, project, home):
 def test_git_may_repack_it(checkpoints, project):
     write(project, {"a": "1", ".gitignore": "x", "x": ""})
     row = Agent(checkpoints).turn({"a": "2"})
-    git(checkpoints.store.folder, "gc", "--prune=now")
+    git(store_of(checkpoints), "gc", "--prune=now")
     checkpoints.revert(row.id)
     assert (project / "a").read_text() == "1"

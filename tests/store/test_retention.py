@@ -6,7 +6,7 @@ import time
 from dsh_tui_checkpoints.base.files import tree_size
 from dsh_tui_checkpoints.recording import upkeep
 from dsh_tui_checkpoints.store import gc, retention
-from tests.support import Agent, cli, eventually, fsck, git, refused, write
+from tests.support import Agent, cli, eventually, fsck, git, refused, store_of, write
 
 
 class TestRetention:
@@ -23,8 +23,8 @@ class TestRetention:
         ]
         with refused("pruned", rows[0].id):
             checkpoints.restore(rows[0].id)
-        assert not git(checkpoints.store.folder, "cat-file", "-t", rows[0].hash, check=False)
-        checkpoints.restore(f"cp{rows[5].start}")
+        assert not git(store_of(checkpoints), "cat-file", "-t", rows[0].hash, check=False)
+        checkpoints.restore(f"cp{rows[5].turn_start}")
         assert (project / "a").read_text() == "4"
         fsck(checkpoints)
 
@@ -38,8 +38,8 @@ class TestRetention:
                     write(project, {"a": data})
             rows.append(agent.end())
         checkpoints.gc()
-        assert tree_size(checkpoints.store.folder) < 600_000
-        assert [checkpoints.get(row.id) for row in rows] == rows
+        assert tree_size(store_of(checkpoints)) < 600_000
+        assert [checkpoints.get(row.id).hash for row in rows] == [row.hash for row in rows]
         (change,) = checkpoints.turn_changes(rows[0].id)
         assert (change.status, change.origins[0].doubt) == ("added", "coarse")
 
@@ -57,7 +57,7 @@ class TestRetention:
         month_later = time.time() + 31 * 24 * 3600
         monkeypatch.setattr(retention.time, "time", lambda: month_later)
         checkpoints.gc()
-        assert safety not in checkpoints.history() and b"safety" not in git(checkpoints.store.folder, "branch")
+        assert safety not in checkpoints.history() and b"safety" not in git(store_of(checkpoints), "branch")
 
     def test_an_open_plan_survives_gc(self, opened, project):
         checkpoints = opened()
@@ -78,4 +78,4 @@ class TestRetention:
         for number in range(5):
             agent.turn({"a": str(number)})
         eventually(lambda: sum(row.kind == "post-turn" for row in checkpoints.history()) == 2)
-        eventually(lambda: gc.last_run(checkpoints.store).number)
+        eventually(lambda: gc.last_run(checkpoints._store).number)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from dsh_tui_checkpoints.workspace import disk
-from tests.support import refused, stored, write
+from tests.support import refused, store_of, stored, write
 
 
 class TestLimits:
@@ -21,7 +21,7 @@ class TestLimits:
         checkpoints = opened(watch=watch, **{key: 10})
         with refused("too-large", f"maxWorkspace{name}", ".checkpointignore"):
             checkpoints.save()
-        assert not list(checkpoints.store.folder.glob("objects/pack/*"))
+        assert not list(store_of(checkpoints).glob("objects/pack/*"))
         write(project, {".checkpointignore": "bulk"})
         assert stored(checkpoints, checkpoints.save()) == {".checkpointignore"}
 

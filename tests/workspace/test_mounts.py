@@ -29,7 +29,7 @@ def check():
     row = checkpoints.save()
     on_disk = {path: data for path, (_mode, data) in state(project).items() if data is not None}
     assert {path: shown(checkpoints, row, path) for path in stored(checkpoints, row)} == on_disk
-    assert checkpoints.tracker.scanner.suspects.watcher
+    assert checkpoints._tracker.scanner.suspects.watcher
 """
 
 CASES = {
@@ -74,7 +74,7 @@ check()
     "looking everywhere comes first": """
 run("mount", "-t", "tmpfs", "none", place)
 write(place, {"sub/new": "1"})
-checkpoints.tracker.scanner.suspects.look_everywhere()
+checkpoints._tracker.scanner.suspects.look_everywhere()
 check()
 write(place, {"sub/new": "2"})
 check()

@@ -1,7 +1,7 @@
 """A checkpoint is taken whatever is in its way, and names what it could not read."""
 
 from dsh_tui_checkpoints.workspace import contents
-from tests.support import cli, git, shown, stored, write
+from tests.support import cli, git, shown, store_of, stored, write
 
 
 class TestCaptureNeverFailsSilently:
@@ -39,7 +39,7 @@ class TestCaptureNeverFailsSilently:
     def test_locks_left_by_a_killed_process(self, checkpoints, project):
         checkpoints.save()
         write(
-            checkpoints.store.folder,
+            store_of(checkpoints),
             dict.fromkeys(["refs/heads/latest.lock", "index.lock", "objects/pack/tmp_pack"], ""),
         )
         write(project, {"a": "1"})

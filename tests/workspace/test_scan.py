@@ -2,7 +2,7 @@
 
 import os
 
-from tests.support import fsck, shown, write
+from tests.support import fsck, shown, store_of, write
 
 
 def test_no_change_reuses_the_commit(checkpoints, project):
@@ -34,7 +34,7 @@ def test_packs_stay_few_and_sound(checkpoints, project):
     for number in range(60):
         write(project, {"a": str(number)})
         rows.append(checkpoints.save())
-    assert len(list(checkpoints.store.folder.glob("objects/pack/*.pack"))) <= 12
+    assert len(list(store_of(checkpoints).glob("objects/pack/*.pack"))) <= 12
     assert [shown(checkpoints, row, "a") for row in rows[::7]] == [b"%d" % number for number in range(0, 60, 7)]
     fsck(checkpoints)
 
@@ -44,6 +44,6 @@ def test_a_damaged_stat_cache_is_not_believed(opened, project):
     first = opened()
     row = first.save()
     first.close()
-    cache = first.store.folder / "stat-cache"
+    cache = store_of(first) / "stat-cache"
     cache.write_bytes(cache.read_bytes().replace(row.snapshot.tree, bytes(20)))
     assert opened().save().hash == row.hash

@@ -22,7 +22,7 @@ class TestWatching:
         write(project, {"d/e/a": "1", "b": "1"})
         checkpoints = opened(watch=True)
         checkpoints.save()
-        assert checkpoints.tracker.scanner.suspects.watcher
+        assert checkpoints._tracker.scanner.suspects.watcher
         return checkpoints
 
     def check(self, checkpoints, opened):
@@ -56,7 +56,7 @@ class TestWatching:
         monkeypatch.setattr(mounts, "is_local", lambda _folder: False)
         checkpoints = opened(watch=True)
         checkpoints.save()
-        assert checkpoints.tracker.scanner.suspects.watcher is None
+        assert checkpoints._tracker.scanner.suspects.watcher is None
 
     def test_moved_and_replaced_folders(self, watched, opened, project):
         (project / "d").rename(project / "moved")
@@ -98,7 +98,8 @@ class TestWatching:
             watched.save()
             mapped[:] = b"six"
             before = state(project)
-            watched.restore("cp1")
+            assert watched.restore("cp1").skipped == {"b": "in-use"}
+        watched.restore("cp1")
         watched.undo()
         assert state(project) == before
 
@@ -155,7 +156,7 @@ class TestShortLivedHardLinks:
         monkeypatch.setattr("dsh_tui_checkpoints.workspace.watch._MOST_FILE_WATCHES", 0, raising=False)
         checkpoints = crowded()
         self.write_through(tmp_path / "link", project, "1").unlink()
-        checkpoints.tracker.scanner.suspects.look_everywhere()
+        checkpoints._tracker.scanner.suspects.look_everywhere()
         assert shown(checkpoints, checkpoints.save(), "z/last") == b"1"
 
     def test_an_atomic_save_costs_no_look_at_other_files(self, crowded, project, monkeypatch):
