@@ -172,3 +172,43 @@ def edited(*numbers, text=TEXT):
     for number in numbers:
         text = text.replace(f"line {number}\n", f"edit {number}\n")
     return text
+
+
+def turn(checkpoints, *steps, prompt="prompt", session="s1"):
+    """One turn. Each step is the files that a command writes, or `by_hand(files)` between two. Gives its last row."""
+    with checkpoints.turn(prompt, session=session):
+        for step in steps:
+            if callable(step):
+                step(checkpoints.path)
+            else:
+                with checkpoints.step("bash", "make"):
+                    write(checkpoints.path, step)
+    return checkpoints.history()[0]
+
+
+def by_hand(files):
+    return lambda root: write(root, files)
+
+
+def texts(root):
+    """Each file below `root`, as text."""
+    return {path: data.decode() for path, (_mode, data) in state(root, {".git"}).items() if data is not None}
+
+
+def stored_bytes(checkpoints):
+    """Every object in the store, unpacked, and every file of it as it is."""
+    folder = store_of(checkpoints)
+    files = (path.read_bytes() for path in folder.rglob("*") if path.is_file() and ".sqlite" not in path.name)
+    return git(folder, "cat-file", "--batch-all-objects", "--batch") + b"".join(files)
+
+
+@contextmanager
+def running(code, *arguments):
+    """A Python program that has printed its first line, and runs until the block ends."""
+    command = [sys.executable, "-u", "-c", code, *map(str, arguments)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline()
+            yield process
+        finally:
+            process.kill()

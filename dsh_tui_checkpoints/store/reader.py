@@ -8,7 +8,7 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from pathlib import Path
 from threading import Lock
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from isal import isal_zlib
 
@@ -20,14 +20,8 @@ _FIRST_READ = 4096
 _LONGEST_READ = 1 << 20
 _LONGEST_CHAIN = 10_000  # Only a damaged pack, whose deltas form a loop, has a longer one.
 _CACHED_BYTES = 8 << 20
-_DAMAGE: tuple[type[Exception], ...] = (
-    FileNotFoundError,
-    LookupError,
-    ValueError,
-    OverflowError,
-    isal_zlib.error,
-    zlib.error,
-)
+_INFLATING_FAILED = cast(type[Exception], isal_zlib.error)  # Its type stub calls the class an instance.
+_DAMAGE = (FileNotFoundError, LookupError, ValueError, OverflowError, _INFLATING_FAILED, zlib.error)
 
 
 def _read_entry(file: BinaryIO, pack: Pack, offset: int) -> tuple[int, bytes, int | None]:

@@ -4,7 +4,26 @@ import json
 import os
 import shutil
 
-from tests.support import Agent, cli, fsck, git, store_of, stored, write
+import pytest
+
+from dsh_tui_checkpoints.panel.app import Panel
+from tests.panel.test_app import User
+from tests.support import (
+    TEXT,
+    Agent,
+    by_hand,
+    cli,
+    edited,
+    fsck,
+    git,
+    refused,
+    state,
+    store_of,
+    stored,
+    stored_bytes,
+    turn,
+    write,
+)
 
 
 def test_forgetting_a_secret(checkpoints, project):
@@ -45,3 +64,65 @@ def test_a_resident_process_outlives_the_removal_of_its_store(checkpoints, proje
     assert checkpoints.history() == []
     assert stored(checkpoints, checkpoints.save()) == {"d/a"}
     fsck(checkpoints)
+
+
+@pytest.mark.parametrize("size", [100, 6_000_000])
+def test_looking_stores_nothing(checkpoints, project, size):
+    secret = os.urandom(12).hex().encode()
+    write(project, {"f": TEXT})
+    row = checkpoints.save()
+    packs = state(store_of(checkpoints) / "objects")
+    write(project, {"f": None, "g": edited(1), "key": secret + b"\n" + os.urandom(size)})
+    assert {change.status for change in checkpoints.changes(row.id)} == {"renamed", "added"}
+    assert checkpoints.diff(row.id) and checkpoints.plan(row.id).changes and checkpoints.blame("g")
+    cli(project, "diff", row.id, "--stat")
+    assert state(store_of(checkpoints) / "objects") == packs
+    write(project, {"key": None})
+    assert stored(checkpoints, checkpoints.save()) == {"g"}
+    assert secret not in stored_bytes(checkpoints)
+    fsck(checkpoints)
+
+
+def test_a_secret_that_was_only_looked_at_is_kept_out_from_then_on(checkpoints, project):
+    secret = os.urandom(12).hex().encode()
+    write(project, {"f": TEXT})
+    row = checkpoints.save()
+    write(project, {"f": None, "g": TEXT, "key": secret})
+    checkpoints.diff(row.id)
+    assert checkpoints.forget("key") == 0
+    assert stored(checkpoints, checkpoints.save()) == {"g"}
+    assert secret not in stored_bytes(checkpoints)
+    with refused("bad-path", "typo"):
+        checkpoints.forget("typo")
+
+
+def test_it_finishes_the_job_after_ctrl_c(opened, project, monkeypatch):
+    def interrupt(*_arguments):
+        raise KeyboardInterrupt
+
+    secret, checkpoints = os.urandom(12).hex().encode(), opened()
+    turn(checkpoints, {"key": secret}, {"key": None})
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(shutil, "disk_usage", interrupt)  # The rows have been rewritten, and the packs are next.
+        checkpoints.forget("key")
+    cli(project, "forget", "key", "--yes")
+    assert secret not in stored_bytes(checkpoints)
+
+
+async def test_views_of_other_files_are_as_before(opened, project):
+    checkpoints = opened()
+    write(project, {"secret": "1", "other": "1\n"})
+    checkpoints.save()
+    write(project, {"secret": "2", "other": "2\n"})
+    checkpoints.save("edited by hand")
+    checkpoints.forget("secret")
+    async with Panel(checkpoints).run_test() as pilot:
+        await (user := User(pilot)).sees("cp2 ")
+        await user.press("t", "What changed just before cp2", "M other")
+
+
+def test_a_plan_from_before_cannot_bring_it_back(checkpoints, project):
+    plan = checkpoints.plan_revert(turn(checkpoints, by_hand({"key": "1"}), {"key": None}).id)
+    checkpoints.forget("key")
+    with refused("unknown-plan"):
+        checkpoints.apply(plan)

@@ -3,10 +3,15 @@
 import os
 import time
 
+import pytest
+
+from dsh_tui_checkpoints import Checkpoints
 from dsh_tui_checkpoints.base.files import tree_size
+from dsh_tui_checkpoints.panel.app import Panel
 from dsh_tui_checkpoints.recording import upkeep
 from dsh_tui_checkpoints.store import gc, retention
-from tests.support import Agent, cli, eventually, fsck, git, refused, store_of, write
+from tests.panel.test_app import User
+from tests.support import TEXT, Agent, by_hand, cli, edited, eventually, fsck, git, refused, store_of, turn, write
 
 
 class TestRetention:
@@ -31,9 +36,9 @@ class TestRetention:
     def test_steps_go_before_turns(self, opened, project):
         checkpoints = opened(max_store_bytes=600_000)
         agent, rows = Agent(checkpoints), []
-        for turn in range(4):
+        for number in range(4):
             agent.begin()
-            for data in (os.urandom(250_000), str(turn)):
+            for data in (os.urandom(250_000), str(number)):
                 with agent.tool():
                     write(project, {"a": data})
             rows.append(agent.end())
@@ -79,3 +84,76 @@ class TestRetention:
             agent.turn({"a": str(number)})
         eventually(lambda: sum(row.kind == "post-turn" for row in checkpoints.history()) == 2)
         eventually(lambda: gc.last_run(checkpoints._store).number)
+
+
+@pytest.mark.parametrize("budget", [1_000_000, 100_000])
+def test_history_that_would_free_next_to_nothing_stays(opened, project, budget):
+    checkpoints = opened(max_store_bytes=budget)
+    write(project, {"large": os.urandom(3_000_000)})
+    checkpoints.save("named")
+    write(project, {"large": None})
+    rows = [turn(checkpoints, {"a": f"line {number}\n"}) for number in range(30)]
+    assert checkpoints.gc().pruned == 0
+    assert [checkpoints.get(row.id) for row in rows] == rows
+
+
+def test_steps_that_tell_a_turn_from_a_hand_edit_stay_as_long_as_it_does(opened, project):
+    checkpoints = opened(max_store_bytes=700_000)
+    write(project, {"f": TEXT})
+    mixed = turn(checkpoints, {"f": edited(3), "tmp": os.urandom(250_000)}, by_hand({"f": edited(3, 9)}), {"tmp": None})
+    for number in range(3):
+        turn(checkpoints, {"a": os.urandom(250_000)}, {"a": str(number)})
+    assert checkpoints.gc().pruned
+    checkpoints.revert(mixed.id)
+    assert (project / "f").read_text() == edited(9)
+
+
+def test_a_step_outlives_the_pruned_turn_whose_row_ended_it(opened, project):
+    slow, busy = Agent(opened(), "slow"), Agent(checkpoints := opened(max_turns_per_session=1), "busy")
+    slow.begin()
+    with slow.tool("write", file_path="made"):
+        write(project, {"made": "1"})
+        busy.turn({"other": "1"})
+    row = slow.end()
+    for _run in range(2):
+        busy.turn({"other": os.urandom(4)})
+        checkpoints.gc()
+    assert [change.path for change in checkpoints.turn_changes(row.id)] == ["made"]
+    assert [each.turn for each in checkpoints.history("busy") if each.kind == "pre-turn"] == [3]
+
+
+async def test_no_view_of_a_kept_row_is_damaged(opened, project):
+    checkpoints = opened(max_turns_per_session=1)
+    turn(checkpoints, {"f": "1\n"})
+    write(project, {"f": "2\n"})
+    checkpoints.save("named")
+    turn(checkpoints, {"f": "3\n"})
+    assert checkpoints.gc().pruned
+    async with Panel(checkpoints).run_test() as pilot:
+        await (user := User(pilot)).sees("named")
+        await user.press("G t", "No files differ.")
+        assert "damaged" not in user.text
+
+
+def test_log_says_where_history_was_pruned(opened, project):
+    checkpoints = opened(max_turns_per_session=1)
+    checkpoints.save("named")
+    for text in "12":
+        turn(checkpoints, {"f": text})
+    checkpoints.gc()
+    said = cli(project, "log", "f").stdout
+    assert "history that was pruned" in said and "outside any turn" not in said
+
+
+@pytest.mark.parametrize("make_plan", [Checkpoints.plan, Checkpoints.plan_revert])
+def test_an_open_plan_can_be_read_after_gc(checkpoints, opened, project, make_plan):
+    write(project, {"f": TEXT})
+    row = turn(checkpoints, {"f": edited(3)})
+    for number in range(3):
+        turn(checkpoints, {"g": str(number)})
+    write(project, {"f": edited(3, 20)})
+    plan = make_plan(checkpoints, f"cp{row.number - 2}")
+    assert opened(max_turns_per_session=1).gc().pruned
+    checkpoints.left_out()
+    assert plan.changes[0].path == "f" and plan.changes[0].added
+    assert "f" in checkpoints.apply(plan).written
