@@ -2,6 +2,7 @@
 
 import sys
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -11,9 +12,10 @@ from dsh_tui_checkpoints.base.system import AbsolutePath
 from dsh_tui_checkpoints.base.types import Oid
 from dsh_tui_checkpoints.store.files import write_atomically
 from dsh_tui_checkpoints.store.snapshot import EMPTY, Snapshot
+from dsh_tui_checkpoints.workspace import disk
 
 CACHE_FILE = "stat-cache"
-_LAYOUT = 2  # Raise this when a field below changes its place or its meaning.
+_LAYOUT = 3  # Raise this when a field below changes its place or its meaning.
 
 UNSURE = 0
 """The stamp of something that must be looked at again. Any other stamp is the hash of a `system.identity`."""
@@ -28,6 +30,14 @@ def split(folder: Prefix) -> tuple[Prefix, bytes]:
     return parent + slash, name
 
 
+def lineage(folder: Prefix) -> Iterator[Prefix]:
+    """A folder and those above it, up to the root."""
+    while folder:
+        yield folder
+        folder = split(folder)[0]
+    yield folder
+
+
 class File(Struct, array_like=True, gc=False):
     """A file or a symlink as it was last seen. Its `oid` is empty until it has been read."""
 
@@ -35,6 +45,16 @@ class File(Struct, array_like=True, gc=False):
     oid: Oid
     stamp: int
     size: int
+
+
+class Tally(Struct, array_like=True, gc=False):
+    """How many files were counted in a folder that the scan did not enter, and what that number depends on."""
+
+    files: int
+    complete: bool
+    """False if the counting stopped early, because there were too many."""
+    rules_key: int
+    stamps: dict[AbsolutePath, int]
 
 
 class Folder(Struct, array_like=True, gc=False):
@@ -47,6 +67,10 @@ class Folder(Struct, array_like=True, gc=False):
     folders: set[bytes] = set()
     left_out: dict[bytes, bytes] = {}
     """The note that the snapshot keeps for each name that it leaves out."""
+    over_limit: dict[bytes, File] = {}
+    """The files in `left_out` for which the workspace's limits leave no room. They have not been read."""
+    tally: Tally | None = None
+    """The last count of the folder's files, while it is left out whole for those limits."""
     always_checked: set[bytes] = set()
     """Names that every scan looks at, since they can change without an event or have no stamp in `files`."""
     sources: dict[AbsolutePath, int] = {}
@@ -56,8 +80,13 @@ class Folder(Struct, array_like=True, gc=False):
     asks_index: bool = False
     """Whether the verdict on some name depends on what the project's git index tracks."""
     left_out_as: bytes = b""
-    """The reason, if the whole folder is left out for something that can end without its parent changing."""
+    """The reason, if the whole folder is left out for something that can end with no change to its parent."""
     snapshot: Snapshot = EMPTY
+
+    @property
+    def is_over_limit(self) -> bool:
+        """Whether the whole folder is left out for the workspace's limits, or is new and has yet to be measured."""
+        return self.left_out_as == disk.OVER_LIMIT
 
 
 class Cache(Struct, array_like=True):

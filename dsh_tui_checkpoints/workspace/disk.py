@@ -12,6 +12,7 @@ from dsh_tui_checkpoints.store.packs import BLOB, object_id, stream_id
 from dsh_tui_checkpoints.store.snapshot import Entry, left_out_entry
 
 CHUNK = 1 << 20
+STORED_KINDS = (stat.S_IFREG, stat.S_IFLNK)
 VERSION_CONTROL = frozenset({b".git", b".hg", b".svn", b".jj"})
 
 # Why a path is left out. These are stored.
@@ -22,6 +23,11 @@ OVER_LIMIT = b"over-limit"
 UNREADABLE = b"unreadable"
 SPECIAL = b"special"
 FORGOTTEN = b"forgotten"
+
+
+def note_for_file(reason: bytes, status: os.stat_result) -> bytes:
+    """The note for a file that is left out unread. It changes with the file, so that such a change can be named."""
+    return b"%b %d %d" % (reason, status.st_size, status.st_mtime_ns)
 
 
 def is_version_control(folder: AbsolutePath, name: bytes) -> bool:

@@ -10,24 +10,27 @@ from dsh_tui_checkpoints.base.errors import CheckpointError, cause
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.system import AbsolutePath
-from dsh_tui_checkpoints.base.text import quote, size
 from dsh_tui_checkpoints.base.types import Oid, RepoPath
 from dsh_tui_checkpoints.store.objects import Sink
-from dsh_tui_checkpoints.store.snapshot import EMPTY, NO_OID, Snapshot, Snapshots, write_folder
-from dsh_tui_checkpoints.workspace import disk
-from dsh_tui_checkpoints.workspace.cache import UNSURE, File, Folder, Prefix, split
+from dsh_tui_checkpoints.store.snapshot import EMPTY, NO_OID, Snapshot, Snapshots
+from dsh_tui_checkpoints.workspace import disk, limits
+from dsh_tui_checkpoints.workspace.arrivals import NewestRow, Survey
+from dsh_tui_checkpoints.workspace.bulk import Gauge
+from dsh_tui_checkpoints.workspace.cache import UNSURE, File, Folder, Prefix, lineage, split
 from dsh_tui_checkpoints.workspace.contents import Progress, read_files
+from dsh_tui_checkpoints.workspace.limits import Bulk
 from dsh_tui_checkpoints.workspace.rules import IGNORE_FILES, RULE_NAMES, Rules
 from dsh_tui_checkpoints.workspace.stamps import stamp_of
 from dsh_tui_checkpoints.workspace.suspects import RELIST, Suspects
+from dsh_tui_checkpoints.workspace.trees import write_trees
 
 
 class Scanner:
     """Holds the stat cache of one workspace, and brings it up to date on each `scan`.
 
-    A scan examines the suspects (the names that may have changed), reads the files among them that did change, and
-    writes the trees of the folders above those. After an exception other than a refusal of the root, a scanner is not
-    to be used again.
+    A scan examines the suspects (the names that may have changed), holds back what the workspace's limits leave no
+    room for, reads the other files that did change, and writes the trees of the folders above those. After an exception
+    other than a refusal of the root, a scanner is not to be used again.
     """
 
     def __init__(
@@ -51,8 +54,12 @@ class Scanner:
         self._settings = settings
         self._rewritten: set[Prefix] = set()
         self._outer_rules = outer_rules
-        self._snapshots = snapshots
-        self._last_recorded = last_recorded
+        self._limit = Bulk.allowed(settings)
+        self._newest = NewestRow(snapshots, last_recorded)
+        self._held_back = set(self.folders)
+        """At least the paths of `_held_back_folders`."""
+        self._measured = False
+        """Whether the new folders that are being examined are known to fit the limits."""
         self._rules: dict[Prefix, Rules] = {}
         self._queue: list[Prefix] = []
         self._unread: dict[Prefix, set[bytes]] = {}
@@ -65,20 +72,22 @@ class Scanner:
 
     def scan(self, sink: Sink, progress: Progress) -> Snapshot:
         descriptors.close_parked()
+        self._newest.refresh()
         try:
             self.suspects.collect(os.stat(self._root))
         except OSError as error:
             raise self._root_error(error) from error
         was_empty = not self.file_count
-        self._examine_suspects()
+        self._catch_up()
         if self._found_link and self.suspects.watcher and not was_empty:
             # A write through a new hard link raises no event for the file's other names.
             self.suspects.look_everywhere()
-            self._examine_suspects()
+            self._catch_up()
         self._found_link = False
         if self._unread:
             self._read(sink, progress)
-        self._write_trees(sink)
+        self._rewritten |= write_trees(sink, self.folders, self._outdated)
+        self._outdated.clear()
         return self.folders[b""].snapshot
 
     def distrust(self, paths: Iterable[RepoPath]) -> None:
@@ -109,13 +118,23 @@ class Scanner:
             heapq.heappush(self._queue, path)
         self.suspects.names[path].add(RELIST)
 
-    def _examine_suspects(self) -> None:
+    def _catch_up(self) -> None:
+        """Make the cache equal to the disk in all but the content of the files in `_unread`."""
+        for folder in self._held_back_folders():
+            if folder.is_over_limit and not self._newest.lacks(folder.path):
+                self._let_in_folder(folder)  # Another process, with higher limits, has recorded it.
+        self._examine_suspects(measured=False)
+        if self._held_back or not self._is_within_limits():
+            self._apply_limits()
+
+    def _examine_suspects(self, *, measured: bool) -> None:
+        self._measured = measured
         self._queue = sorted(self.suspects.names)  # A folder sorts before those in it.
         while self._queue:
             path = heapq.heappop(self._queue)
             named = self.suspects.names.pop(path)
             folder = self.folders.get(path)
-            if folder is None:
+            if folder is None or folder.is_over_limit:
                 continue
             self.unsaved = True
             if RELIST in named or not RULE_NAMES.isdisjoint(named):
@@ -126,7 +145,7 @@ class Scanner:
                 self.suspects.always_checked.add(path)
             else:
                 self.suspects.always_checked.discard(path)
-        self._check_limits()
+        self._refuse_if_too_large()
 
     def _escapes_watches(self, folder: Folder) -> bool:
         """Whether a folder's snapshot can change without an event in it, as when its ignore rules lie elsewhere."""
@@ -189,7 +208,7 @@ class Scanner:
         folder.rules_key, folder.sources = rules.key, rules.sources
 
     def _leave_out_whole(self, folder: Folder, reason: bytes) -> None:
-        """Leave a folder out, or with no reason let it in. It stays watched, in case the reason goes."""
+        """Leave a folder out, or with no reason let it in. It stays in the cache, in case the reason goes."""
         if reason:
             for name in {*folder.files, *folder.folders, *folder.left_out}:
                 self._remove(folder, name)
@@ -226,18 +245,17 @@ class Scanner:
                 self._found_link |= kind == stat.S_IFREG and status.st_nlink > 1 and name in named
             elif kind == stat.S_IFDIR:
                 self._found_folder(folder, name, status, name in named)
-            elif kind != stat.S_IFREG and kind != stat.S_IFLNK:
+            elif kind not in disk.STORED_KINDS:
                 self._leave_out(folder, name, disk.SPECIAL)
             elif status.st_size > self._settings.max_file_bytes:
-                note = b"%b %d %d" % (disk.TOO_LARGE, status.st_size, status.st_mtime_ns)
-                self._leave_out(folder, name, note, always_check=True)
+                self._leave_out(folder, name, disk.note_for_file(disk.TOO_LARGE, status), always_check=True)
             else:
-                known = folder.files.get(name)
+                known = folder.files.get(name) or folder.over_limit.get(name)
                 stamp = stamp_of(status, known.stamp if known else UNSURE)
                 if known is None or stamp == UNSURE or known.stamp != stamp or name in named:
                     self.suspects.watch_files(folder, (name,))
                     self._found_file(folder, name, File(mode, NO_OID, stamp, status.st_size), status.st_nlink > 1)
-        self._check_limits()
+        self._refuse_if_too_large()
 
     def _found_folder(self, folder: Folder, name: bytes, status: os.stat_result, named: bool) -> None:
         path = folder.path + name + b"/"
@@ -246,6 +264,8 @@ class Scanner:
             folder.folders.add(name)
             self.folders[path] = Folder(path, system.mode_of(status))
             self._outdated.update((folder.path, path))
+            if not self._measured and self._newest.lacks(path):  # It may be a flood, so it is measured first.
+                self._hold_back_folder(self.folders[path])
         if named or self.folders[path].stamp != hash(system.identity(status)):
             self._suspect(path)
 
@@ -276,6 +296,7 @@ class Scanner:
 
     def _remove(self, folder: Folder, name: bytes) -> None:
         folder.always_checked.discard(name)
+        folder.over_limit.pop(name, None)
         if name in folder.files:
             self._forget_file(folder, name)
         elif name in folder.folders:
@@ -300,17 +321,79 @@ class Scanner:
             self._rules.pop(path, None)
             self.suspects.forget_folder(folder)
 
-    def _check_limits(self) -> None:
-        """While folders wait in the queue, their files may be counted at both ends of a move."""
-        slack = 2 if self._queue and self.folders[b""].snapshot != EMPTY else 1
-        if self.file_count > slack * self._settings.max_workspace_files:
-            limit, key = _("{count:,} files").format(count=self._settings.max_workspace_files), "maxWorkspaceFiles"
-        elif self.byte_count > slack * self._settings.max_workspace_bytes:
-            limit, key = size(self._settings.max_workspace_bytes), "maxWorkspaceBytes"
+    def _refuse_if_too_large(self) -> None:
+        """With no checkpoint to tell the workspace from what flooded it, all that can be done is to stop early."""
+        if not self._is_within_limits() and self._newest.snapshot is None:
+            # While folders wait in the queue, their files may be counted at both ends of a move.
+            slack = 2 if self._queue and self.folders[b""].snapshot != EMPTY else 1
+            limits.refuse_if_over(self._root, Bulk(self.file_count, self.byte_count), self._limit, slack)
+
+    def _is_within_limits(self) -> bool:
+        return self.file_count <= self._limit.files and self.byte_count <= self._limit.size
+
+    def _held_back_folders(self) -> list[Folder]:
+        """Those that are left out for the limits or have yet to be measured, and those with `over_limit` files."""
+        found = filter(None, map(self.folders.get, self._held_back))
+        folders = [folder for folder in found if folder.over_limit or folder.is_over_limit]
+        self._held_back = {folder.path for folder in folders}
+        return folders
+
+    def _apply_limits(self) -> None:
+        """Let in what there is room for, and leave out what pushed the workspace past a limit."""
+        gauge = Gauge(self._root, self._settings.max_file_bytes, self.rules_in)
+        held, held_back = Bulk(self.file_count, self.byte_count), self._held_back_folders()
+        if limits.all_fits(held, self._limit, gauge, held_back) or self._newest.snapshot is None:
+            for folder in held_back:
+                self._let_in_folder(folder)
         else:
+            unsettled = (*self._outdated, *self._unread, *self._held_back)
+            survey = Survey(self.folders, self._newest, unsettled, held, limits.small_growth(self._limit))
+            let_in, left_out = limits.Choice(survey, self._newest, self._limit, gauge).make()
+            new_folders = {each.folder.path for each in let_in if each.folder}
+            for folder in held_back:
+                if not new_folders.isdisjoint(lineage(folder.path)):
+                    self._let_in_folder(folder)
+            for each in let_in:
+                if each.name in each.parent.over_limit:
+                    self._let_in_file(each.parent, each.name)
+            for each in left_out:
+                if each.folder:
+                    self._hold_back_folder(each.folder)
+                elif each.name in each.parent.files:
+                    self._hold_back_file(each.parent, each.name)
+        self.unsaved |= gauge.has_new_tallies
+        self._examine_suspects(measured=True)
+
+    def _hold_back_folder(self, folder: Folder) -> None:
+        self.unsaved |= not folder.is_over_limit
+        self._leave_out_whole(folder, disk.OVER_LIMIT)
+        self.suspects.forget_folder(folder)  # The events of a flood would only overflow the queue.
+        self._held_back.add(folder.path)
+
+    def _hold_back_file(self, folder: Folder, name: bytes) -> None:
+        file = folder.files[name]
+        self.unsaved = True
+        try:
+            status = os.lstat(self._root + folder.path + name)
+        except OSError:
+            self._leave_out(folder, name, disk.OVER_LIMIT, always_check=True)
             return
-        message = _("{folder} holds more than {limit}. List its bulky folders in .checkpointignore, or raise {key}.")
-        raise CheckpointError("too-large", message.format(folder=quote(self._root[:-1]), limit=limit, key=key))
+        self._leave_out(folder, name, disk.note_for_file(disk.OVER_LIMIT, status), always_check=status.st_nlink > 1)
+        folder.over_limit[name] = File(file.mode, NO_OID, file.stamp, file.size)
+        self._held_back.add(folder.path)
+
+    def _let_in_folder(self, folder: Folder) -> None:
+        """Let in a folder if it is left out whole, or else its `over_limit` files."""
+        if folder.is_over_limit:
+            self._leave_out_whole(folder, b"")
+            folder.tally = None
+            self._suspect(folder.path)
+        for name in list(folder.over_limit):
+            self._let_in_file(folder, name)
+
+    def _let_in_file(self, folder: Folder, name: bytes) -> None:
+        self._remove(folder, name)
+        self.suspects.names[folder.path].add(name)
 
     def _read(self, sink: Sink, progress: Progress) -> None:
         unread, self._unread = self._unread, {}
@@ -326,27 +409,3 @@ class Scanner:
                 folder.stamp = UNSURE
             else:
                 self._leave_out(folder, name, b"%b %d" % (disk.UNREADABLE, folder.files[name].size), always_check=True)
-
-    def _write_trees(self, sink: Sink) -> None:
-        waiting = [(-len(path), path) for path in self._outdated]  # A folder sorts after those in it.
-        heapq.heapify(waiting)
-        while waiting:
-            path = heapq.heappop(waiting)[1]
-            folder = self.folders.get(path)
-            if folder is None:
-                continue
-            self._rewritten.add(path)
-            inside = [(name, self.folders[path + name + b"/"]) for name in folder.folders]
-            before, folder.snapshot = (
-                folder.snapshot,
-                write_folder(
-                    sink,
-                    folder.files,
-                    [(name, child.mode, child.snapshot) for name, child in inside if not child.left_out_as],
-                    folder.left_out | {name: child.left_out_as for name, child in inside if child.left_out_as},
-                ),
-            )
-            if path and folder.snapshot != before and (parent := split(path)[0]) not in self._outdated:
-                self._outdated.add(parent)
-                heapq.heappush(waiting, (-len(parent), parent))
-        self._outdated.clear()

@@ -53,7 +53,7 @@ class Suspects:
 
     def watch(self, folder: Folder) -> None:
         """Call this before listing the folder."""
-        if self.watcher:
+        if self.watcher and not folder.is_over_limit:
             from dsh_tui_checkpoints.workspace.watch import UnwatchableError
 
             try:
@@ -115,16 +115,19 @@ class Suspects:
 
     def look(self, folder: Folder) -> None:
         """Compare a folder and its files with their stamps."""
+        if folder.is_over_limit:  # Every scan measures such a folder.
+            return
+        files = folder.files | folder.over_limit if folder.over_limit else folder.files
         if folder.always_checked or folder.sources:
             self._check_unwatched(folder)
         try:
-            own, *stamps = system.identities(self._root + folder.path, (b".", *folder.files))
+            own, *stamps = system.identities(self._root + folder.path, (b".", *files))
         except OSError:
             own, stamps = None, []
         if own != folder.stamp:
             self.names[folder.path].add(RELIST)
-        elif stamps != list(map(_stamp_of, folder.files.values())):
-            pairs = zip(folder.files.items(), stamps, strict=True)
+        elif stamps != list(map(_stamp_of, files.values())):
+            pairs = zip(files.items(), stamps, strict=True)
             self.names[folder.path].update(name for (name, file), stamp in pairs if file.stamp != stamp)
 
     def _check_unwatched(self, folder: Folder) -> None:
@@ -134,6 +137,6 @@ class Suspects:
             self._check(folder, name)
 
     def _check(self, folder: Folder, name: bytes) -> None:
-        file = folder.files.get(name)
+        file = folder.files.get(name) or folder.over_limit.get(name)
         if file is None or disk.stamp(self._root + folder.path + name) != file.stamp:
             self.names[folder.path].add(name)
