@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dsh_tui_checkpoints.base import descriptors
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import Settings, dsh_home
@@ -162,6 +163,7 @@ class Tracker:
             self.save_cache()
             self.drop_scanner()
             self.store.close()
+            descriptors.close_parked()
 
     def head(self) -> str | None:
         project = self.scanner.rules_in(b"").project if self.scanner else None
