@@ -146,14 +146,14 @@ def test_log_says_where_history_was_pruned(opened, project):
 
 
 @pytest.mark.parametrize("make_plan", [Checkpoints.plan, Checkpoints.plan_revert])
-def test_an_open_plan_can_be_read_after_gc(checkpoints, opened, project, make_plan):
+def test_an_open_plan_can_be_read_after_gc(opened, watch, project, make_plan):
+    checkpoints = opened(watch=watch, max_turns_per_session=1)
     write(project, {"f": TEXT})
     row = turn(checkpoints, {"f": edited(3)})
     for number in range(3):
         turn(checkpoints, {"g": str(number)})
     write(project, {"f": edited(3, 20)})
     plan = make_plan(checkpoints, f"cp{row.number - 2}")
-    assert opened(max_turns_per_session=1).gc().pruned
-    checkpoints.left_out()
+    assert checkpoints.gc().pruned
     assert plan.changes[0].path == "f" and plan.changes[0].added
     assert "f" in checkpoints.apply(plan).written
