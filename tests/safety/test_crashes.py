@@ -1,136 +1,214 @@
 """Kills the process, or fills the disk, at each call that writes. CRASH_ROUNDS sets how many workspaces are tried."""
 
-import errno
-import io
-import itertools
 import os
 import random
 import shutil
-import signal
-import sqlite3
-import sys
-import traceback
 
 import pytest
 
 from dsh_tui_checkpoints import CheckpointError, Checkpoints, Settings
-from tests.support import fsck, state, write
+from tests.safety.faults import at_each_write, spared
+from tests.safety.stores import fsck, holds, store_folder
+from tests.support import state, write
 
 ROUNDS = int(os.environ.get("CRASH_ROUNDS", "1"))
-WRITES = {"open", "write", "replace", "rename", "unlink", "mkdir", "rmdir", "chmod", "symlink", "fsync"}
-FINISHED, REFUSED = 10, 11
+SECRET = b"a password that must be forgotten"
 
 
-def is_write(frame, function):
-    if function.__name__ == "execute":
-        return not frame.f_locals.get("sql", "").startswith("SELECT")
-    if function is os.open:
-        return frame.f_code.co_name == "_replace"
-    is_system = function.__module__ in ("posix", "io", "_io") or isinstance(function.__self__, io.IOBase)
-    return is_system and function.__name__ in WRITES and "filelock" not in frame.f_code.co_filename
+class Scenario:
+    """A workspace that goes from an `old` state, held by cp1, to a `new` one, and an action that is interrupted."""
 
+    def __init__(self, scratch, seed):
+        self.project, self.store_dir = scratch / "project", scratch / "store"
+        self.store = store_folder(self.store_dir, self.project)
+        self.seed = seed
+        self.many = [f"d{(seed + number) % 3}/f{number}" for number in range(2 + seed % 5)]
 
-def interrupt(step, fault, open_, action):
-    """Run `action` in a child process whose `step`th write fails. False once there are no more writes to fail."""
-    if (pid := os.fork()) == 0:
-        count = itertools.count()
+    def open(self):
+        return Checkpoints(self.project, settings=Settings(store_dir=str(self.store_dir)))
 
-        def spy(frame, event, function):
-            if event == "c_call" and is_write(frame, function) and next(count) == step:
-                if fault == "kill":
-                    os.kill(os.getpid(), signal.SIGKILL)
-                if function.__name__ == "execute":
-                    raise sqlite3.OperationalError("database or disk is full")
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    def prepare(self):
+        for folder in (self.project, self.store_dir):
+            shutil.rmtree(folder, ignore_errors=True)
+        self.random = random.Random(self.seed)
+        self._write_random([*self.many, "to-folder", "to-file/x", "gone/y", ".gitignore"])
+        write(self.project, {"secret": SECRET})
+        (self.project / "link").symlink_to("old")
+        (self.project / "gone").chmod(0o750)
+        self.old = state(self.project)
+        with self.open() as checkpoints:
+            self.record(checkpoints)
+        self.start = state(self.project)
 
-        status = REFUSED
-        try:
-            sys.setprofile(spy)
-            with open_() as checkpoints:
-                action(checkpoints)
-            status = FINISHED if next(count) <= step else REFUSED
-        except CheckpointError:
-            pass
-        except BaseException:
-            traceback.print_exc()
-            status = 1
-        os._exit(status)
-    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    assert status in (FINISHED, REFUSED, -signal.SIGKILL), f"an unexplained failure at step {step}"
-    return status != FINISHED
+    def _write_random(self, names):
+        write(self.project, {name: self.random.randbytes(200) for name in names})
 
+    def change(self):
+        for folder in ("to-file", "gone"):
+            shutil.rmtree(self.project / folder)
+        write(self.project, {"to-folder": None, "link": None, ".gitignore": "*.tmp"})
+        self._write_random([*self.many, "to-folder/z", "to-file", "link", "new/w"])
+        self.new = state(self.project)
 
-def prepare(project, open_, seed, saves):
-    """An old state, saved as cp1, and a new one on disk."""
-    generator = random.Random(seed)
-    many = [f"d{generator.randrange(3)}/f{number}" for number in range(2 + seed % 5)]
-    write(
-        project, {name: generator.randbytes(200) for name in [*many, "to-folder", "to-file/x", "gone/y", ".gitignore"]}
-    )
-    (project / "link").symlink_to("old")
-    (project / "gone").chmod(0o750)
-    old = state(project)
-    with open_() as checkpoints:
-        for number in range(saves):
+    saves = 1
+
+    def record(self, checkpoints):
+        """Make the history that the action starts from."""
+        for number in range(self.saves):
             checkpoints.save()
-            write(project, {many[0]: str(number)})
-    for folder in ("to-file", "gone"):
-        shutil.rmtree(project / folder)
-    write(project, {"to-folder": None, "link": None, ".gitignore": "*.tmp"})
-    write(project, {name: generator.randbytes(200) for name in [*many, "to-folder/z", "to-file", "link", "new/w"]})
-    return old, state(project)
+            write(self.project, {self.many[0]: str(number)})
+        self.change()
+
+    def run(self):
+        with self.open() as checkpoints:
+            self.act(checkpoints)
+
+    def recover(self, checkpoints, finish):
+        """Check what the action left. Where a user has two ways to go on, `finish` chooses."""
+        assert checkpoints.interrupted() is None
+        assert state(self.project) == self.start
+
+    def check(self, finish):
+        if self.store.exists():
+            fsck(self.store)
+        with self.open() as checkpoints:
+            self.recover(checkpoints, finish)
+            present, row = state(self.project), checkpoints.save()
+            if self.saves:
+                checkpoints.restore("cp1")
+                assert state(self.project) == self.old
+            shutil.rmtree(self.project / "d0", ignore_errors=True)
+            checkpoints.restore(row.id)
+            assert state(self.project) == present
+            assert checkpoints.doctor().damaged == []
+        assert not list(self.store.glob("objects/pack/tmp*"))
 
 
-ACTIONS = {
-    "first checkpoint": (0, Checkpoints.save),
-    "checkpoint": (11, Checkpoints.save),  # the one that also joins packs
-    "restore": (1, lambda checkpoints: checkpoints.restore("cp1")),
-    "gc": (3, Checkpoints.gc),
-}
+class FirstCheckpoint(Scenario):
+    """The checkpoint that makes the store."""
+
+    saves = 0
+
+    def act(self, checkpoints):
+        checkpoints.save()
 
 
-@pytest.mark.parametrize("fault", ["kill", "full disk"])
-@pytest.mark.parametrize("name", ACTIONS)
-def test_nothing_is_lost(tmp_path, name, fault):
-    project, (saves, action), faults = tmp_path / "project", ACTIONS[name], 0
+class LaterCheckpoint(FirstCheckpoint):
+    """The checkpoint that also joins the small packs."""
 
-    def open_():
-        return Checkpoints(project, settings=Settings(store_dir=str(tmp_path / "store")))
-
-    for seed in range(ROUNDS):
-        for step in itertools.count():
-            for folder in ("project", "store"):
-                shutil.rmtree(tmp_path / folder, ignore_errors=True)
-            old, new = prepare(project, open_, seed, saves)
-            if not interrupt(step, fault, open_, action):
-                break
-            faults += 1
-            with open_() as checkpoints:
-                check_recovery(checkpoints, old, new, finish=(step + seed) % 2, has_old=saves > 0)
-    print(f"\n{name}, {fault}: {faults} faults")
-    assert faults > 10
+    saves = 11
 
 
-def check_recovery(checkpoints, old, new, finish, has_old):
-    project = checkpoints.path
-    if checkpoints.store.exists():
-        fsck(checkpoints)
-    interrupted = checkpoints.interrupted()
-    assert not [path for path in state(project) if ".dsh-checkpoints-" in path]
-    assert interrupted or state(project) in (old, new)
-    if interrupted and finish:
-        checkpoints.apply(checkpoints.plan_finish())
-        assert state(project) == old
-    if state(project) != new or interrupted:
-        checkpoints.undo()
-    assert state(project) == new
-    assert checkpoints.interrupted() is None
-    row = checkpoints.save()
-    if has_old:
+class Gc(Scenario):
+    """Repacking."""
+
+    saves = 3
+
+    def act(self, checkpoints):
+        checkpoints.gc()
+
+
+class Restore(Scenario):
+    """A write to the workspace, which can be finished or undone wherever it stops."""
+
+    def act(self, checkpoints):
         checkpoints.restore("cp1")
-        assert state(project) == old
-    shutil.rmtree(project / "d0", ignore_errors=True)
-    checkpoints.restore(row.id)
-    assert state(project) == new
-    assert checkpoints.doctor().damaged == []
-    assert not list(checkpoints.store.folder.glob("objects/pack/tmp*"))
+
+    def recover(self, checkpoints, finish):
+        goal = self.old if self.start == self.new else self.new
+        interrupted = checkpoints.interrupted()
+        assert not [path for path in state(self.project) if ".dsh-checkpoints-" in path]
+        assert interrupted or state(self.project) in (self.start, goal)
+        if interrupted and finish:
+            checkpoints.apply(checkpoints.plan_finish())
+            assert state(self.project) == goal
+        if state(self.project) != self.start or interrupted:
+            checkpoints.undo()
+        super().recover(checkpoints, finish)
+
+
+class Revert(Restore):
+    """The same change, taken out as a turn's."""
+
+    def record(self, checkpoints):
+        checkpoints.save()
+        with checkpoints.turn("prompt") as self.turn, checkpoints.step("bash"):
+            self.change()
+
+    def act(self, checkpoints):
+        checkpoints.revert(self.turn.id)
+
+
+class Undo(Restore):
+    """The same change, made again by undoing its restore."""
+
+    def record(self, checkpoints):
+        super().record(checkpoints)
+        checkpoints.restore("cp1")
+
+    def act(self, checkpoints):
+        checkpoints.undo()
+
+
+class TurnWithSteps(Scenario):
+    """A command, a hand edit and a file tool. What a step wrote is the turn's, however the recording ends."""
+
+    def act(self, checkpoints):
+        with checkpoints.turn("prompt"):
+            with checkpoints.step("bash"), spared():
+                write(self.project, {"by-command": "one"})
+            with spared():
+                write(self.project, {"by-hand": "two"})
+            with checkpoints.step("edit", paths=["by-tool"]), spared():
+                write(self.project, {"by-tool": "three"})
+
+    def recover(self, checkpoints, finish):
+        present = state(self.project)
+        if finish:
+            checkpoints.save()
+        if written := present.keys() & {"by-command", "by-tool"}:
+            [turn] = [row for row in checkpoints.history() if row.kind == "pre-turn"]
+            plan = checkpoints.plan_revert(turn.id)
+            assert plan.warnings or any(row.kind == "post-turn" for row in checkpoints.history())
+            checkpoints.apply(plan)
+            removed = present.keys() - state(self.project).keys()
+            assert removed == written or (plan.warnings and removed == written | {"by-hand"})
+
+
+class Forget(Scenario):
+    """Forgetting a file, which a second run must finish."""
+
+    saves = 2
+
+    def act(self, checkpoints):
+        checkpoints.forget("secret")
+
+    def recover(self, checkpoints, finish):
+        if finish:
+            checkpoints.save()
+        try:
+            checkpoints.forget("secret")
+        except CheckpointError as error:
+            assert error.code == "bad-path"  # The first run had got to the end.
+        assert not holds(self.store, SECRET)
+        super().recover(checkpoints, finish)
+
+
+SCENARIOS = [FirstCheckpoint, LaterCheckpoint, Gc, Restore, Revert, Undo, TurnWithSteps, Forget]
+CASES = [(scenario, fault) for scenario in SCENARIOS for fault in ("kill", "full disk")] + [(Forget, "ctrl-c")]
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize(("kind", "fault"), CASES)
+def test_nothing_is_lost(tmp_path, kind, fault, seed):
+    scenario, points = kind(tmp_path, seed), []
+    for point in at_each_write(fault, scenario.prepare, scenario.run):
+        points.append(point)
+        try:
+            scenario.check(finish=(len(points) + seed) % 2)
+        except Exception as error:
+            error.add_note(f"After {fault} at write {len(points)}: {point}")
+            raise
+    print(f"\n{kind.__name__}, {fault}: {len(points)} faults")
+    # Each way of finding a write must find some, or it has stopped seeing what the product does.
+    assert {point.split()[0] for point in points} >= {"open", "write", "os.rename", "sql"}

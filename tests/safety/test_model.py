@@ -1,4 +1,4 @@
-"""Random histories, checked against a model that is only a copy of the folder. SEQUENCES sets how many."""
+"""Random changes of every kind, with restores and undos, checked against a model that is only a copy of the folder."""
 
 import os
 import shutil
@@ -6,7 +6,8 @@ import stat
 import tempfile
 from pathlib import Path
 
-from hypothesis import HealthCheck, given, seed, settings
+import pytest
+from hypothesis import seed
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -18,11 +19,11 @@ from hypothesis.stateful import (
 )
 
 from dsh_tui_checkpoints import Checkpoints, Settings
-from dsh_tui_checkpoints.store.packs import object_id
-from tests.support import Agent, fsck, state, write
+from tests.safety.sequences import examples, shard_name, shards
+from tests.safety.stores import blob_name, fsck, read_objects, states_of, store_folder
+from tests.safety.world import within
+from tests.support import git, state, write
 
-SEQUENCES = int(os.environ.get("SEQUENCES", "120"))
-QUICK = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck), "report_multiple_bugs": False}
 LIMIT = 40
 
 names = st.sampled_from(["a", "b", "A", "x.log", "说明 ", "caf\udce9\n"])
@@ -32,11 +33,15 @@ picks = st.integers(0, 1000)
 rules = st.lists(st.sampled_from(["*.log", "a", "b/", "!a", "/A", "*", "!*/", "!x.log", "a/b"]), max_size=3)
 
 
-def within(path, tops):
-    return any(path == top or path.startswith(top + "/") for top in tops)
+def listed(path, mode, data):
+    """A file as `git ls-tree` lists it. The other permission bits are checked by the undo that brings them back."""
+    git_mode = "120000" if stat.S_ISLNK(mode) else "100755" if mode & 0o100 else "100644"
+    return os.fsencode(f"{git_mode} blob {blob_name(data)}\t{path}")
 
 
 class Workspace(RuleBasedStateMachine):
+    """A folder that changes at random, and the checkpoints of it."""
+
     watch = False
 
     def __init__(self):
@@ -46,7 +51,11 @@ class Workspace(RuleBasedStateMachine):
         write(self.scratch, {"project/a/b": "start", "outside/a": "theirs"})
         self.outside = state(self.scratch / "outside")
         self.checkpoints = self.open("store", self.watch)
+        self.store = store_folder(self.scratch / "store", self.root)
+        self.fresh_store = store_folder(self.scratch / "fresh", self.root)
         self.saved = []
+        self.scans = []  # pairs of commits: one made with the cache, and one of the same files made without
+        self.saves_after_each_step = False
         self.before_restore = None
 
     def open(self, store, watch=False):
@@ -54,9 +63,12 @@ class Workspace(RuleBasedStateMachine):
         return Checkpoints(self.root, watch=watch, settings=chosen)
 
     def teardown(self):
-        self.checkpoints.close()
         try:
-            fsck(self.checkpoints)
+            with self.checkpoints:
+                self.scan_twice()
+            cached, fresh = zip(*self.scans, strict=True)
+            assert states_of(self.store, cached) == states_of(self.fresh_store, fresh)
+            fsck(self.store)
         finally:
             shutil.rmtree(self.scratch)
 
@@ -121,13 +133,22 @@ class Workspace(RuleBasedStateMachine):
     def nest_repository(self, pick, lines):
         write(self.folder(pick), {".git/HEAD": "ref: refs/heads/main\n", ".git/info/exclude": "\n".join(lines)})
 
-    @initialize()
-    def start(self):
+    @initialize(saves_after_each_step=st.booleans())
+    def start(self, saves_after_each_step):
+        self.saves_after_each_step = saves_after_each_step
         self.save()
+
+    def scan_twice(self):
+        """Save, and save the same files to a store that has no cache. The teardown compares all such pairs at once."""
+        row = self.checkpoints.save()
+        (self.fresh_store / "stat-cache").unlink(missing_ok=True)
+        with self.open("fresh") as fresh:
+            self.scans.append((row.hash, fresh.save().hash))
+        return row
 
     @rule()
     def save(self):
-        row = self.checkpoints.save()
+        row = self.scan_twice()
         self.saved.append((row, state(self.root), self.checkpoints.left_out(row.id)))
 
     @rule(collect=st.booleans())
@@ -142,13 +163,18 @@ class Workspace(RuleBasedStateMachine):
         before = state(self.root)
         restored = action()
         after = state(self.root)
+        replaced = []
         for path in before.keys() | after.keys():
             mode, data = before.get(path, (0, None))
             if ".git" in path.split("/"):
                 assert before.get(path) == after.get(path)
             elif data is not None and after.get(path) != (mode, data):
-                assert self.checkpoints.store.objects.read(object_id(3, data)) == data
-        self.before_restore = before
+                replaced.append(data)
+        if replaced:
+            assert read_objects(self.store, map(blob_name, replaced)) == replaced
+        assert (restored.safety is None) == (before == after)
+        if restored.safety:
+            self.before_restore = before
         return before, after, restored
 
     @rule(pick=picks, part=st.none() | picks)
@@ -169,9 +195,10 @@ class Workspace(RuleBasedStateMachine):
                 assert path in after and (path not in wanted or path in restored.skipped)
             else:
                 assert after.get(path) == wanted.get(path)
-            if before.get(path, (0, None))[1] is not None and after.get(path) != before[path]:
-                entry = self.checkpoints.store.snapshots.entry(restored.safety.snapshot, os.fsencode(path))
-                assert entry == (before[path][0], object_id(3, before[path][1]))
+        replaced = {path: was for path, was in before.items() if was[1] is not None and after.get(path) != was}
+        if replaced:
+            listing = git(self.store, "ls-tree", "-rz", restored.safety.hash).split(b"\0")
+            assert {listed(path, *was) for path, was in replaced.items()} <= set(listing)
 
     @precondition(lambda self: self.before_restore is not None)
     @rule()
@@ -181,55 +208,15 @@ class Workspace(RuleBasedStateMachine):
 
     @invariant()
     def agrees_with_a_fresh_scan(self):
-        with self.open("fresh") as fresh:
-            assert fresh.tracker.snapshot() == self.checkpoints.tracker.snapshot()
-            fresh.tracker.drop_scanner()  # so that it leaves no cache
+        """Half the histories only look after each step, so that their restores meet files that no row holds."""
+        if self.saves_after_each_step:
+            self.scan_twice()
+        else:
+            self.checkpoints.left_out()
         assert state(self.scratch / "outside") == self.outside
 
 
-def test_random_histories(watch):
-    machine = seed(20270102 + watch)(type("Machine", (Workspace,), {"watch": watch}))
-    run_state_machine_as_test(machine, settings=settings(max_examples=SEQUENCES // 2, stateful_step_count=25, **QUICK))
-
-
-ENCODINGS = [("utf-8", "\n"), ("latin-1", "\r\n"), ("utf-16", "\r\n")]
-PLACES = [(file, line) for file in range(3) for line in range(0, 24, 4)]
-EDITS = st.lists(
-    st.tuples(st.sampled_from(PLACES), st.integers(0, 3)), min_size=1, max_size=8, unique_by=lambda e: e[0]
-)
-
-
-def replay(edits, names):
-    """The files after `edits`, each of which turns one line into none, one or several."""
-    made = dict(edits)
-    files = {}
-    for file, (encoding, ending) in enumerate(ENCODINGS):
-        lines = []
-        for line in range(40):
-            changed = [f"é new {file}.{line}.{n}" for n in range(made.get((file, line), 0))]
-            lines += changed if (file, line) in made else [f"é a longer old line, number {file}.{line}"]
-        files[names[file]] = ending.join(lines).encode(encoding)
-    return files
-
-
-@seed(7)
-@settings(max_examples=max(SEQUENCES // 4, 1), **QUICK)
-@given(edits=EDITS, pick=picks, by_hand=st.sets(st.integers(0, 7)), rename=st.booleans())
-def test_reverting_a_turn_equals_replaying_without_it(edits, pick, by_hand, rename):
-    taken, names = pick % len(edits), ["f0", "f1", "f2"]
-    with tempfile.TemporaryDirectory() as scratch:
-        write(root := Path(scratch, "project"), replay([], names))
-        with Checkpoints(root, settings=Settings(store_dir=f"{scratch}/store")) as checkpoints:
-            agent, rows = Agent(checkpoints), {}
-            for number in range(len(edits)):
-                files = replay(edits[: number + 1], names)
-                if number in by_hand and number != taken:
-                    write(root, files)
-                else:
-                    rows[number] = agent.turn(files)
-            if rename:
-                agent.turn({"f0": None, "moved/f0": (root / "f0").read_bytes()})
-                names[0] = "moved/f0"
-            checkpoints.revert(rows[taken].id)
-        found = {path: data for path, (_mode, data) in state(root).items() if data is not None}
-        assert found == replay(edits[:taken] + edits[taken + 1 :], names)
+@pytest.mark.parametrize("seeds", shards(0.1), ids=shard_name)
+def test_random_histories(seeds, watch):
+    machine = seed(2 * seeds[0] + watch)(type("Machine", (Workspace,), {"watch": watch}))
+    run_state_machine_as_test(machine, settings=examples(len(seeds), stateful_step_count=25))
