@@ -221,7 +221,7 @@ class Checks:
     def gc(self):
         """Prune under a tight limit. Every view of what is kept still works, and so does a plan from before."""
         limits = self.random.choice(
-            [{"max_store_bytes": self.random.choice([1, 15_000, 30_000, 50_000])}, {"max_turns_per_session": 2}]
+            [{"max_store_bytes": self.random.choice([1, 10_000, 20_000, 30_000])}, {"max_turns_per_session": 2}]
         )
         self.note("gc", limits)
         turns, checkpoints = self._kept_turns(), self.checkpoints

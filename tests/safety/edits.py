@@ -22,7 +22,8 @@ class Edits:
         for kind, path in places + [("twin", f"copies/c{n}.txt") for n in range(3)]:
             file = world.new_file(kind, template)
             versions[file] = world.now[file].at(path)
-        self.busy = self.random.sample(list(versions), 2)
+        files = list(versions)
+        self.busy = [self.random.choice(files[:alike]), self.random.choice(files[alike:])]
         for folder in ("old", "src"):
             versions |= self._empty_at(f"{folder}/__init__.py")
         for _ in range(3):
@@ -84,7 +85,9 @@ class Edits:
 
     def move_folder(self):
         """Move a whole folder; half the time with the same line changed in each file, as when a package is renamed."""
-        folders = [folder for _file, version in self._pick() for folder in folders_above(version.path)]
+        recent = [event.new.path for event in self.world.events if event.owners and event.new.path][-2:]
+        paths = recent if self.random.random() < 0.7 else [version.path for _file, version in self._pick()]
+        folders = [folder for path in paths for folder in folders_above(path)]
         if not folders:
             return {}
         old, new, versions = self.random.choice(folders), self.world.fresh("moved"), {}
@@ -97,7 +100,8 @@ class Edits:
                     versions |= {file: version.at(None)} | self._empty_at(path)
                 else:
                     versions[file] = (version.with_slot(index, lines) if index < SLOTS else version).at(path)
-        self.world.folder_moves.append((self.world.interval, old))
+        if versions:
+            self.world.folder_moves.append((self.world.interval, old))
         return versions
 
     def _replayed(self, file, old, new):

@@ -74,8 +74,11 @@ class _Injector:
             raise error or OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
-def _before_sql(sql):
-    if sql.split()[0].upper() not in ("SELECT", "ROLLBACK"):
+def _before_sql(connection, sql):
+    verb = sql.split()[0].upper()
+    # A process that is killed anywhere in a transaction leaves the same as one that is killed just before its end.
+    is_repeat = _injector.fault == "kill" and connection.in_transaction and verb not in ("COMMIT", "END")
+    if verb not in ("SELECT", "ROLLBACK") and not is_repeat:
         _injector.before_write(f"sql {sql}", sqlite3.OperationalError("database or disk is full"))
 
 
@@ -83,19 +86,19 @@ class _Connection(sqlite3.Connection):
     """Shows each statement to the injector. SQLite's own callbacks cannot make one fail as a full disk does."""
 
     def execute(self, sql, *arguments):
-        _before_sql(sql)
+        _before_sql(self, sql)
         return super().execute(sql, *arguments)
 
     def executemany(self, sql, *arguments):
-        _before_sql(sql)
+        _before_sql(self, sql)
         return super().executemany(sql, *arguments)
 
     def executescript(self, sql):
-        _before_sql(sql)
+        _before_sql(self, sql)
         return super().executescript(sql)
 
     def commit(self):
-        _before_sql("COMMIT")
+        _before_sql(self, "COMMIT")
         return super().commit()
 
 
@@ -139,9 +142,12 @@ def interrupt(fault, number, action):
     return point
 
 
-def at_each_write(fault, prepare, action):
-    """For each write of `action` in turn: call `prepare`, run `action` until that write fails, and describe it."""
-    for number in itertools.count():
+def at_each_write(fault, prepare, action, every=1):
+    """For each write of `action` in turn: call `prepare`, run `action` until that write fails, and describe it.
+
+    A quick run can try only `every` so many writes.
+    """
+    for number in itertools.count(0, every):
         prepare()
         if not (point := interrupt(fault, number, action)):
             return

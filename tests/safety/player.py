@@ -12,7 +12,7 @@ from tests.safety.world import Call, Turn, World
 
 SESSIONS = ("a", "b")
 BY_TURNS = {"edit": 12, "create": 3, "delete": 2, "move": 1, "rename": 1, "move_folder": 1, "create_empty": 1}
-BY_HAND = BY_TURNS | {"edit": 10, "create": 1, "delete": 1, "move_folder": 2, "replace_empty": 2, "redo": 5}
+BY_HAND = BY_TURNS | {"edit": 10, "create": 1, "delete": 1, "move_folder": 3, "replace_empty": 2, "redo": 5}
 
 
 class Player:
@@ -25,7 +25,7 @@ class Player:
         self.trace, self.tally, self.turns = [], Counter(), []
         self.store_dir = scratch / "store"
         self.watch = self.chance(0.1)
-        self.world.change(self.edits.starting_files(alike=60 if self.chance(0.03) else 4))
+        self.world.change(self.edits.starting_files(alike=self.choose({4: 90, 20: 9, 300: 1})))
         self.world.settle()
         self.store = store_folder(self.store_dir, self.world.root)
         self.sessions = {name: self.open(self.watch) for name in SESSIONS}

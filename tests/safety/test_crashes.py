@@ -1,4 +1,8 @@
-"""Kills the process, or fills the disk, at each call that writes. CRASH_ROUNDS sets how many workspaces are tried."""
+"""Kills the process, or fills the disk, at each call that writes.
+
+CRASH_ROUNDS sets how many workspaces are tried. Without it there is one, and a revert and an undo, which write as a
+restore does, are stopped only at some of their calls.
+"""
 
 import os
 import random
@@ -17,6 +21,9 @@ SECRET = b"a password that must be forgotten"
 
 class Scenario:
     """A workspace that goes from an `old` state, held by cp1, to a `new` one, and an action that is interrupted."""
+
+    saves = 1
+    quick_stride = 1
 
     def __init__(self, scratch, seed):
         self.project, self.store_dir = scratch / "project", scratch / "store"
@@ -49,8 +56,6 @@ class Scenario:
         write(self.project, {"to-folder": None, "link": None, ".gitignore": "*.tmp"})
         self._write_random([*self.many, "to-folder/z", "to-file", "link", "new/w"])
         self.new = state(self.project)
-
-    saves = 1
 
     def record(self, checkpoints):
         """Make the history that the action starts from."""
@@ -130,6 +135,8 @@ class Restore(Scenario):
 class Revert(Restore):
     """The same change, taken out as a turn's."""
 
+    quick_stride = 3
+
     def record(self, checkpoints):
         checkpoints.save()
         with checkpoints.turn("prompt") as self.turn, checkpoints.step("bash"):
@@ -141,6 +148,8 @@ class Revert(Restore):
 
 class Undo(Restore):
     """The same change, made again by undoing its restore."""
+
+    quick_stride = 3
 
     def record(self, checkpoints):
         super().record(checkpoints)
@@ -202,13 +211,15 @@ CASES = [(scenario, fault) for scenario in SCENARIOS for fault in ("kill", "full
 @pytest.mark.parametrize(("kind", "fault"), CASES)
 def test_nothing_is_lost(tmp_path, kind, fault, seed):
     scenario, points = kind(tmp_path, seed), []
-    for point in at_each_write(fault, scenario.prepare, scenario.run):
+    every = 1 if "CRASH_ROUNDS" in os.environ else kind.quick_stride
+    for point in at_each_write(fault, scenario.prepare, scenario.run, every):
         points.append(point)
         try:
             scenario.check(finish=(len(points) + seed) % 2)
         except Exception as error:
-            error.add_note(f"After {fault} at write {len(points)}: {point}")
+            error.add_note(f"After {fault} at: {point}")
             raise
     print(f"\n{kind.__name__}, {fault}: {len(points)} faults")
     # Each way of finding a write must find some, or it has stopped seeing what the product does.
-    assert {point.split()[0] for point in points} >= {"open", "write", "os.rename", "sql"}
+    assert every > 1 or {point.split()[0] for point in points} >= {"open", "write", "os.rename", "sql"}
+    assert len(points) > 10

@@ -10,6 +10,7 @@ import itertools
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +35,13 @@ class Version(NamedTuple):
         return {line for slot in self.slots for line in slot} if self.path else set()
 
 
+@lru_cache
+def _frame(family, height):
+    """The blocks of fixed lines around the slots."""
+    lines = (hashlib.sha1(f"{family}.{n}".encode()).hexdigest()[:24] for n in itertools.count())
+    return ["\n".join(itertools.islice(lines, height)) for _ in range(SLOTS + 1)]
+
+
 @dataclass(eq=False)
 class File:
     """One file through all its moves. Nothing tells empty files apart, so each of those is bound to one path."""
@@ -45,7 +53,8 @@ class File:
 
     def __post_init__(self):
         family = self.number if self.kind == "unique" else self.kind
-        self.frame = [hashlib.sha1(f"{family}.{n}".encode()).hexdigest() for n in range(3 * SLOTS + 3)]
+        # Files that are alike are long too, so that one line is lost in any measure of how similar two of them are.
+        self.frame = _frame(family, 40 if self.kind == "alike" else 3)
 
     def __repr__(self):
         return f"{self.kind}#{self.number}"
@@ -54,8 +63,8 @@ class File:
         if self.kind == "empty":
             return b""
         lines = [] if self.kind == "twin" else [f"This is file number {self.number}."]
-        for index, slot in enumerate((*version.slots, ())):
-            lines += [*self.frame[3 * index : 3 * index + 3], *slot]
+        for block, slot in zip(self.frame, (*version.slots, ()), strict=True):
+            lines += [block, *slot]
         return "".join(f"{line}\n" for line in lines).encode()
 
     def on_disk(self, version):
