@@ -19,9 +19,9 @@ from hypothesis.stateful import (
 )
 
 from dsh_tui_checkpoints import Checkpoints, Settings
+from tests.safety.model.world import within
 from tests.safety.sequences import examples, shard_name, shards
 from tests.safety.stores import blob_name, fsck, read_objects, states_of, store_folder
-from tests.safety.world import within
 from tests.support import git, state, write
 
 LIMIT = 40

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.safety.checks import Checks
-from tests.safety.player import Player
+from tests.safety.model.operations import Operations
+from tests.safety.model.player import Player
+from tests.safety.model.reverts import Reverts
+from tests.safety.model.views import Views
 from tests.safety.sequences import shard_name, shards
 from tests.safety.stores import fsck
 
 SHARDS = [[int(os.environ["SEED"])]] if "SEED" in os.environ else shards(0.65)
-HISTORY = {"one_turn": 24, "two_turns": 6, "by_hand": 22, "restart": 2}
-CHECKS = {"revert": 18, "undo": 9, "restore": 3, "save": 2, "gc": 4, "blame": 4, "look": 1, "forget": 1.5, "bisect": 1}
 
 # A shard of the default size in which one of these never occurs has stopped testing it.
 EXPECTED = [
@@ -33,14 +33,18 @@ EXPECTED = [
 def play(seed, tally):
     with tempfile.TemporaryDirectory() as scratch:
         player = Player(seed, Path(scratch))
-        checks = Checks(player)
+        operations = Operations(player)
+        reverts, views = Reverts(player, operations), Views(player, operations)
+        actions = {player.one_turn: 22, player.two_turns: 8, player.by_hand: 22, player.restart: 2}
+        actions |= {reverts.revert: 18, reverts.revert_after_a_move: 4}
+        actions |= {operations.undo: 12, operations.restore: 4, operations.save: 2}
+        actions |= {views.gc: 4, views.blame: 4, views.forget: 1.5, views.look: 1, views.bisect: 1}
         try:
             player.one_turn()
             for _ in range(player.random.randint(4, 12)):
-                name = player.choose(HISTORY | CHECKS)
-                getattr(player if name in HISTORY else checks, name)()
-            checks.revert()
-            checks.revert()
+                player.choose(actions)()
+            reverts.revert()
+            reverts.revert()
             fsck(player.store)
         except Exception as error:
             error.add_note("\n".join([f"\nThe history of SEED={seed}:", *player.trace]))

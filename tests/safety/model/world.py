@@ -216,5 +216,13 @@ class World:
         files = {path: data for path, (_mode, data) in found.items() if data is not None}
         return files, found.keys() - files.keys()
 
-    def expected(self):
-        return {version.path: file.content(version) for file, version in self.now.items() if version.path}
+    def expect(self, condition, problem, file):
+        """Fail with all that happened to one file, which is most often all that it takes to see the fault."""
+        if not condition:
+            raise AssertionError("\n    ".join([f"{problem}, in {file}:", *map(str, self.story(file))]))
+
+    def check_disk(self):
+        found = self.read()[0]
+        expected = {version.path: file.content(version) for file, version in self.now.items() if version.path}
+        for path in sorted(found.keys() | expected.keys()):
+            self.expect(found.get(path) == expected.get(path), f"{path} differs", self.file_at.get(path))

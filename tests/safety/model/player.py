@@ -6,9 +6,9 @@ from posixpath import dirname
 from random import Random
 
 from dsh_tui_checkpoints import Checkpoints, Settings
-from tests.safety.edits import Edits
+from tests.safety.model.edits import Edits
+from tests.safety.model.world import Call, Turn, World
 from tests.safety.stores import store_folder
-from tests.safety.world import Call, Turn, World
 
 SESSIONS = ("a", "b")
 BY_TURNS = {"edit": 12, "create": 3, "delete": 2, "move": 1, "rename": 1, "move_folder": 1, "create_empty": 1}
@@ -42,6 +42,13 @@ class Player:
         self.close()
         self.sessions = {name: self.open(self.watch) for name in SESSIONS}
 
+    def either(self):
+        """One of the two open `Checkpoints`, since each must see what the other did."""
+        return self.sessions[self.random.choice(SESSIONS)]
+
+    def kept_turns(self):
+        return [turn for turn in self.turns if not turn.pruned]
+
     def chance(self, probability):
         return self.random.random() < probability
 
@@ -57,16 +64,17 @@ class Player:
             self.note(f"{who}: {kind}", "; ".join(done[:6]) + (f"; and {len(done) - 6} more" if done[6:] else ""))
         return bool(done)
 
-    def by_hand(self, when="after"):
-        kind = self.choose(BY_HAND)
+    def by_hand(self, when="after", kind=None):
+        kind = kind or self.choose(BY_HAND)
         if self._write("user", kind, getattr(self.edits, kind)()):
             self.tally[f"hand edit {when}"] += 1
 
-    def one_turn(self):
-        self._interleave([self._turn(self.random.choice(SESSIONS), has_steps=self.chance(0.9))])
+    def one_turn(self, kinds=None):
+        session = self.random.choice(SESSIONS)
+        self._interleave([self._turn(session, kinds or self._kinds_of_steps(), has_steps=self.chance(0.9))])
 
     def two_turns(self):
-        self._interleave([self._turn(session, has_steps=True) for session in SESSIONS])
+        self._interleave([self._turn(session, self._kinds_of_steps(), has_steps=True) for session in SESSIONS])
 
     def _interleave(self, turns):
         """Advance the turns in random order, each in a context of its own as a thread would be, with hand edits."""
@@ -82,7 +90,7 @@ class Player:
             for context, turn in running:
                 context.run(turn.close)
 
-    def _turn(self, session, has_steps):
+    def _turn(self, session, kinds, has_steps):
         world = self.world
         world.settle()
         with self.sessions[session].turn("prompt", session) as row:
@@ -90,12 +98,12 @@ class Player:
             self.note("turn" if has_steps else "turn without steps", f"{turn} begins at {row.id}")
             if has_steps:
                 yield
-                for kind in self._kinds_of_steps():
+                for kind in kinds:
                     yield from self._step(turn, kind)
             else:
                 world.calls.append(Call(turn, None))
-                for kind in self.random.choices(list(BY_TURNS), list(BY_TURNS.values()), k=2):
-                    self._write("turn", kind, getattr(self.edits, kind)())
+                for kind in kinds:
+                    self._write("turn", kind, self._propose(turn, kind))
             world.settle()
             world.calls = [call for call in world.calls if call.turn is not turn]
         self.trace.append(f"{world.interval:3} {turn} has ended")
@@ -106,10 +114,13 @@ class Player:
         kinds[index:index] = self.choose({(): 6, ("take_back",): 3, ("stash", "take_back"): 1})
         return kinds
 
+    def _propose(self, turn, kind):
+        return self.edits.take_back(turn) if kind == "take_back" else getattr(self.edits, kind)()
+
     def _step(self, turn, kind):
         world = self.world
         world.settle()
-        versions = self.edits.take_back(turn) if kind == "take_back" else getattr(self.edits, kind)()
+        versions = self._propose(turn, kind)
         before = {file: world.now[file] for file in versions}
         paths = sorted({version.path for version in (*before.values(), *versions.values()) if version.path})
         if not 0 < len(paths) < 3 or self.chance(0.5):

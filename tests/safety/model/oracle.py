@@ -4,7 +4,7 @@ import itertools
 from posixpath import basename
 from typing import NamedTuple
 
-from tests.safety.world import SLOTS, Version, within
+from tests.safety.model.world import SLOTS, Version, within
 
 
 class Verdict(NamedTuple):

@@ -2,7 +2,7 @@
 
 from posixpath import basename, dirname
 
-from tests.safety.world import SLOTS, folders_above, within
+from tests.safety.model.world import SLOTS, folders_above, within
 
 FOLDERS = ["", "src/", "src/deep/", "docs/"]
 
@@ -59,6 +59,10 @@ class Edits:
 
     def edit(self):
         return {file: self._edited(version) for file, version in self._pick()}
+
+    def edit_alike(self):
+        files = [file for file in self._existing() if file.kind in ("alike", "twin")]
+        return {file: self._edited(self.world.now[file]) for file in self.random.sample(files, min(len(files), 1))}
 
     def create(self):
         file = self.world.new_file("unique", tuple(self._lines(self.random.randrange(2)) for _ in range(SLOTS)))
