@@ -40,7 +40,7 @@ def play(seed, tally):
         actions |= {operations.undo: 12, operations.restore: 4, operations.save: 2}
         actions |= {views.gc: 4, views.blame: 4, views.forget: 1.5, views.look: 1, views.bisect: 1}
         try:
-            player.one_turn()
+            (reverts.revert_after_a_move if player.is_large else player.one_turn)()
             for _ in range(player.random.randint(4, 12)):
                 player.choose(actions)()
             reverts.revert()

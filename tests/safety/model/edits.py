@@ -61,7 +61,9 @@ class Edits:
         return {file: self._edited(version) for file, version in self._pick()}
 
     def edit_alike(self):
+        """Half the time the last by name, which a search that gives up after so many files would not reach."""
         files = [file for file in self._existing() if file.kind in ("alike", "twin")]
+        files = sorted(files, key=lambda file: self.world.now[file].path)[self.random.choice([0, -1]) :]
         return {file: self._edited(self.world.now[file]) for file in self.random.sample(files, min(len(files), 1))}
 
     def create(self):
@@ -88,14 +90,14 @@ class Edits:
         return {file: self.world.now[file].at(None) for file in gone} | self.create_empty()
 
     def move_folder(self):
-        """Move a whole folder; half the time with the same line changed in each file, as when a package is renamed."""
+        """Move a whole folder; mostly with the same line changed in each file, as when a package is renamed."""
         recent = [event.new.path for event in self.world.events if event.owners and event.new.path][-2:]
         paths = recent if self.random.random() < 0.7 else [version.path for _file, version in self._pick()]
         folders = [folder for path in paths for folder in folders_above(path)]
         if not folders:
             return {}
         old, new, versions = self.random.choice(folders), self.world.fresh("moved"), {}
-        index, lines = self.random.randrange(2 * SLOTS), self._lines(1)
+        index, lines = self.random.randrange(SLOTS + 2), self._lines(1)
         for file in self._existing():
             version = self.world.now[file]
             if within(version.path, [old]):

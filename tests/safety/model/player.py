@@ -25,7 +25,8 @@ class Player:
         self.trace, self.tally, self.turns = [], Counter(), []
         self.store_dir = scratch / "store"
         self.watch = self.chance(0.1)
-        self.world.change(self.edits.starting_files(alike=self.choose({4: 90, 20: 9, 300: 1})))
+        self.is_large = self.chance(0.03)
+        self.world.change(self.edits.starting_files(alike=300 if self.is_large else self.choose({4: 9, 20: 1})))
         self.world.settle()
         self.store = store_folder(self.store_dir, self.world.root)
         self.sessions = {name: self.open(self.watch) for name in SESSIONS}

@@ -36,11 +36,11 @@ class Views:
         )
         self.player.note("gc", limits)
         turns, checkpoints = self.player.kept_turns(), self.player.either()
-        planned = self.random.sample(turns, min(len(turns), self.random.randrange(2)))
-        plans = [(checkpoints.plan_revert(turn.row.id), checkpoints.plan(turn.row.id)) for turn in planned]
         # An open plan keeps its rows, so the plans that are only for comparison expire at once.
         with self.player.open(plan_ttl_ms=1) as glancing:
             before = {turn: summary(glancing.plan_revert(turn.row.id).changes) for turn in turns[-3:]}
+        planned = self.random.sample(turns, min(len(turns), self.random.randrange(2)))
+        plans = [(checkpoints.plan_revert(turn.row.id), checkpoints.plan(turn.row.id)) for turn in planned]
         rows = checkpoints.history(steps=True)
         with self.player.open(**limits) as collector:
             collector.gc()

@@ -54,7 +54,7 @@ class File:
     def __post_init__(self):
         family = self.number if self.kind == "unique" else self.kind
         # Files that are alike are long too, so that one line is lost in any measure of how similar two of them are.
-        self.frame = _frame(family, 40 if self.kind == "alike" else 3)
+        self.frame = _frame(family, 20 if self.kind == "alike" else 3)
 
     def __repr__(self):
         return f"{self.kind}#{self.number}"
