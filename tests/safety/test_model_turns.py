@@ -36,7 +36,7 @@ def play(seed, tally):
         operations = Operations(player)
         reverts, views = Reverts(player, operations), Views(player, operations)
         actions = {player.one_turn: 22, player.two_turns: 8, player.by_hand: 22, player.restart: 2}
-        actions |= {reverts.revert: 18, reverts.revert_after_a_move: 4}
+        actions |= {reverts.revert: 18, reverts.revert_after_a_move: 3, reverts.revert_after_a_detour: 5}
         actions |= {operations.undo: 12, operations.restore: 4, operations.save: 2}
         actions |= {views.gc: 4, views.blame: 4, views.forget: 1.5, views.look: 1, views.bisect: 1}
         try:

@@ -135,5 +135,5 @@ class Edits:
         """Make again a change that a turn made and that is gone, most often because the turn took it back."""
         events = [event for event in self.world.events if event.owners]
         gone = [e for e in events if self._replayed(e.file, e.old, e.new) != self.world.now[e.file]]
-        chosen = self.random.sample(gone[-4:], min(len(gone), 1))
+        chosen = self.random.sample(gone[-3:], min(len(gone), 1))
         return {event.file: self._replayed(event.file, event.old, event.new) for event in chosen}

@@ -18,6 +18,13 @@ class Reverts:
         self.player.by_hand(kind="move_folder")
         self.revert(self.player.turns[-1])
 
+    def revert_after_a_detour(self):
+        """Likewise for a turn that takes its own step back, where the user then makes that change or another."""
+        kind = self.random.choice(["create", "edit", "stash", "move", "delete"])
+        self.player.one_turn([kind, "take_back"])
+        self.player.by_hand(kind="edit" if kind == "stash" else "redo")
+        self.revert(self.player.turns[-1])
+
     def revert(self, turn=None):
         world, turns = self.world, self.player.kept_turns()
         if not turns:

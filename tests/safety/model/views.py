@@ -38,7 +38,8 @@ class Views:
         turns, checkpoints = self.player.kept_turns(), self.player.either()
         # An open plan keeps its rows, so the plans that are only for comparison expire at once.
         with self.player.open(plan_ttl_ms=1) as glancing:
-            before = {turn: summary(glancing.plan_revert(turn.row.id).changes) for turn in turns[-3:]}
+            compared = turns[-3:] if self.player.chance(0.5) else []
+            before = {turn: summary(glancing.plan_revert(turn.row.id).changes) for turn in compared}
         planned = self.random.sample(turns, min(len(turns), self.random.randrange(2)))
         plans = [(checkpoints.plan_revert(turn.row.id), checkpoints.plan(turn.row.id)) for turn in planned]
         rows = checkpoints.history(steps=True)
