@@ -121,7 +121,9 @@ class Reverts:
     def _check_folders(self, turn, touched, before, after, is_whole):
         files, folders = after
         near = {folder for file in touched for path in file.paths for folder in folders_above(path)}
-        assert before ^ folders <= near, f"revert of {turn}: changed folders that the turn had nothing to do with"
+        near |= {up for up, makers in self.world.folder_makers.items() if any(turn in who for who, _calls in makers)}
+        strange = sorted((before ^ folders) - near)
+        assert not strange, f"revert of {turn}: changed {strange}, which the turn had nothing to do with"
         if is_whole and not any(file.forgotten for file in touched):
             emptied = {up for file in touched for up in folders_above(self.world.now[file].path or "")}
             emptied -= {up for path in (*files, *folders) for up in folders_above(path)}
