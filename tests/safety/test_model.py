@@ -26,11 +26,11 @@ from tests.support import git, state, write
 
 LIMIT = 40
 
-names = st.sampled_from(["a", "b", "A", "x.log", "说明 ", "caf\udce9\n"])
+names = st.sampled_from(["a", "b", "A", "x.tmp", "说明 ", "caf\udce9\n"])
 paths = st.lists(names, min_size=1, max_size=3).map("/".join)
 contents = st.sampled_from([b"", b"a\r\nb\n", b"\0\xff", b"x" * (LIMIT + 1)]) | st.binary(max_size=8)
 picks = st.integers(0, 1000)
-rules = st.lists(st.sampled_from(["*.log", "a", "b/", "!a", "/A", "*", "!*/", "!x.log", "a/b"]), max_size=3)
+rules = st.lists(st.sampled_from(["*.tmp", "a", "b/", "!a", "/A", "*", "!*/", "!x.tmp", "a/b"]), max_size=3)
 
 
 def listed(path, mode, data):

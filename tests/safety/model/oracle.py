@@ -61,6 +61,12 @@ def is_shared(world, turn, file):
     return any(len(event.owners) > 1 for event in own_events(world, turn, file))
 
 
+def stands_alone(world, file):
+    """Whether the file has had just one path, so that naming that path cannot bring another along."""
+    moves = {when for when, _old in world.folder_moves}
+    return len(file.paths) == 1 and not (file.kind == "empty" and moves & {e.interval for e in world.story(file)})
+
+
 def judge(world, turn, file):
     """The verdict on one file, if all that the turn may have written to it is taken out."""
     now, own = world.now[file], own_events(world, turn, file)
@@ -162,10 +168,12 @@ def _can_be_mistaken(world, turn, file):
     events = [e for e in world.events if e.file.kind == file.kind and e.interval >= turn.began]
     events = [event for event in events if event.old.path != event.new.path]
     if file.kind == "empty":
-        # An empty file that the turn moved with its folder may be followed when that folder moves again.
-        made = [event.new.path for event in events if turn in event.owners and event.new.path]
-        went = any(event.file is file and turn in event.owners and event.old.path for event in events)
-        return went and any(_place_has_moved(world, turn, path) for path in made)
+        # An empty file that the turn moved with its folder may count as moved, or as deleted and made anew. The two
+        # differ once somebody else deletes or moves it.
+        own = [event for event in events if turn in event.owners]
+        moves = {when for when, _old in world.folder_moves} & {event.interval for event in own if event.file is file}
+        made = {event.file for event in own if event.interval in moves and event.new.path} - {file}
+        return any(event.file in made and turn not in event.owners for event in events)
     loose = [event for event in events if basename(event.old.path or "") != basename(event.new.path or "")]
     return any(
         gone.file is not come.file

@@ -34,7 +34,7 @@ class Reverts:
         touched = dict.fromkeys(event.file for event in world.events if turn in event.owners)
         verdicts = {file: oracle.judge(world, turn, file) for file in touched}
         shared = [file for file in touched if oracle.is_shared(world, turn, file) and not file.forgotten]
-        pickable = [file for file in shared or touched if len(file.paths) == 1 and world.now[file].path]
+        pickable = [file for file in shared or touched if oracle.stands_alone(world, file) and world.now[file].path]
         pickable = [file for file in pickable if verdicts[file].kind != "open" and not file.forgotten]
         paths = None
         if pickable and self.player.chance(0.4 if shared else 0.1):
@@ -70,7 +70,7 @@ class Reverts:
         if verdict.kind == "open":
             return verdict
         if verdict.kind == "exact" and verdict.versions != (now,):
-            reasons = [c.reason for c in plan.changes if c.status == "skipped" and c.path in file.paths]
+            reasons = [c.reason for c in plan.changes if c.status == "skipped" and {c.path, c.old_path} & file.paths]
             self.world.expect("overlap" in reasons, f"revert of {turn}: the overlap is not listed", file)
         return oracle.Verdict("overlap", (now,), verdict.may_conflict)
 
