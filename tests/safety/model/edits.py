@@ -2,7 +2,7 @@
 
 from posixpath import basename, dirname
 
-from tests.safety.model.world import SLOTS, folders_above, within
+from tests.safety.model.world import SLOTS, FolderMove, folders_above, within
 
 FOLDERS = ["", "src/", "src/deep/", "docs/"]
 
@@ -106,9 +106,7 @@ class Edits:
                     versions |= {file: version.at(None)} | self._empty_at(path)
                 else:
                     versions[file] = (version.with_slot(index, lines) if index < SLOTS else version).at(path)
-        if versions:
-            self.world.folder_moves.append((self.world.interval, old))
-        return versions
+        return FolderMove(old, versions)
 
     def _replayed(self, file, old, new):
         """The file with whatever differs between `old` and `new` made as in `new`."""

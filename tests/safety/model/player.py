@@ -133,7 +133,10 @@ class Player:
             self.tally["overlapping call"] += bool(world.calls)
             world.calls.append(call := Call(turn, paths))
             yield
-            self._write("turn", kind, {file: new for file, new in versions.items() if world.now[file] == before[file]})
+            for file, version in before.items():
+                if world.now[file] != version:  # Somebody else got to it first.
+                    del versions[file]
+            self._write("turn", kind, versions)
             yield
             world.settle()
             world.calls.remove(call)

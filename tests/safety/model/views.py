@@ -58,7 +58,7 @@ class Views:
             else:
                 checkpoints.turn_changes(turn.row.id)
                 if turn in before:
-                    assert summary(checkpoints.plan_revert(turn.row.id).changes) == before[turn], f"revert of {turn}"
+                    assert summary(checkpoints.plan_revert(turn.row.id).changes) == before[turn], f"gc changed {turn}"
         for turn, (revert, restore) in zip(planned, plans, strict=True):
             assert summary(restore.changes) == summary(checkpoints.plan(turn.row.id).changes)
             assert summary(revert.changes) == summary(checkpoints.plan_revert(turn.row.id).changes)

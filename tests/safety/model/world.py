@@ -84,6 +84,14 @@ class Turn:
         return f"{self.session}{self.row.turn}"
 
 
+class FolderMove(dict):
+    """The new versions of all the files in `folder`."""
+
+    def __init__(self, folder, versions):
+        super().__init__(versions)
+        self.folder = folder
+
+
 class Call(NamedTuple):
     """A running tool call. A command has no `paths`."""
 
@@ -178,6 +186,8 @@ class World:
                 self._remove_empty_folders(old.path)
             self.now[file] = new
             done.append(describe(old, new))
+        if done and isinstance(versions, FolderMove):
+            self.folder_moves.append((self.interval, versions.folder))
         return done
 
     def _make_folders(self, path):
