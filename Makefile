@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOCALES := dsh_tui_checkpoints/locales
 
-.PHONY: demo test lint bench soak sequences crashes screenshots locales
+.PHONY: demo test lint bench soak sequences crashes floors screenshots locales
 
 demo: .venv/product
 	$(BIN)/dsh-checkpoints demo
@@ -25,10 +25,16 @@ soak: .venv/tools
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 sequences: .venv/tools
-	SEQUENCES=10000 $(BIN)/python -m pytest tests/safety/test_model.py
+	SEQUENCES=10000 $(BIN)/python -m pytest -n auto tests/safety/test_model*.py
 
 crashes: .venv/tools
 	CRASH_ROUNDS=3 $(BIN)/python -m pytest -s tests/safety/test_crashes.py
+
+floors: .venv/tools
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON) .venv/floors
+	$(BIN)/uv pip install --quiet --python .venv/floors --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python .venv/floors --editable '.[dev]'
+	.venv/floors/bin/python -m pytest -n auto -m 'not host' --ignore tests/safety
 
 screenshots: .venv/tools
 	$(BIN)/python -m tests.screenshots

@@ -52,7 +52,7 @@ def versions(history: History, path: RepoPath, now: Present, contents: Contents)
 
 
 def turn_row(history: History, turn_start: int) -> Checkpoint | None:
-    return history.store.catalog.turn_end(turn_start) or history.store.catalog.row(turn_start)
+    return history.store.catalog.turn_end(turn_start) or history.store.catalog.turn_beginning(turn_start)
 
 
 def log(history: History, path: RepoPath) -> list[Touch]:

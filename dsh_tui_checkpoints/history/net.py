@@ -1,6 +1,6 @@
 """A turn's net change: what it did to each path, without the states that it only passed through, or others' edits."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.types import RepoPath
@@ -13,11 +13,12 @@ from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_le
 
 
 class Step(NamedTuple):
-    """The part of an interval's changes that belongs to one turn."""
+    """An interval's changes, divided into one turn's own and all others."""
 
     interval: Interval
-    differences: list[Difference]
+    own: list[Difference]
     origins: dict[RepoPath, list[Origin]]
+    others: list[Difference]
 
 
 @dataclass
@@ -34,6 +35,8 @@ class NetPath:
     entangled: bool = False
     """Someone changed the turn's own lines between its steps, so `without` has conflict markers, or is a guess."""
     has_markers: bool = False
+    moved_by_others: bool = False
+    """The turn wrote the file under another name, and it was followed here."""
 
     @property
     def difference(self) -> Difference:
@@ -49,29 +52,62 @@ class Net(NamedTuple):
 
 
 def net_change(steps: list[Step], renames: Renames, contents: Contents) -> Net:
-    paths: dict[RepoPath, NetPath] = {}
-    came_from: Moves = {}  # By its present path: where each file that the turn has moved was at first.
+    tally = _Tally(contents)
     for step in steps:
-        for path, old, new in step.differences:
-            known = paths.setdefault(path, NetPath(path, old, old, step.interval))
-            if known.result != old:
-                _keep_others_edit(paths[came_from.get(path, path)], known.result, old, contents)
-            known.result, known.last_step = new, step.interval
-            known.origins.update(dict.fromkeys(step.origins[path]))
-        moves = renames.among(step.differences, contents.read)
-        arrivals = {target: came_from.get(source, source) for source, target in moves.items()}
-        for path, _old, new in step.differences:
-            if not blob_of(new):
-                came_from.pop(path, None)
-        came_from.update(arrivals)
-    changed = {path: each for path, each in sorted(paths.items()) if each.without != each.result or each.entangled}
+        if any(path in tally.paths and not blob_of(new) for path, _old, new in step.others):
+            tally.follow(renames.among(step.others, contents.read))
+        tally.add(step, renames.among(step.own, contents.read))
+    changed = {
+        path: each for path, each in sorted(tally.paths.items()) if each.without != each.result or each.entangled
+    }
     went = {path for path, each in changed.items() if blob_of(each.without) and each.result is None}
     came = {path for path, each in changed.items() if each.without is None and blob_of(each.result)}
-    moves = {source: target for target, source in came_from.items() if source in went and target in came}
+    moves = {source: target for target, source in tally.came_from.items() if source in went and target in came}
     if len(steps) > 1:  # A file can also be moved by copying it in one step and deleting it in another.
         unpaired = (went - moves.keys()) | (came - set(moves.values()))
         moves |= renames.among((changed[path].difference for path in sorted(unpaired)), contents.read)
-    return Net(changed, moves, set(paths))
+    return Net(changed, moves, {*tally.paths, *(path for step in steps for path in step.origins)})
+
+
+class _Tally:
+    """A turn's net change up to some step."""
+
+    def __init__(self, contents: Contents) -> None:
+        self.paths: dict[RepoPath, NetPath] = {}
+        self.came_from: Moves = {}
+        """By its present path: where each file that the turn has moved was at first."""
+        self._contents = contents
+
+    def add(self, step: Step, moves: Moves) -> None:
+        for path, old, new in step.own:
+            known = self.paths.setdefault(path, NetPath(path, old, old, step.interval))
+            home = self.paths.get(self.came_from.get(path, path), known)
+            if known.result != old:
+                _keep_others_edit(home, known.result, old, self._contents)
+            known.result, known.last_step = new, step.interval
+            for each in (known, home):
+                each.origins.update(dict.fromkeys(step.origins[path]))
+        arrivals = {target: self.came_from.get(source, source) for source, target in moves.items()}
+        for path, _old, new in step.own:
+            if not blob_of(new):
+                self.came_from.pop(path, None)
+        self.came_from.update(arrivals)
+
+    def follow(self, moves: Moves) -> None:
+        """Someone else moved files between two steps. What the turn has done to them goes along."""
+        for source, target in moves.items():
+            known = self.paths.get(source)
+            if known is None or not blob_of(known.result):
+                continue
+            if target in self.paths and self.came_from.get(source) != target and self.paths[target].without:
+                continue  # It took the place of a file that the turn had deleted, which is a conflict.
+            home = self.paths.get(self.came_from.pop(source, source), known)
+            origins = home.origins | known.origins
+            moved = replace(
+                home, path=target, result=known.result, last_step=known.last_step, origins=origins, moved_by_others=True
+            )
+            home.without, home.entangled, home.has_markers, known.result = None, False, False, None
+            self.paths[target] = moved
 
 
 def _keep_others_edit(known: NetPath, left: Entry | None, found: Entry | None, contents: Contents) -> None:

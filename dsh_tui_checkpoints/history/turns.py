@@ -25,37 +25,41 @@ class Turn:
     @classmethod
     def of(cls, history: History, row: Checkpoint) -> "Turn":
         """The turn that a row is part of."""
-        first = history.store.catalog.row(row.turn_start or 0)
-        if first is None:
+        if row.turn_start is None:
             message = _("{id} is not part of a turn. Choose a row marked ●, or use restore.")
             raise CheckpointError("unknown-id", message.format(id=row.id))
+        if (first := history.store.catalog.turn_beginning(row.turn_start)) is None:
+            message = _(
+                "The turn of {id} was pruned to keep the store small. `dsh-checkpoints list` shows what remains."
+            )
+            raise CheckpointError("pruned", message.format(id=row.id))
         return cls(history, first)
 
     def _intervals(self) -> list[Interval]:
-        """Those in which one of its calls was running. A subagent's can come after the turn's last row."""
-        start = self.first.number
-        end = self._history.store.catalog.last_step(start)
-        found = self._history.timeline.intervals(start, end) if end else ()
-        return [interval for interval in found if any(call.turn_start == start for call in interval.calls)]
+        """From its first row to the end of its last call. A subagent's can come after the turn's last row."""
+        end = self._history.store.catalog.last_step(self.first.number)
+        return list(self._history.timeline.intervals(self.first.number, end)) if end else []
 
     def steps(self) -> list[tuple[Checkpoint, Call]]:
         """Each row that ended one of its calls' work, with that call. The row itself can be another session's."""
         return [
-            (interval.row, next(call for call in interval.calls if call.turn_start == self.first.number))
+            (interval.row, calls[0])
             for interval in self._intervals()
-            if interval.row
+            if interval.row and (calls := [call for call in interval.calls if call.turn_start == self.first.number])
         ]
 
-    def _own_part(self, interval: Interval) -> Step:
-        step = Step(interval, [], {})
+    def _divided(self, interval: Interval) -> Step:
+        step = Step(interval, [], {}, [])
         for difference in self._history.timeline.differences(interval.old, interval.new):
             if own := [each for each in interval.origins(difference) if each.call.turn_start == self.first.number]:
-                step.differences.append(difference)
+                step.own.append(difference)
                 step.origins[difference.path] = own
+            else:
+                step.others.append(difference)
         return step
 
     def net(self, contents: Contents) -> Net:
-        return net_change([self._own_part(each) for each in self._intervals()], self._history.renames, contents)
+        return net_change([self._divided(each) for each in self._intervals()], self._history.renames, contents)
 
     def changes(self) -> ChangeList:
         """Its net change. What others did to a file between its steps is on both sides, and so does not show."""

@@ -13,7 +13,7 @@ from dsh_tui_checkpoints.restore.plan import Conflict
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of
 
 
-@dataclass
+@dataclass(eq=False)
 class Trail:
     """One file's way from the turn to now."""
 
@@ -29,31 +29,34 @@ class Trail:
 
 
 def follow(builder: PlanBuilder, turn_start: int, written: Collection[NetPath]) -> dict[RepoPath, Trail]:
-    """One pass over the later history serves all the files. Only those that are missing now are followed elsewhere."""
+    """One pass over the later history serves all the files."""
     if not written:
         return {}
     timeline, renames, read = builder.history.timeline, builder.history.renames, builder.contents.read
     trails = {each.path: Trail(each, each.path) for each in written}
-    missing = {each.path for each in written if blob_of(each.result) and builder.now(each.path) is None}
-    at = defaultdict(list, {path: [trail] for path, trail in trails.items()})
+    visitors = defaultdict(list, {path: [trail] for path, trail in trails.items()})  # All who have been at a path.
     folders = folders_of(trails)
     for interval in timeline.intervals(turn_start, now=builder.present):
         differences = timeline.differences(interval.old, interval.new, folders)
         moves = None
-        for difference, trail in [(each, trail) for each in differences for trail in at.get(each.path, ())]:
+        for difference, trail in [(each, trail) for each in differences for trail in visitors.get(each.path, ())]:
             change = difference
-            if difference.new is None and trail.written.path in missing and trail.is_after(interval):
+            if difference.path == trail.written.path and blob_of(difference.new) and builder.now(difference.path):
+                trail.place = difference.path  # A file that is at its own path in the end outranks any move.
+            elif difference.path != trail.place:
+                continue
+            elif difference.new is None and trail.is_after(interval):
                 if moves is None:
                     moves = renames.among(timeline.differences(interval.old, interval.new), read)
                 if place := moves.get(difference.path):
-                    at[difference.path].remove(trail)
-                    at[place].append(trail)
+                    if trail not in visitors[place]:
+                        visitors[place].append(trail)
                     folders |= folders_of([place])
                     trail.place, change = place, difference._replace(new=timeline.entry(interval.new, place))
             if all(origin.call.turn_start != turn_start for origin in interval.origins(difference)):
                 (trail.after if trail.is_after(interval) else trail.during).append((interval, change))
     # A file that was copied at one time and deleted at another can only be recognised in one leap.
-    if lost := [trails[path] for path in missing if builder.now(trails[path].place) is None]:
+    if lost := [trail for trail in trails.values() if blob_of(trail.written.result) and not builder.now(trail.place)]:
         start = max((trail.written.last_step for trail in lost), key=lambda step: step.row.number if step.row else 0)
         moves = renames.among(timeline.differences(start.new, State(builder.present.snapshot)), read)
         for trail in lost:
@@ -64,16 +67,12 @@ def follow(builder: PlanBuilder, turn_start: int, written: Collection[NetPath]) 
 def cause_of_conflict(builder: PlanBuilder, trail: Trail, without: Entry | None) -> Conflict:
     """The changes that made the conflict what it is. Those elsewhere in the file, or taken back since, do not count."""
     culprits: list[tuple[Interval, Difference]] = []
-    obstacles: tuple[object, ...] = ()
+    behind: dict[tuple[object, ...], list[tuple[Interval, Difference]]] = {(): []}
     for interval, difference in trail.after:
-        earlier, obstacles = (
-            obstacles,
-            take_out(without, trail.written.result, difference.new, builder.contents).conflicts,
-        )
-        if obstacles != earlier:
-            culprits = [*culprits, (interval, difference)] if obstacles else []
+        obstacles = take_out(without, trail.written.result, difference.new, builder.contents).conflicts
+        culprits = behind.setdefault(obstacles, [*culprits, (interval, difference)])
     if trail.written.entangled:
-        culprits += trail.during
+        culprits = culprits + trail.during
     turns: set[int] = set()
     by_hand, operation = False, None
     for interval, difference in culprits or trail.after:

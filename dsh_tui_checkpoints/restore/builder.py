@@ -37,6 +37,7 @@ class PlanBuilder:
         self.skipped: dict[RepoPath, SkipReason] = {}
         self.optional: Writes = {}
         self.conflicts: dict[RepoPath, Conflict] = {}
+        self.conflicts_if_picked: dict[RepoPath, Conflict] = {}
         self.growing: set[RepoPath] = set()
         """Files that a program may still be appending to."""
         self.kept: list[RepoPath] = []
@@ -105,6 +106,7 @@ class PlanBuilder:
             edited_outside=self.edited_outside,
             warnings=tuple(self.warnings),
             origins=self.origins,
+            conflicts_if_picked=self.conflicts_if_picked,
             moves=self.moves,
             databases={path: files for files in groups for path in files},
             folders=self.spare_folders

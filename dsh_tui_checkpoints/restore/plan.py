@@ -40,6 +40,8 @@ class Background(NamedTuple):
     edited_outside: Callable[[], Collection[RepoPath]]
     warnings: tuple[str, ...]
     origins: Mapping[RepoPath, tuple[Origin, ...]]
+    conflicts_if_picked: Mapping[RepoPath, Conflict]
+    """Paths that would be optional, were they not in conflict."""
     moves: Mapping[RepoPath, RepoPath]
     """A file that is deleted here comes back there."""
     databases: Mapping[RepoPath, frozenset[RepoPath]]
@@ -128,7 +130,7 @@ class Plan:
 
     def with_optional(self) -> "Plan":
         """The plan with every optional item picked."""
-        plan = self._picking(self.optional)
+        plan = self._picking([*self.optional, *self.background.conflicts_if_picked])
         return plan._narrowed(lambda _path: True, self.background.folders)
 
     def leaving(self, reasons: Mapping[RepoPath, SkipReason]) -> "Plan":
@@ -163,10 +165,15 @@ class Plan:
     def _picking(self, paths: Collection[RepoPath]) -> "Plan":
         picked = self._tied_to(paths) & self.optional.keys()
         picked |= {folder for path in picked for folder in parents(path) if folder in self.optional}
+        waiting = self.background.conflicts_if_picked
+        conflicts = {path: waiting[path] for path in paths if path in waiting and path in self.skipped}
         return replace(
             self,
             writes=(*self.writes, *(self.optional[path] for path in picked)),
-            skipped={path: reason for path, reason in self.skipped.items() if path not in picked},
+            conflicts={**self.conflicts, **conflicts},
+            skipped={
+                path: reason for path, reason in self.skipped.items() if path not in picked and path not in conflicts
+            },
             optional={path: write for path, write in self.optional.items() if path not in picked},
         )
 

@@ -37,15 +37,14 @@ class _Reverter:
         written = [each for each in net.paths.values() if each.path not in net.moves]
         missing = [each for each in written if blob_of(each.result) and builder.now(each.path) is None]
         trails = aftermath.follow(builder, self._turn.first.number, missing)
-        # If the user moved a file between two steps, the turn wrote it under both names, and the later must go first.
-        for each in sorted(written, key=lambda each: -each.last_step.row.number if each.last_step.row else 0):
+        for each in written:
             place = trails[each.path].place if each.path in trails else each.path
             if is_left_out(each.without) or is_left_out(each.result):
                 builder.skip_left_out(each.path, each.result, each.without)
             elif source := sources.get(each.path):
                 self._undo_move(source, each, place)
             else:
-                self._undo_change(each, each, builder.moves.get(place, place) if place != each.path else place)
+                self._undo_change(each, each, place)
         self._hand_over()
         return builder.build()
 
@@ -67,7 +66,7 @@ class _Reverter:
             self._builder.skipped[place] = current.reason
             return
         entry, conflicts = take_out(source.without, written.result, current, self._builder.contents)
-        if source.without is None and place != written.path:
+        if source.without is None and (place != written.path or written.moved_by_others):
             # That this is the file which the turn made is only a guess, and nothing is deleted on a guess.
             self._on_request[place] = "moved"
             if conflicts:
@@ -115,13 +114,15 @@ class _Reverter:
                 builder.writes[path] = Difference(path, builder.now(path), entry)
         for path, reason in self._on_request.items():
             builder.offer(path, reason)
-            if self._conflicts.pop(path, None):
-                builder.skipped[path] = reason
         trails = aftermath.follow(
             builder, turn.first.number, [written for written, _without in self._conflicts.values()]
         )
         for path, (written, without) in self._conflicts.items():
-            builder.conflicts[path] = aftermath.cause_of_conflict(builder, trails[written.path], without)
+            conflict = aftermath.cause_of_conflict(builder, trails[written.path], without)
+            if path in self._on_request:
+                builder.skipped[path], builder.conflicts_if_picked[path] = self._on_request[path], conflict
+                continue
+            builder.conflicts[path] = conflict
             left, now = blob_of(written.result), blob_of(builder.now(path))
             if left and now and left != now and builder.contents.read(now).startswith(builder.contents.read(left)):
                 builder.growing.add(path)

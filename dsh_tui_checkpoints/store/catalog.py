@@ -216,6 +216,10 @@ class Catalog:
     def baseline(self, session: str) -> Checkpoint | None:
         return self._last("session = ? AND kind = 'baseline'", session)
 
+    def turn_beginning(self, turn_start: int) -> Checkpoint | None:
+        """None once the turn has been pruned."""
+        return self._last("number = ? AND kind = 'pre-turn'", turn_start)
+
     def turn_end(self, turn_start: int) -> Checkpoint | None:
         return self._last("turn_start = ? AND kind = 'post-turn'", turn_start)
 

@@ -61,6 +61,8 @@ def surplus_turns(rows: list[Checkpoint], limit: int) -> Surplus:
             starts[row.session].append(row.number)
     old = {number for numbers in starts.values() for number in numbers[:-limit]}
     oldest = min((numbers[-limit:][0] for numbers in starts.values()), default=0) if old else 0
+    # The rows that an earlier run left of a pruned turn are offered again each time.
+    old |= {row.turn_start for row in rows if row.turn_start} - {number for each in starts.values() for number in each}
     numbers = {row.number for row in rows if _unit(row) in old or (row.kind == "between" and row.number < oldest)}
     return Surplus(numbers, set())
 
@@ -116,18 +118,16 @@ def prune(catalog: Catalog, surplus: Surplus) -> int:
     """Drop the rows that are not protected by now, and count them. The caller holds the store's lock."""
     rows = {row.number: row for row in catalog.rows()}
     doomed = (surplus.rows & rows.keys()) - protected(catalog, list(rows.values()))
-    staying = rows.keys() - doomed
+    turns_staying = {number for number in rows.keys() - doomed if rows[number].kind == "pre-turn"}
     changed = []
-    for start in surplus.merged & staying:
+    for start in surplus.merged & turns_staying:
         if (last := catalog.turn_end(start)) and last.number - 1 in doomed:
             bare = replace(last, calls=(), before=None)
             changed += credit([rows[start], bare], unknown_steps(start)) or [bare]
     for row in [rows[number] for number in doomed if _unit(rows[number]) not in surplus.merged]:
-        # Any row can be the end of another turn's step. It then stays, as just that.
-        if call := next((call for call in row.calls if call.turn_start in staying), None):
-            first = rows[call.turn_start]
-            turn = {"session": first.session, "turn": first.turn, "turn_start": first.number}
-            changed.append(replace(row, kind="step", label=call.summary or call.tool, seq=None, **turn))
+        # Any row can be the end of another turn's step. It then stays, but no longer as the start or end of its own.
+        if any(call.turn_start in turns_staying for call in row.calls):
+            changed += [replace(row, kind="step")] if row.turn_start else []
             doomed.remove(row.number)
     catalog.rewrite(changed, doomed)
     return len(doomed)

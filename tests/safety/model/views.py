@@ -50,7 +50,7 @@ class Views:
         self.player.tally["gc that prunes"] += len(kept) < len(rows)
         self.operations.saved = [(row, versions) for row, versions in self.operations.saved if row.id in kept]
         for turn in turns:
-            turn.pruned = turn.row.id not in kept
+            turn.pruned = turn.row.id not in {row.id for row in checkpoints.history()}
             if turn.pruned:
                 self.player.note("pruned turn", turn)
                 with refused("pruned"):
