@@ -22,7 +22,7 @@ SkipReason = (
     | Literal["blocked", "conflict", "changed", "denied", "in-use", "database-in-use", "database"]
     | Literal["overlap", "after-turn", "moved"]
 )
-"""Why a plan leaves a path as it is. docs/command-line.md explains each."""
+"""Why a plan leaves a path as it is. docs/usage.md explains each."""
 
 
 def folder_of(path: RepoPath) -> RepoPath:
