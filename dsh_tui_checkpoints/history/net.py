@@ -54,7 +54,7 @@ class Net(NamedTuple):
 def net_change(steps: list[Step], renames: Renames, contents: Contents) -> Net:
     tally = _Tally(contents)
     for step in steps:
-        if any(path in tally.paths and not blob_of(new) for path, _old, new in step.others):
+        if any(tally.is_following(path) and not blob_of(new) for path, _old, new in step.others):
             tally.follow(renames.among(step.others, contents.read))
         tally.add(step, renames.among(step.own, contents.read))
     changed = {
@@ -76,9 +76,14 @@ class _Tally:
         self.paths: dict[RepoPath, NetPath] = {}
         self.came_from: Moves = {}
         """By its present path: where each file that the turn has moved was at first."""
+        self._taken_to: Moves = {}
+        """By its present path: where the turn left each file that someone else has moved since."""
         self._contents = contents
 
     def add(self, step: Step, moves: Moves) -> None:
+        for path, old, _new in step.own:
+            if (source := self._taken_to.pop(path, path)) != path and blob_of(old):
+                self._catch_up(source, path)
         for path, old, new in step.own:
             known = self.paths.setdefault(path, NetPath(path, old, old, step.interval))
             home = self.paths.get(self.came_from.get(path, path), known)
@@ -93,21 +98,25 @@ class _Tally:
                 self.came_from.pop(path, None)
         self.came_from.update(arrivals)
 
+    def is_following(self, path: RepoPath) -> bool:
+        return path in self.paths or path in self._taken_to
+
     def follow(self, moves: Moves) -> None:
-        """Someone else moved files between two steps. What the turn has done to them goes along."""
-        for source, target in moves.items():
-            known = self.paths.get(source)
-            if known is None or not blob_of(known.result):
-                continue
-            if target in self.paths and self.came_from.get(source) != target and self.paths[target].without:
-                continue  # It took the place of a file that the turn had deleted, which is a conflict.
-            home = self.paths.get(self.came_from.pop(source, source), known)
-            origins = home.origins | known.origins
-            moved = replace(
-                home, path=target, result=known.result, last_step=known.last_step, origins=origins, moved_by_others=True
-            )
-            home.without, home.entangled, home.has_markers, known.result = None, False, False, None
-            self.paths[target] = moved
+        """Someone else moved files between two steps."""
+        followed = [source for source in moves if self.is_following(source)]
+        self._taken_to.update({moves[source]: self._taken_to.pop(source, source) for source in followed})
+
+    def _catch_up(self, source: RepoPath, target: RepoPath) -> None:
+        """The turn goes on with a file under its new name, so what it has done to the file so far moves there too."""
+        known = self.paths[source]
+        replaced_another = target in self.paths and self.came_from.get(source) != target and self.paths[target].without
+        if not blob_of(known.result) or replaced_another:
+            return
+        home = self.paths.get(self.came_from.pop(source, source), known)
+        origins = home.origins | known.origins
+        moved = replace(home, path=target, result=known.result, origins=origins, moved_by_others=True)
+        home.without, home.entangled, home.has_markers, known.result = None, False, False, None
+        self.paths[target] = moved
 
 
 def _keep_others_edit(known: NetPath, left: Entry | None, found: Entry | None, contents: Contents) -> None:

@@ -19,11 +19,12 @@ def fit_to_disk(root: bytes, writes: Writes, spare: Mapping[RepoPath, Difference
         if writes[path].new and writes[path].old is None and not _make_room(path, writes, spare, disk):
             del writes[path]
             blocked.append(path)
+    filled = {folder for path, _old, new in writes.values() if new for folder in parents(path)}
     for path in sorted(writes, reverse=True):
         _path, old, new = writes[path]
         if is_folder(old) and not is_folder(new):
             inside = disk.children(path)
-            if inside is None or any(child not in writes or writes[child].new for child in inside):
+            if inside is None or path in filled or any(child not in writes or writes[child].new for child in inside):
                 del writes[path]
                 if new:
                     blocked.append(path)

@@ -74,6 +74,16 @@ class TestEditsBetweenSteps:
         checkpoints.revert(row.id)
         assert texts(project) == {"g": TEXT}
 
+    def test_a_line_that_it_took_back_after_the_user_moved_the_file(self, checkpoints, project):
+        row = turn(checkpoints, {"f": LOGGED}, by_hand({"f": None, "g": LOGGED}), {"g": TEXT})
+        write(project, {"g": LOGGED})
+        assert checkpoints.revert(row.id).written == []
+
+    def test_a_file_that_it_deleted_comes_back_into_a_folder_that_it_made(self, checkpoints, project):
+        row = turn(checkpoints, {"d/made": ""}, by_hand({"d/mine": "1"}), {"d/mine": None})
+        checkpoints.revert(row.id)
+        assert texts(project) == {"f": TEXT, "d/mine": "1"}
+
     def test_one_to_the_turns_own_line_is_a_conflict(self, checkpoints, project):
         mine = edited(3).replace("edit 3", "mine 3")
         row = turn(checkpoints, {"f": edited(3)}, by_hand({"f": mine}), {"f": edited(20, text=mine)})
