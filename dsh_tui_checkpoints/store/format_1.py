@@ -1,11 +1,17 @@
-"""Reads the records of store format 1, and writes them as format 2. Objects and refs are the same in both."""
+"""Reads the records of store format 1, and writes them as format 2. Objects and refs are the same in both.
+
+It writes with the classes of `records.py` and `snapshot.py`, which is right for as long as those are format 2's. A
+format 3 that changes them must first copy them, with `credit` and `unknown_steps`, into its own `format_2.py`, where it
+needs them to read format 2, and import them here from there. The tests of the upgrade take a store through every step.
+"""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.files import write_atomically
@@ -27,7 +33,9 @@ from dsh_tui_checkpoints.store.records import (
 from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot
 
 _LOG, _CATALOG, _NEXT_LOG = "records.jsonl", "catalog.sqlite", "records-2.jsonl"
-FILES = (_LOG, f"{_LOG}.lock", _CATALOG, f"{_CATALOG}-wal", f"{_CATALOG}-shm")
+_LEFTOVERS = (_CATALOG, f"{_CATALOG}.lock", f"{_CATALOG}-wal", f"{_CATALOG}-shm", f"{_LOG}.lock")
+# SQLite reports a garbled schema or header as its plain error.
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 class _Call(Struct):
@@ -85,53 +93,76 @@ class _Session(Struct):
 _KINDS = {"session": _Session, "checkpoint": _Row, "journal": _Journal}
 
 
+def has_records(folder: Path) -> bool:
+    log = folder / _LOG
+    return log.is_file() if log.exists() else (folder / _CATALOG).exists()
+
+
 def convert(folder: Path) -> None:
-    _retire_catalog(folder)
+    _merge_catalog_into_log(folder)
     records = list(record_log.read(folder / _LOG, _KINDS))
     write_atomically(folder / _NEXT_LOG, record_log.encode(_converted(records)), durable=True)
 
 
-def _retire_catalog(folder: Path) -> None:
-    """Bring the log level with the catalog, which was flushed more often, and remove the catalog.
+def retire(folder: Path) -> None:
+    """Remove the files of format 1, and leave an empty folder in the place of its log.
+
+    Should the store lose its stamp, the `doctor` of format 1 would take it for an empty one of its own, and the next
+    `gc` would remove every object. It stops at a log that it cannot read.
+    """
+    for name in _LEFTOVERS:
+        (folder / name).unlink(missing_ok=True)
+    if (folder / _LOG).is_file():
+        (folder / _LOG).unlink()
+    (folder / _LOG).mkdir(exist_ok=True)
+
+
+def _merge_catalog_into_log(folder: Path) -> None:
+    """Either may have lost records that the other has. Where both have one, the catalog's is what the user was shown.
 
     A running program of format 1 looks at the stamp again only once its catalog is gone, so this must come first.
     """
     file = folder / _CATALOG
-    if not file.exists():
-        return
-    try:
-        with closing(sqlite3.connect(file, timeout=60)) as db:
-            tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
-            lines = [
-                record_log.line(name, json)
-                for name in _KINDS
-                if f"{name}s" in tables
-                for (json,) in db.execute(f"SELECT CAST(data AS BLOB) FROM {name}s")
-            ]
-    except sqlite3.OperationalError:
-        raise
-    except sqlite3.DatabaseError:
-        lines = []  # The catalog is damaged, so the log is all that there is.
-    if lines:
-        write_atomically(folder / _LOG, b"".join(lines), durable=True)
-    file.unlink()
-    system.flush(folder)
+    if file.exists():
+        lines = b"".join(_catalog_lines(file))
+        with open(folder / _LOG, "ab") as log:
+            log.write(lines)
+        system.flush(folder / _LOG)
+        file.unlink()
+        system.flush(folder)
+
+
+def _catalog_lines(file: Path) -> Iterator[bytes]:
+    """The catalog's records as lines of the log, as far as they can be read."""
+    with closing(sqlite3.connect(file, timeout=60)) as db:
+        for name in _KINDS:
+            try:
+                for (json,) in db.execute(f"SELECT CAST(data AS BLOB) FROM {name}s WHERE data IS NOT NULL"):
+                    yield record_log.line(name, json)
+            except UnicodeDecodeError:  # SQLite's message quotes the damaged part of the schema.
+                continue
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode & 0xFF not in _DAMAGE:
+                    raise
 
 
 def _converted(records: list[object]) -> Iterator[Record]:
     old_rows = dict(sorted({each.number: each for each in records if isinstance(each, _Row)}.items()))
-    journals = {each.number: each for each in records if isinstance(each, _Journal)}
     for each in {each.id: each for each in records if isinstance(each, _Session)}.values():
         yield Session(each.id, each.parent, each.inherited, each.works_for, each.told)
+    yield from _rows(old_rows)
+    yield from _operations(old_rows, {each.number: each for each in records if isinstance(each, _Journal)})
+
+
+def _rows(old_rows: dict[int, _Row]) -> Iterable[Checkpoint]:
+    """All that changed during a coarse turn is credited to it. One that has no end lasted until its last step."""
     rows = {number: _row(old) for number, old in old_rows.items()}
-    for last in old_rows.values():
-        if last.kind == "post-turn" and (first := old_rows.get(last.start or 0)) and first.coarse:
-            during = [rows[number] for number in range(first.number, last.number + 1) if number in rows]
-            rows.update((row.number, row) for row in credit(during, unknown_steps(first.number)))
-    yield from rows.values()
-    for old in old_rows.values():
-        if old.state:
-            yield _operation(old, old.state, journals.get(old.number, _Journal(old.number)), rows)
+    ends = {old.start: old.number for old in old_rows.values()}
+    ends |= {old.start: old.number for old in old_rows.values() if old.kind == "post-turn"}
+    for first in (number for number, old in old_rows.items() if old.coarse):
+        during = [rows[number] for number in range(first, ends.get(first, first) + 1) if number in rows]
+        rows.update((row.number, row) for row in credit(during, unknown_steps(first)))
+    return rows.values()
 
 
 def _row(old: _Row) -> Checkpoint:
@@ -147,11 +178,24 @@ def _row(old: _Row) -> Checkpoint:
     )
 
 
-def _operation(old: _Row, state: OperationState, journal: _Journal, rows: dict[int, Checkpoint]) -> Operation:
-    if old.action is None:  # Only the starting point of a bisect that was killed has a state and no action.
-        return Operation(old.number, "bisect", old.number, state)
-    source, turn = int(old.label.removeprefix(ID_PREFIX)), None
-    if old.action == "revert" and (row := rows.get(source)):
-        source, turn = row.turn_start or source, row.turn
-    kind = "trial" if old.action == "bisect" else old.action
-    return Operation(old.number, kind, source, state, journal.writes, turn, journal.unseen)
+def _operations(rows: dict[int, _Row], journals: dict[int, _Journal]) -> Iterable[Operation]:
+    operations: dict[int, Operation] = {}
+    for number, old in rows.items():
+        if old.state is None:
+            continue
+        if old.action is None:  # Only the starting point of a bisect that was killed has a state and no action.
+            operations[number] = Operation(number, "bisect", number, old.state)
+            continue
+        target, journal = int(old.label.removeprefix(ID_PREFIX)), journals.get(number, _Journal(number))
+        kind = "trial" if old.action == "bisect" else old.action
+        operation = Operation(number, kind, target, old.state, journal.writes, made_ignored=journal.unseen)
+        if kind == "revert" and (last := rows.get(target)):
+            operation = replace(operation, source=last.start or target, turn=last.turn)
+        if (begun := operations.get(target)) and begun.state != "done" and kind != "trial":
+            if not operation.writes:
+                # Going back took no write. That ended the interruption, and cannot itself be undone in format 2.
+                operations[target] = replace(begun, state="done", writes=())
+            elif kind == begun.kind and operation.writes == begun.writes:  # This is `restore --finish`.
+                operation = replace(operation, source=begun.source, turn=begun.turn)
+        operations[number] = operation
+    return operations.values()

@@ -47,6 +47,9 @@ def append(file: Path, records: Iterable[Record]) -> None:
 
 
 def rewrite(file: Path, records: Iterable[Record]) -> None:
-    """Replace the log. Records of a kind that only a later version knows are carried over."""
+    """Replace the log. Records of a kind that only a later version knows are carried over, in their order.
+
+    They are not looked into, so a kind that needs objects kept, or holds what `forget` must remove, needs a new format.
+    """
     unknown = b"".join(line(name, json) for name, json in _lines(file) if name not in _KINDS)
     write_atomically(file, encode(records) + unknown, durable=True)

@@ -8,17 +8,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.store import format_1, repository
 
 
 class _Step(NamedTuple):
-    """The way out of one format. `outdated` names the files that only that format uses."""
+    """The way out of one format. `convert` and `retire` can be repeated, wherever they were stopped."""
 
+    has_records: Callable[[Path], bool]
     convert: Callable[[Path], None]
-    outdated: tuple[str, ...]
+    retire: Callable[[Path], None]
 
 
-_STEPS = {1: _Step(format_1.convert, format_1.FILES)}
+_STEPS = {1: _Step(format_1.has_records, format_1.convert, format_1.retire)}
 
 
 def upgrade(folder: Path) -> None:
@@ -26,13 +28,13 @@ def upgrade(folder: Path) -> None:
     found = repository.describe(folder)
     for number, step in _STEPS.items():
         if number >= found.format:
-            step.convert(folder)
+            if step.has_records(folder):  # An older `doctor` replaces a lost stamp with its own, whatever is there.
+                step.convert(folder)
             repository.stamp(folder, found._replace(format=number + 1), durable=True)
-        for name in step.outdated:
-            (folder / name).unlink(missing_ok=True)
+        step.retire(folder)
+    system.flush(folder)  # Old records that came back after a power cut could pass for the current ones.
 
 
 def format_by_files(folder: Path) -> int:
-    """The format of a store that has lost its stamp."""
-    older = (number for number, step in _STEPS.items() if any((folder / name).exists() for name in step.outdated))
-    return next(older, repository.FORMAT)
+    """The oldest format whose records are still there."""
+    return next((number for number, step in _STEPS.items() if step.has_records(folder)), repository.FORMAT)
