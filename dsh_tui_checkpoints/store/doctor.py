@@ -25,12 +25,12 @@ def examine(store: Store) -> Diagnosis:
     if not store.exists():
         return Diagnosis(0, [], rebuilt_catalog=False)
     with store.exclusive():
+        found = upgrade.format_by_files(store.folder)
         try:
-            found = repository.describe(store.folder).format
+            found = max(found, repository.describe(store.folder).format)
         except CheckpointError as error:
             if error.code != "damaged":
                 raise
-            found = upgrade.format_by_files(store.folder)
         repository.write_frame(store.folder, repository.Description(found, store.workspace))
         rebuilt = not _has_sound_catalog(store)
         if rebuilt:

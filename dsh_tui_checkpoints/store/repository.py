@@ -17,6 +17,7 @@ from dsh_tui_checkpoints.base.files import remove_tree, write_atomically
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import first_line, quote
 from dsh_tui_checkpoints.base.types import Oid
+from dsh_tui_checkpoints.store import format_1
 from dsh_tui_checkpoints.store.catalog import Catalog
 from dsh_tui_checkpoints.store.objects import Objects
 from dsh_tui_checkpoints.store.packs import COMMIT, TREE
@@ -108,6 +109,7 @@ def create(folder: Path, workspace: Path) -> None:
     for name in ("HEAD", "config"):
         (draft / name).unlink()  # replacing a file makes ext4 flush it
     write_frame(draft, Description(FORMAT, workspace))
+    format_1.retire(draft)
     Catalog.rebuild(draft)  # A reader that found none would wait out the first checkpoint.
     draft.rename(folder)
 
