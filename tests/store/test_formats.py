@@ -22,6 +22,23 @@ def test_a_newer_format_is_refused(opened, project):
     assert state(store_of(checkpoints)) == before
 
 
+@pytest.mark.parametrize("command", ["gc", "forget secret --yes"])
+def test_records_of_an_unknown_kind_are_carried_over(command, opened, project):
+    write(project, {"secret": "x"})
+    checkpoints = opened()
+    checkpoints.save()
+    log, unknown = store_of(checkpoints) / "records-2.jsonl", [{"note": {"n": 1}}, {"mark": ["é"]}, {"note": {"n": 2}}]
+    with log.open("a") as file:
+        file.writelines(f"\n{json.dumps(record)}" for record in unknown)
+        file.write('\n{"note": {"cut short')
+    checkpoints.save()
+    cli(project, *command.split())
+    records = [json.loads(line) for line in log.read_text().splitlines() if line]
+    assert [record for record in records if "checkpoint" not in record] == unknown
+    write(store_of(checkpoints), {"catalog-2.sqlite": None})
+    assert [row.id for row in opened().history()] == ["cp2", "cp1"]
+
+
 @pytest.mark.parametrize("archive", sorted(FIXTURES.glob("store-*.tar.gz")), ids=lambda path: path.name)
 def test_a_store_of_each_released_format_opens_whole(archive, opened, project, home):
     with tarfile.open(archive) as tar:
