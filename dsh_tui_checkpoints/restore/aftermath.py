@@ -22,6 +22,8 @@ class Trail:
     during: list[tuple[Interval, Difference]] = field(default_factory=list)
     """Changes by others before the turn's last write to it."""
     after: list[tuple[Interval, Difference]] = field(default_factory=list)
+    deletion: tuple[Interval, Entry | None] | None = None
+    """When it last vanished with no trace of a move, and as what."""
 
     def is_after(self, interval: Interval) -> bool:
         last = self.written.last_step.row
@@ -53,15 +55,31 @@ def follow(builder: PlanBuilder, turn_start: int, written: Collection[NetPath]) 
                         visitors[place].append(trail)
                     folders |= folders_of([place])
                     trail.place, change = place, difference._replace(new=timeline.entry(interval.new, place))
+                else:
+                    trail.deletion = interval, difference.old
             if all(origin.call.turn_start != turn_start for origin in interval.origins(difference)):
                 (trail.after if trail.is_after(interval) else trail.during).append((interval, change))
-    # A file that was copied at one time and deleted at another can only be recognised in one leap.
-    if lost := [trail for trail in trails.values() if blob_of(trail.written.result) and not builder.now(trail.place)]:
-        start = max((trail.written.last_step for trail in lost), key=lambda step: step.row.number if step.row else 0)
-        moves = renames.among(timeline.differences(start.new, State(builder.present.snapshot)), read)
-        for trail in lost:
-            trail.place = moves.get(trail.written.path, trail.written.path)
+    _follow_copies(builder, [each for each in trails.values() if each.deletion and not builder.now(each.place)])
     return trails
+
+
+def _follow_copies(builder: PlanBuilder, lost: list[Trail]) -> None:
+    """A file that was copied at one time and deleted at another can only be recognised in one leap.
+
+    So much can happen in a leap that a likeness proves little. The copy must have been exact when the file
+    went, or be so now.
+    """
+    if not lost:
+        return
+    timeline = builder.history.timeline
+    start = max((trail.written.last_step for trail in lost), key=lambda step: step.row.number if step.row else 0)
+    leap = timeline.differences(start.new, State(builder.present.snapshot))
+    moves = builder.history.renames.among(leap, builder.contents.read)
+    for trail in lost:
+        if trail.deletion and (place := moves.get(trail.written.path)):
+            interval, last_version = trail.deletion
+            if last_version in (timeline.entry(interval.new, place), builder.now(place)):
+                trail.place = place
 
 
 def cause_of_conflict(builder: PlanBuilder, trail: Trail, without: Entry | None) -> Conflict:

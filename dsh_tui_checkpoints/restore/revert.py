@@ -87,7 +87,9 @@ class _Reverter:
         self._undo_change(source, written, place)
         if place != written.path or place in self._conflicts or not blob_of(moving := self._current(place)):
             return  # A later move wins over the turn's.
-        if self._current(source.path) is None:
+        if self._current(source.path) == moving:  # Someone has put the same file there again.
+            self._draft[place] = None
+        elif self._current(source.path) is None:
             self._draft[place] = None
             self._put(source.path, moving)
             self._builder.moves[place] = source.path

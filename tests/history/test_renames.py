@@ -67,6 +67,16 @@ def test_a_copy_and_a_later_deletion_are_a_move(opened, project):
     assert texts(project) == {"g": TEXT}
 
 
+def test_a_deleted_file_is_not_found_in_one_like_it_that_came_later(opened, project):
+    checkpoints = opened()
+    write(project, {"m1.py": module(1, True, "gone soon")})
+    row = turn(checkpoints, {"m1.py": module(1, True)})
+    turn(checkpoints, {"m1.py": None})
+    turn(checkpoints, {"m2.py": "another module\n" + module(2, True)})
+    with refused("conflict", "m1.py"):
+        checkpoints.revert(row.id)
+
+
 def test_an_empty_file_is_never_taken_for_another(opened, project):
     checkpoints = opened()
     row = turn(checkpoints, {"a/__init__.py": ""})

@@ -78,8 +78,11 @@ def judge(world, turn, file):
     slots, paths = slot_changes(own), net(moves) if moves else (own[0].old.path, own[0].old.path)
     if paths is None or None in slots.values():
         return undecided("changed by both in turns")
-    slots = {n: (old, new) for n, (old, new) in slots.items() if old != new}
     source, target = paths
+    if target is None and own[-1].new.path:
+        return undecided("deleted, and put back for the turn to edit")
+    # A slot that somebody else put back before the turn's last write is no part of its net change.
+    slots = {n: (old, new) for n, (old, new) in slots.items() if old not in (new, own[-1].new.slots[n])}
     others = [event for event in world.story(file, own[0].interval) if turn not in event.owners]
     meanwhile = [event for event in others if event.interval < own[-1].interval]
     if source == target and (source is None or not slots):
