@@ -13,15 +13,23 @@ TOOL_NAME = "workspace_checkpoint"
 _FILE_TOOLS = {"write": "file_path", "edit": "file_path", "str_replace_editor": "path"}
 """Each writes only the path in this argument. A tool that is in neither table counts as a command."""
 _HARMLESS_TOOLS = {
-    *("read", "read_image", "glob", "grep", "web_search", "web_fetch", "todo_write", "skill", "lsp", TOOL_NAME),
-    *("get_goal", "create_goal", "update_goal", "ask_user_question", "exit_plan_mode"),
+    *("read", "read_image", "glob", "grep", "lsp", "web_search", "web_fetch", "skill", "present", "working_directory"),
+    *("ask_user_question", "exit_plan_mode", "todo_write", "get_goal", "create_goal", "update_goal"),
+    *("schedule_create", "schedule_delete", "schedule_list", "schedule_update"),
+    *("session_search", "session_trace", "session_event_read", "session_event_search", "session_event_trace"),
+    *("team_task_create", "team_task_get", "team_task_list", "team_task_update"),
+    *("job_list", "terminal_list", "list_agents", "list_subagent_models"),
+    *("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
+    TOOL_NAME,
 }
-"""These write no files, and some wait long for the user, who may be editing meanwhile."""
-_HARMLESS_PREFIX = "session_"
+"""These make no step, since they write nothing in the workspace, or in the case of ours, record it themselves.
+
+`job_output` and `terminal_read` are absent on purpose: the agent's background commands write while those run.
+"""
 
 
 class SessionInfo(Struct, frozen=True):
-    """A session as the plugin describes it."""
+    """A session as the plugin describes it. A fork shares its parent's events below the number `inherited`."""
 
     id: str
     cwd: str
@@ -53,7 +61,7 @@ class Step(NamedTuple):
 
 def step_of(call: ToolCall, session: SessionInfo, workspace: Path) -> Step | None:
     """None for a tool that writes no files."""
-    if call.name in _HARMLESS_TOOLS or call.name.startswith(_HARMLESS_PREFIX):
+    if call.name in _HARMLESS_TOOLS:
         return None
     named = call.arguments.get(_FILE_TOOLS.get(call.name, ""))
     if isinstance(named, str) and "\0" not in named:

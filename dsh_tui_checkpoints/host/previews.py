@@ -4,26 +4,16 @@ import secrets
 from collections import OrderedDict
 from contextlib import suppress
 from pathlib import PurePosixPath
-from typing import Any, Literal, NamedTuple
-
-import msgspec
+from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, quote, unquote
-from dsh_tui_checkpoints.checkpoints import (
-    Checkpoint,
-    Checkpoints,
-    Operation,
-    Plan,
-    Restored,
-    row_id,
-)
+from dsh_tui_checkpoints.checkpoints import Checkpoint, Checkpoints, Operation, Plan, Restored, row_id
+from dsh_tui_checkpoints.host.route_forms import DiffReply, PlanReply, PlanRequest, RestoreReply, SkippedJson, TurnJson
 from dsh_tui_checkpoints.presenting import file_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson
 
-Side = Literal["start", "end"]
-Json = dict[str, Any]
 _OPEN_PLANS = 64
 
 
@@ -74,7 +64,9 @@ def _cut(patch: bytes, limit: int) -> tuple[str, bool]:
     return cut.decode(errors="replace"), len(cut) < len(patch)
 
 
-def list_turns(checkpoints: Checkpoints, session: str, only: int | None = None, *, files: bool = True) -> list[Json]:
+def list_turns(
+    checkpoints: Checkpoints, session: str, only: int | None = None, *, files: bool = True
+) -> list[TurnJson]:
     """The turns of a conversation, inherited ones included, each with the restore that can be undone from it."""
     undoable = _undoable(checkpoints)
     turns = []
@@ -82,33 +74,34 @@ def list_turns(checkpoints: Checkpoints, session: str, only: int | None = None, 
         first = turn.first
         if only in (None, first.turn):
             changes = turn.changes()
-            listed = changes.counted() if files else []
             turns.append(
-                {
-                    "turn": first.turn,
-                    "prompt": first.label,
-                    "startId": first.id,
-                    "endId": turn.last and turn.last.id,
-                    "late": first.late,
-                    "recovered": bool(turn.last and turn.last.recovered),
-                    "unclosed": first.unclosed,
-                    "undoId": _undo_id(session, undoable[first.number]) if first.number in undoable else None,
-                    "fileCount": len(changes.files),
-                    "files": [msgspec.to_builtins(FileJson.of(change, planned=False)) for change in listed],
-                }
+                TurnJson(
+                    turn=first.turn,
+                    prompt=first.label,
+                    start_id=first.id,
+                    end_id=turn.last.id if turn.last else None,
+                    late=first.late,
+                    recovered=bool(turn.last and turn.last.recovered),
+                    unclosed=first.unclosed,
+                    undo_id=_undo_id(session, undoable[first.number]) if first.number in undoable else None,
+                    file_count=len(changes.files),
+                    files=[FileJson.of(change, planned=False) for change in changes.counted()] if files else [],
+                )
             )
     return turns
 
 
-def result(session: str, restored: Restored) -> Json:
-    return {
-        "undoId": restored.safety and _undo_id(session, restored.safety),
-        "written": list(map(quote, restored.written)),
-        "skipped": [{"path": quote(path), "reason": file_words.reason(why)} for path, why in restored.skipped.items()],
-    }
+def restore_reply(session: str, restored: Restored) -> RestoreReply:
+    return RestoreReply(
+        undo_id=_undo_id(session, restored.safety) if restored.safety else None,
+        written=list(map(quote, restored.written)),
+        skipped=[SkippedJson(quote(path), file_words.reason(why)) for path, why in restored.skipped.items()],
+    )
 
 
 class Previews:
+    """The newest plans that were shown, each under a random id. The core decides whether one is still good."""
+
     def __init__(self) -> None:
         self._plans: OrderedDict[str, Preview] = OrderedDict()
 
@@ -125,39 +118,38 @@ class Previews:
         preview.checkpoints.check(preview.plan, only_open=True)
         return preview
 
-    def make(
-        self, checkpoints: Checkpoints, session: str, turn: int, side: Side, paths: list[str] | None, markers: bool
-    ) -> Json:
+    def make(self, checkpoints: Checkpoints, request: PlanRequest) -> PlanReply:
+        session, turn = request.session_id, request.turn
         last = next((each.last for each in reversed(checkpoints.turns(session)) if each.first.turn == turn), None)
         if last is None:
             message = _("Turn {turn} has no checkpoints: it is still running, was not recorded, or was pruned.")
             raise CheckpointError("unknown-id", message.format(turn=turn))
-        chosen = None if paths is None else list(map(unquote, paths))
-        if side == "end":
+        chosen = None if request.paths is None else list(map(unquote, request.paths))
+        if request.side == "end":
             plan = checkpoints.plan(last.id, chosen)
         else:
-            plan = checkpoints.plan_revert(last.id, chosen, markers=markers)
-        return {
-            "planId": self.keep(session, checkpoints, plan),
-            "expiresAt": round(plan.expires * 1000),
-            "warnings": plan.warnings,
-            "summary": file_words.summary(plan.changes),
-            "fileCount": len(plan.changes),
-            "files": [msgspec.to_builtins(FileJson.of(change, planned=True)) for change in plan.changes],
-        }
+            plan = checkpoints.plan_revert(last.id, chosen, markers=request.markers)
+        return PlanReply(
+            plan_id=self.keep(session, checkpoints, plan),
+            expires_at=round(plan.expires * 1000),
+            warnings=plan.warnings,
+            summary=file_words.summary(plan.changes),
+            file_count=len(plan.changes),
+            files=[FileJson.of(change, planned=True) for change in plan.changes],
+        )
 
-    def diff(self, checkpoints: Checkpoints, plan_id: str, path: str, limit: int) -> Json:
+    def diff(self, checkpoints: Checkpoints, plan_id: str, path: str) -> DiffReply:
         plan = self.get(plan_id).plan
         name = PurePosixPath(unquote(path)).as_posix()
         change = next((change for change in plan.preview.files if name in (change.path, change.old_path)), None)
         if change is None:
             raise CheckpointError("bad-path", _("{path} is not in this plan.").format(path=inert(path[:200])))
-        text, cut = _cut(plan.preview.patch(change), min(limit, checkpoints.settings.max_diff_bytes))
-        return {"path": quote(change.path), "diff": text, "truncated": cut}
+        text, cut = _cut(plan.preview.patch(change), checkpoints.settings.max_diff_bytes)
+        return DiffReply(quote(change.path), text, truncated=cut)
 
     def restore(
         self, checkpoints: Checkpoints, plan_id: str, paths: list[str] | None = None, *, own_turn: bool = False
-    ) -> Json:
+    ) -> RestoreReply:
         session, whole, _checkpoints = self.get(plan_id)
         plan = whole if paths is None else whole.only(list(map(unquote, paths)))
-        return result(session, checkpoints.apply(plan, session=session if own_turn else None))
+        return restore_reply(session, checkpoints.apply(plan, session=session if own_turn else None))

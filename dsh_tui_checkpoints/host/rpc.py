@@ -10,35 +10,44 @@ from typing import IO, Any, get_type_hints
 import msgspec
 
 from dsh_tui_checkpoints.base.errors import CheckpointError, explain
+from dsh_tui_checkpoints.host.protocol import Message, Notification
 
 MAX_LINE = 16 << 20
 PARSE_ERROR, INVALID_REQUEST, NO_SUCH_METHOD, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32600, -32601, -32602, -32603
 REFUSED = -32000
 
-Handler = Callable[[Any], object]
+Handler = Callable[[Any], Message | Future[Any] | None]
 """Takes the parameters, of the type that it declares, and gives the result or a `Future` of it."""
 
 
+def parameter_type(handler: Callable[[Any], object]) -> Any:
+    return next(iter(get_type_hints(handler).values()))
+
+
 class _Request(msgspec.Struct):
+    """One line from the plugin. Without an id, it gets no reply."""
+
     method: str
     id: int | str | None = None
     params: Any = {}
 
 
 class Connection:
+    """Reads requests on one thread. Any thread may send."""
+
     def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
         self._incoming = incoming
         self._outgoing = outgoing
         self._mutex = threading.Lock()
 
     def _send(self, **message: object) -> None:
-        line = json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n"
-        with self._mutex, suppress(OSError, ValueError):  # the host has gone; the reading loop will notice
+        line = json.dumps(msgspec.to_builtins({"jsonrpc": "2.0", **message})).encode() + b"\n"
+        with self._mutex, suppress(OSError, ValueError):  # If the host has gone, the reading loop will notice.
             self._outgoing.write(line)
             self._outgoing.flush()
 
-    def notify(self, method: str, **params: object) -> None:
-        self._send(method=method, params=params)
+    def notify(self, notification: Notification) -> None:
+        self._send(method=notification.method, params=notification)
 
     def _fail(self, id: object, number: int, message: str, **data: object) -> None:
         self._send(id=id, error={"code": number, "message": message, "data": data})
@@ -54,10 +63,11 @@ class Connection:
 
     def serve(self, handlers: dict[str, Handler]) -> None:
         """Answer until the host closes the connection."""
-        kinds = {method: next(iter(get_type_hints(handler).values())) for method, handler in handlers.items()}
+        kinds = {method: parameter_type(handler) for method, handler in handlers.items()}
         for line in filter(bytes.strip, self._lines()):
             try:
-                request = msgspec.convert(json.loads(line), _Request)  # json, unlike msgspec, takes half an emoji
+                # JavaScript can cut a string between the halves of a surrogate pair, which msgspec's parser rejects.
+                request = msgspec.convert(json.loads(line), _Request)
             except (msgspec.ValidationError, UnicodeEncodeError) as error:
                 self._fail(None, INVALID_REQUEST, str(error))
             except (ValueError, RecursionError) as error:

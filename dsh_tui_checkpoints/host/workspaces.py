@@ -29,7 +29,7 @@ class Workspace:
         self._host = host
         self.sessions: set[str] = set()
         self.holders: set[object] = set()
-        """Running turns, open panels and queued work."""
+        """What keeps the workspace open: running turns, open panels and queued work."""
         self.last_used = time.monotonic()
         self._queue = ThreadPoolExecutor(1, "workspace")
 
@@ -55,7 +55,7 @@ class Workspaces:
         self.host = host
         self._progress = progress
         self._open: dict[Path, Workspace] = {}
-        self._homes: dict[str, Path] = {}
+        self._folder_by_session: dict[str, Path] = {}
         self._mutex = threading.RLock()
 
     def _at(self, path: Path) -> Workspace:
@@ -67,27 +67,27 @@ class Workspaces:
 
     def of(self, session: SessionInfo) -> Workspace:
         """A subagent works in its parent's workspace, whatever its own folder."""
-        if session.id not in self._homes:
-            inherited = self._homes.get(session.parent or "") if session.subagent else None
-            self._homes[session.id] = inherited or real_folder(session.cwd)
-        workspace = self._at(self._homes[session.id])
+        if session.id not in self._folder_by_session:
+            inherited = self._folder_by_session.get(session.parent or "") if session.subagent else None
+            self._folder_by_session[session.id] = inherited or real_folder(session.cwd)
+        workspace = self._at(self._folder_by_session[session.id])
         workspace.sessions.add(session.id)
         return workspace
 
     def find(self, session: str) -> Workspace:
         """The workspace of a session that the host may not have opened since it started."""
-        if session not in self._homes and (path := Stores(self.settings).workspace_of(session)):
-            self._homes[session] = path
-        if session not in self._homes:
+        if session not in self._folder_by_session and (path := Stores(self.settings).workspace_of(session)):
+            self._folder_by_session[session] = path
+        if session not in self._folder_by_session:
             message = _("No checkpoints were recorded for session {session}. Check its id.")
             raise CheckpointError("unknown-id", message.format(session=inert(session[:80])))
-        return self._at(self._homes[session])
+        return self._at(self._folder_by_session[session])
 
     def knows(self, session: str) -> bool:
-        return self._homes.get(session) in self._open
+        return self._folder_by_session.get(session) in self._open
 
     def leave(self, session: str) -> None:
-        if (path := self._homes.pop(session, None)) and (workspace := self._open.get(path)):
+        if (path := self._folder_by_session.pop(session, None)) and (workspace := self._open.get(path)):
             workspace.sessions.discard(session)
             workspace.holders.discard(session)
 

@@ -1,14 +1,17 @@
 """The real dsh-TUI on a real terminal. Only the model is scripted."""
 
 import json
+import os
+import subprocess
+import sys
 import time
 
 import jsonschema
 import pytest
 
 from dsh_tui_checkpoints.host.install import SOURCE
-from tests.support import eventually, git, state, store_of, write
-from tests.testbed.hosts import Tui, kill_family
+from tests.support import TEXT, edited, eventually, git, state, store_of, write
+from tests.testbed.hosts import Tui, kill_family, steps, tool
 
 pytestmark = pytest.mark.host
 ESCAPE, ENTER, DOWN = "\x1b", "\r", "\x1b[B"
@@ -149,6 +152,91 @@ def test_undoing_a_turn_keeps_a_hand_edit_and_tells_the_model(host, project, tmp
     with host.started(project, *resume_flag(opened)) as screen:
         screen.turn(3, 'tool: workspace_checkpoint {"action": "list"}')
         assert "added c.txt" in (tmp_path / "requests.jsonl").read_text()
+
+
+def test_a_turn_of_many_calls_is_taken_out_around_hand_edits_and_a_live_log(host, project, tmp_path):
+    def edit(number):
+        return tool("edit", file_path="f", old_string=f"line {number}\n", new_string=f"edit {number}\n")
+
+    def edit_by_hand(number):
+        write(project, {"f": edited(number, text=(project / "f").read_text())})
+
+    write(project, {"f": TEXT, "app.log": ""})
+    start, read = state(project, skip={"app.log", "f"}), tool("read", file_path="f")
+    prompt = steps(
+        tmp_path / "steps",
+        read,
+        edit(2),
+        tool("write", file_path="new/made.txt", content="made\n"),
+        f"after {tmp_path}/go {read}",
+        edit(14),
+        "run: sed -i 's/line 26$/edit 26/' f; rm b.txt; echo two >> a.txt; sleep 0.3",
+    )
+    count = "import itertools, time\nfor n in itertools.count(): print(n, flush=True); time.sleep(0.02)"
+    with (project / "app.log").open("a") as log, subprocess.Popen([sys.executable, "-c", count], stdout=log) as writer:
+        try:
+            with host.install().started(project, size=(150, 40)) as screen:
+                screen.submit(prompt)
+                eventually((project / "new/made.txt").exists, explain=lambda: screen.text)
+                edit_by_hand(8)
+                (tmp_path / "go").touch()
+                screen.wait_for("⟲ turn 1:")
+                edit_by_hand(20)
+                assert (project / "f").read_text() == edited(2, 8, 14, 20, 26)
+
+                screen.open_panel()
+                screen.press("x")
+                screen.wait_for("a running program is writing it")
+                assert "app.log" in screen.text
+                screen.press("x")
+                screen.wait_for("Skipped 1")
+        finally:
+            writer.kill()
+        assert os.path.samestat(os.fstat(log.fileno()), (project / "app.log").stat())
+    assert (project / "f").read_text() == edited(8, 20)
+    assert state(project, skip={"app.log", "f"}) == start
+    logged = (project / "app.log").read_text().split()
+    assert logged and logged == list(map(str, range(len(logged))))
+
+
+def test_edits_made_while_the_user_is_asked_are_not_the_turns(host, project, tmp_path, opened):
+    wider = {"sandbox_permissions": "danger-full-access", "justification": "It needs more"}
+    prompt = steps(
+        tmp_path / "steps",
+        "run: echo agent > first # ask first",
+        "run: echo agent > second # ask first",
+        tool("bash", command="echo agent > third", description="Escalate", **wider),
+        tool("interview", before=str(project / "fourth"), after=str(project / "fifth")),
+    )
+    waits = ["> first", "> second", "It needs more", "Shall the tool go on?"]
+    with host.add_plugin("asker").install().started(project, DSH_PERMISSION_MODE="workspace-write") as screen:
+        screen.submit(prompt)
+        for number, text in enumerate(waits):
+            screen.wait_for(text)
+            screen.wait_for("Allow this operation?" if number < 3 else "Proceed")
+            screen.settle()
+            write(project, {f"mine{number}": "by hand"})
+            screen.press(ENTER)
+        screen.wait_for("⟲ turn 1:")
+    last = opened().history()[0].id
+    assert {change.path for change in opened().turn_changes(last)} == {"first", "second", "third", "fourth", "fifth"}
+    opened().revert(last)
+    assert set(state(project)) == {"a.txt", "b.txt", "mine0", "mine1", "mine2", "mine3"}
+
+
+def test_every_tool_waits_for_the_checkpoint_before_it(host, project, tmp_path, opened):
+    store = opened()._store
+    prompt = steps(tmp_path / "steps", "run: touch first", f"after {tmp_path}/go run: touch second")
+    with host.install().started(project) as screen:
+        eventually(lambda: opened().history())
+        for name, start in (("first", lambda: screen.submit(prompt)), ("second", (tmp_path / "go").touch)):
+            with store.exclusive():
+                start()
+                screen.wait_for(f"touch {name}")
+                time.sleep(1)
+                assert not (project / name).exists()
+            eventually((project / name).exists)
+        screen.wait_for("⟲ turn 1: 2 files")
 
 
 def test_the_mouse_a_resize_and_chinese(host, project):

@@ -4,15 +4,17 @@ import json
 import os
 import re
 import shutil
+import time
 import urllib.error
 import urllib.request
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.host.disk import refusing_writes
 from tests.support import eventually, state, write
 from tests.testbed.browser import chromium_path, logged_in, row, send
-from tests.testbed.hosts import Web
+from tests.testbed.hosts import Web, server_below, steps, tool
 
 pytestmark = pytest.mark.host
 
@@ -104,23 +106,23 @@ def test_the_tool_and_the_routes(host, tmp_path, opened):
     def latest(key):
         return re.findall(rf'{key}\\": \\"([^\\]+)', (tmp_path / "requests.jsonl").read_text())[-1]
 
-    def tool(wait_for=None, /, **arguments):
-        send(page, f"tool: workspace_checkpoint {json.dumps(arguments)}", wait_for)
+    def use(wait_for=None, /, **arguments):
+        send(page, tool("workspace_checkpoint", **arguments), wait_for)
 
     with host.started() as url, logged_in(url) as page:
         send(page, "run: echo one > precious.txt", turn=1)
-        tool(2, action="preview", turn=1)
-        tool(action="restore", planId=latest("planId"))
+        use(2, action="preview", turn=1)
+        use(action="restore", planId=latest("planId"))
         expect(page.get_by_text(re.compile("Take out turn 1.*precious.txt"))).to_be_visible()
         press(page, "Reject")
         expect(row(page, 3)).to_be_attached()
         assert texts(host.workspace) == {"precious.txt": "one\n"}
 
-        tool(action="restore", planId=latest("planId"))
+        use(action="restore", planId=latest("planId"))
         press(page, "Allow once")
         expect(row(page, 4)).to_be_attached()
         assert texts(host.workspace) == {}
-        tool(action="undo", undoId=latest("undoId"))
+        use(action="undo", undoId=latest("undoId"))
         press(page, "Allow once")
         expect(row(page, 5)).to_be_attached()
         assert texts(host.workspace) == {"precious.txt": "one\n"}
@@ -146,3 +148,97 @@ def test_a_subagents_edits_belong_to_the_turn(host, opened):
         eventually(lambda: [change.path for change in checkpoints.turn_changes(first.id)] == ["by-subagent"])
         eventually(lambda: not checkpoints.status().running)
         assert len({each.session for each in checkpoints.history() if each.turn}) == 1
+
+
+def test_edits_made_while_the_user_is_asked_are_not_the_turns(host, tmp_path):
+    folder, wider = host.workspace, {"sandbox_permissions": "danger-full-access", "justification": "It needs more"}
+    prompt = steps(
+        tmp_path / "steps",
+        "run: echo agent > first # ask first",
+        tool("bash", command="echo agent > second", description="Escalate", **wider),
+        tool("interview", before=str(folder / "third"), after=str(folder / "fourth")),
+    )
+    with host.add_plugin("asker").install().started() as url, logged_in(url) as page:
+        send(page, prompt)
+        for number, reason in enumerate(["A rule wants approval", "It needs more"]):
+            expect(page.get_by_text(reason).first).to_be_visible()
+            write(folder, {f"mine{number}": "by hand"})
+            press(page, "Allow once")
+        expect(page.get_by_text("Shall the tool go on?").first).to_be_visible()
+        write(folder, {"mine2": "by hand"})
+        page.get_by_text("Proceed", exact=True).click()
+        page.get_by_role("button", name=re.compile("Submit")).click()
+        expect(row(page, 1)).to_contain_text("4 files changed")
+        press(row(page, 1), "Undo this turn’s changes…")
+        press(page.locator(".cp-dialog"), "Restore")
+        expect(row(page, 1)).to_contain_text("Restored.")
+    assert set(texts(folder)) == {"mine0", "mine1", "mine2"}
+
+
+def test_every_tool_waits_for_the_checkpoint_before_it(host, tmp_path, opened):
+    folder = host.workspace
+    with host.started() as url, logged_in(url) as page:
+        send(page, steps(tmp_path / "steps", "run: touch first", f"after {tmp_path}/go run: touch second"))
+        eventually((folder / "first").exists)
+        with opened(folder)._store.exclusive():
+            (tmp_path / "go").touch()
+            time.sleep(2)
+            assert not (folder / "second").exists()
+        expect(row(page, 1)).to_contain_text("2 files changed")
+
+
+def test_a_file_tool_follows_the_working_directory(host, tmp_path):
+    prompts = "run: mkdir sub", tool("working_directory", cd="sub"), tool("write", file_path="f", content="new")
+    with host.started() as url, logged_in(url) as page:
+        send(page, steps(tmp_path / "steps", *prompts), turn=1)
+        assert texts(host.workspace) == {"sub/f": "new"}
+        expect(row(page, 1)).to_contain_text("1 file changed")
+
+
+def test_a_file_that_another_session_may_have_written_starts_unticked(host, tmp_path):
+    folder = host.workspace
+    with host.started() as url, logged_in(url) as page:
+        dialog = page.locator(".cp-dialog")
+        send(page, "run: touch began; until [ -e either ]; do sleep 0.1; done; sleep 1; rm began")
+        eventually((folder / "began").exists)
+        page.get_by_role("button", name=re.compile("New session", re.IGNORECASE)).first.click()
+        expect(page.get_by_text("run: touch began")).to_have_count(0)
+        wait = f"after {tmp_path}/go run: echo 1 > ours"
+        send(page, steps(tmp_path / "steps", "run: echo 1 > either", wait))
+        eventually(lambda: not (folder / "began").exists())
+        time.sleep(1)
+        (tmp_path / "go").touch()
+        expect(row(page, 1)).to_contain_text("2 files changed")
+
+        press(row(page, 1), "Undo this turn’s changes…")
+        either = dialog.get_by_role("checkbox", name="Restore either")
+        expect(either).not_to_be_checked()
+        expect(dialog).to_contain_text("1 of 2 selected")
+        expect(dialog).to_contain_text("left unless you pick it: another session's tool may have written it")
+        press(dialog, "either")
+        expect(dialog.locator(".cp-diff")).to_contain_text("-1")
+        press(dialog, "Restore")
+        expect(row(page, 1)).to_contain_text("Skipped: either")
+        assert texts(folder) == {"either": "1\n"}
+
+        press(row(page, 1), "Undo this turn’s changes…")
+        expect(dialog.get_by_role("button", name="Restore", exact=True)).to_be_disabled()
+        either.press("Space")
+        press(dialog, "Restore")
+        eventually(lambda: texts(folder) == {})
+
+
+def test_a_turn_that_was_not_closed_and_a_file_too_long_to_compare(host, tmp_path):
+    with host.started() as url, logged_in(url) as page:
+        dialog = page.locator(".cp-dialog")
+        send(page, steps(tmp_path / "steps", "run: yes | head -n 1000001 > long", f"after {tmp_path}/go ok"))
+        eventually((host.workspace / "long").exists)
+        with refusing_writes(server_below(os.getpid())):
+            (tmp_path / "go").touch()
+            expect(page.locator(".cp-row").get_by_role("alert")).to_contain_text("Cannot use the checkpoint store")
+        send(page, "run: true", turn=2)
+        expect(row(page, 1)).to_contain_text("⚠ not closed")
+        press(row(page, 1), "Undo only this turn…")
+        expect(dialog).to_contain_text("Turn 1 was not closed when it ended")
+        press(dialog, "long")
+        expect(dialog.get_by_role("alert")).to_contain_text("long has over 1,000,000 lines")

@@ -1,75 +1,11 @@
 """`serve`, spoken to as the plugin speaks: the protocol, the routes and the tool."""
 
-import itertools
 import json
-import re
-import subprocess
 import time
 
 import pytest
 
-from tests.support import COMMAND, cli, state, write
-
-
-class Client:
-    def __init__(self, folder, config=None):
-        self.process = subprocess.Popen([*COMMAND, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self.session, self.folder = {"id": "s1", "cwd": str(folder)}, folder
-        self.told, self.turns, self._ids = [], 0, itertools.count(1)
-        self.hello = self.call("hello", config=config)["result"]
-
-    def raw(self, line):
-        self.process.stdin.write(line + b"\n")
-        self.process.stdin.flush()
-        while "method" in (message := json.loads(self.process.stdout.readline())):
-            self.told.append(message["params"].get("text"))
-        return message
-
-    def call(self, method, **params):
-        return self.raw(json.dumps({"id": next(self._ids), "method": method, "params": params}).encode())
-
-    def event(self, method, **params):
-        return self.call(method, session=self.session, **params)
-
-    def begin(self):
-        self.turns += 1
-        self.event("turn.start", turn=self.turns, seq=self.turns)
-
-    def turn(self, files):
-        self.begin()
-        self.event("tool.start", call={"id": "c", "name": "bash"})
-        write(self.folder, files)
-        self.event("tool.end", call={"id": "c", "name": "bash"})
-        self.event("turn.end")
-
-    def http(self, route, body=None, **query):
-        reply = self.call("http", route=route, query=query, body=body if isinstance(body, str) else json.dumps(body))
-        return reply["result"]["status"], json.loads(reply["result"]["body"])
-
-    def plan(self, turn, **more):
-        return self.http("plan", {"sessionId": "s1", "turn": turn, **more})[1]
-
-    def tool(self, mode=None, **arguments):
-        reply = self.event("model.tool", arguments=arguments, mode=mode)
-        return reply.get("result") or reply["error"]["message"]
-
-
-@pytest.fixture
-def connect(project, monkeypatch):
-    monkeypatch.setenv("DSH_TUI_LANG", "en")
-    clients = []
-    yield lambda config=None: clients.append(Client(project, config)) or clients[-1]
-    for client in clients:
-        client.process.communicate(timeout=20)
-        assert client.process.returncode == 0
-
-
-@pytest.fixture
-def client(connect):
-    client = connect()
-    client.turn({"a": "1\n"})
-    client.turn({"a": "2\n", "d/caf\udce9": "x\n"})
-    return client
+from tests.support import Agent, cli, state, write
 
 
 def test_bad_messages_get_errors_and_the_server_goes_on(client):
@@ -85,7 +21,7 @@ def test_bad_messages_get_errors_and_the_server_goes_on(client):
     assert [client.raw(line)["error"]["code"] for line in lines] == list(lines.values())
     client.begin()
     assert "result" in client.event("turn.prompt", text="half an emoji \ud83d")
-    assert client.call("ping")["result"] is True
+    assert "result" in client.call("ping")
 
 
 def test_resent_events_record_nothing_twice(client, opened):
@@ -99,7 +35,8 @@ def test_a_host_with_no_scenes_gets_text(client):
     assert "● turn 2" in client.event("command")["result"]["text"]
 
 
-def test_a_failure_is_told_once_and_not_logged_with_content(connect, home):
+def test_a_failure_is_told_once_and_not_logged_with_content(connect, home, project):
+    write(project, {"a": "over the limit from the start"})
     client = connect({"maxWorkspaceBytes": 5})
     for number in range(3):
         client.turn({"a": f"private words {number}"})
@@ -109,6 +46,14 @@ def test_a_failure_is_told_once_and_not_logged_with_content(connect, home):
     write(client.folder, {"a": None})
     client.turn({"b": ""})
     assert client.told[-1].startswith("⟲ turn 4: 1 file")
+
+
+def test_a_workspace_that_outgrows_its_limit_is_still_recorded(connect):
+    client = connect({"maxWorkspaceBytes": 10})
+    client.turn({"small": "1"})
+    client.turn({"small": "2", "large": "over the limit"})
+    assert "not saved: large" in client.told[-1]
+    assert client.http("turns", sessionId="s1")[1]["problem"] is None
 
 
 def test_profile_settings_win_and_the_command_line_finds_the_store(connect, project, home, tmp_path):
@@ -169,7 +114,7 @@ def test_replies_are_bounded(connect):
 
 def test_the_tool_fails_closed(client, project):
     client.begin()
-    before, plan = state(project), re.search(r'"planId": "(.+?)"', client.tool(action="preview", turn=2)["text"])[1]
+    before, plan = state(project), client.preview(2)[0]
     assert "-2" in client.tool(action="diff", planId=plan, path="a")["text"]
     for arguments in (
         {},
@@ -194,5 +139,88 @@ def test_the_tool_fails_closed(client, project):
 def test_the_model_hears_of_a_restore_once(client, connect, project):
     cli(project, "restore", "cp1", "--yes")
     client = connect()
-    assert "Deleted: a" in client.event("model.note")["result"]
+    assert "Deleted: a" in client.event("model.note")["result"]["text"]
     assert client.event("model.note")["result"] is None
+
+
+def test_a_file_tool_writes_where_its_session_has_moved(connect, project):
+    client, call = connect(), {"id": "c", "name": "write", "arguments": {"file_path": "f"}}
+    client.begin()
+    client.event("tool.start", call=call, directory=str(project / "sub"))
+    write(project, {"sub/f": "by the tool", "f": "by hand"})
+    client.event("turn.end")
+    assert [file["path"] for file in client.listed_turns()[0]["files"]] == ["sub/f"]
+
+
+def test_a_restore_with_nothing_to_write_has_no_undo_id_and_makes_no_row(client, opened):
+    rows = opened().history(steps=True)
+    status, done = client.http("restore", {"planId": client.plan(2, side="end")["planId"]})
+    assert (status, done["undoId"], done["written"]) == (200, None, [])
+    assert client.approve(client.preview(2, side="end")[0]) == '{"undoId": null}\nNothing was written.'
+    assert opened().history(steps=True) == rows
+    assert [turn["undoId"] for turn in client.listed_turns()] == [None, None]
+
+
+def test_a_plan_and_its_parts_work_once_between_them(client, project):
+    plan = client.plan(2)
+    first, second = ([file["path"]] for file in plan["files"])
+    assert client.http("restore", {"planId": plan["planId"], "paths": ["unplanned"]})[0] == 400
+    assert client.http("restore", {"planId": plan["planId"], "paths": first})[0] == 200
+    after = state(project)
+    for paths in (first, second, None):
+        assert client.http("restore", {"planId": plan["planId"], "paths": paths})[1]["code"] == "unknown-plan"
+    assert "has been used" in client.tool(action="restore", planId=plan["planId"])
+    assert state(project) == after
+
+
+def test_a_bisect_changes_no_list_and_is_no_news_to_the_model(client, opened, project):
+    turns, listed = client.listed_turns(), client.tool(action="list")
+    found = opened().bisect(lambda _row: "bad" if (project / "d").exists() else "good")
+    assert [row.turn for row in found.suspects] == [2]
+    assert (client.listed_turns(), client.tool(action="list")) == (turns, listed)
+    assert client.event("model.note")["result"] is None
+
+
+def test_a_file_with_too_many_lines_is_refused_a_diff_but_restores(client, project):
+    client.turn({"long": "\n" * 1_000_001})
+    plan = client.plan(3)["planId"]
+    status, refusal = client.http("diff", planId=plan, path="long")
+    assert (status, refusal["code"]) == (413, "too-large")
+    assert "long has over 1,000,000 lines" in refusal["message"]
+    assert client.tool(action="diff", planId=plan, path="long") == refusal["message"]
+    assert client.http("restore", {"planId": plan})[1]["written"] == ["long"]
+
+
+class TestAFileThatAnotherSessionMayHaveWritten:
+    @pytest.fixture(autouse=True)
+    def third_turn(self, client, opened):
+        other = Agent(opened(), "other")
+        client.begin()
+        client.step({"ours": "1\n"})
+        other.begin()
+        with other.tool():
+            client.step({"either": "1\n"})
+        other.end()
+        client.event("turn.end")
+
+    def test_it_is_listed_and_left(self, client, project):
+        plan = client.plan(3)
+        assert {file["path"]: (file["optional"], file["reason"]) for file in plan["files"]} == {
+            "either": (True, "overlap"),
+            "ours": (False, None),
+        }
+        assert "-1" in client.http("diff", planId=plan["planId"], path="either")[1]["diff"]
+        done = client.http("restore", {"planId": plan["planId"]})[1]
+        assert (done["written"], [each["path"] for each in done["skipped"]]) == (["ours"], ["either"])
+        assert (project / "either").exists()
+
+    def test_a_restore_can_pick_it(self, client, project):
+        done = client.http("restore", {"planId": client.plan(3)["planId"], "paths": ["either"]})[1]
+        assert done["written"] == ["either"] and not (project / "either").exists()
+
+    def test_the_tool_leaves_it_until_paths_names_it(self, client, project):
+        plan, text = client.preview(3)
+        assert "left unless you pick it" in text and "`paths`" in text
+        assert "skipped either" in client.approve(plan) and (project / "either").exists()
+        assert "wrote either" in client.approve(client.preview(3, paths=["either"])[0])
+        assert not (project / "either").exists()

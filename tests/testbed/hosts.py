@@ -37,6 +37,17 @@ def kill_family(pid):
                 process.kill()
 
 
+def server_below(pid):
+    """The checkpoint server that this process, or one of its children, has started."""
+
+    def find():
+        with suppress(psutil.Error):
+            family = psutil.Process(pid).children(recursive=True)
+            return next((process for process in family if process.cmdline()[-1:] == ["serve"]), None)
+
+    return eventually(find)
+
+
 @contextmanager
 def serving(command, **options):
     """Run a server until the block ends; yield the first loopback URL that it prints."""
@@ -77,6 +88,11 @@ class Host:
         assert done.returncode == status, done.stdout + done.stderr
         return done.stdout + done.stderr
 
+    def add_plugin(self, name):
+        """Have `install` add one of the testbed's own plugins to the profile."""
+        self.repairs = (*self.repairs, {"insert": [{"id": name, "name": str(HERE / f"{name}.mjs")}]})
+        return self
+
     def install(self, **config):
         self.run("install", "--profile", self.profile)
         rows = [*self.repairs, *([{"id": "checkpoints", "config": config}] if config else [])]
@@ -90,7 +106,20 @@ def scripted_model(log, *script):
         yield url
 
 
+def steps(file, *prompts):
+    """A prompt that has the scripted model answer all of these in one turn."""
+    file.write_text("\n".join(prompts))
+    return f"steps: {file}"
+
+
+def tool(name, **arguments):
+    """A prompt that has the scripted model make this call."""
+    return f"tool: {name} {json.dumps(arguments)}"
+
+
 class Tui(Host):
+    """dsh-TUI, on a pseudo-terminal."""
+
     kind, profile = "tui", "dsh-tui"
     # The single-file runtime cannot start the first two, and under it the agent presets bring no file tools.
     repairs = (
@@ -120,6 +149,8 @@ class Tui(Host):
 
 
 class TuiScreen(Terminal):
+    """What a user sees of dsh-TUI, and does in it."""
+
     def submit(self, text):
         self.press(text)
         self.settle()
@@ -135,15 +166,12 @@ class TuiScreen(Terminal):
         self.settle()
 
     def server(self):
-        def find():
-            with suppress(psutil.Error):
-                family = psutil.Process(self.pid).children(recursive=True)
-                return next((process for process in family if process.cmdline()[-1:] == ["serve"]), None)
-
-        return eventually(find)
+        return server_below(self.pid)
 
 
 class Web(Host):
+    """dsh Web, on a free loopback port."""
+
     kind = profile = "web"
 
     def __init__(self, *arguments):

@@ -1,5 +1,6 @@
 // Wires the host to the Python process. No decision about checkpoints is made on this side.
-import { record } from './events.js'
+import { followCalls } from './calls.js'
+import { addNotes, forwardEvents } from './events.js'
 import { Server } from './server.js'
 import { addCommand, addTerminal } from './terminal.js'
 import { addRoutes, addTool } from './web.js'
@@ -10,8 +11,11 @@ export function start(ctx, config, installation) {
     server.start()
     return () => server.stop()
   })
-  const sessions = record(ctx, server)
-  addCommand(ctx, server, addTerminal(ctx, server, sessions))
+  const turns = new Map()
+  const news = forwardEvents(ctx, server, turns)
+  followCalls(ctx, server, turns)
+  addNotes(ctx, server, turns)
+  addCommand(ctx, server, addTerminal(ctx, server, news))
   addRoutes(ctx, server)
   addTool(ctx, server)
 }

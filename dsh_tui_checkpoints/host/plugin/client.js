@@ -1,12 +1,26 @@
 // dsh Web's half: a row under each turn, and its dialog. The host loads it as one classic script, with no build step.
+
+/** @import { FileJson, PlanReply, Refusal, RestoreReply, Routes } from './protocol.js' */
+
+/**
+ * @typedef {object} React The part of the host's React that is used here.
+ * @property {Function} createElement
+ * @property {(effect: () => unknown, keys: unknown[]) => void} useEffect
+ * @property {<T>(initial: T) => [T, (next: T | ((old: T) => T)) => void]} useState
+ */
+
+/** @typedef {(key: string, fields?: object) => string} Translate */
+/** @typedef {Map<string, boolean>} Choices The files that the user has ticked or unticked, by path. */
+
 // @ts-expect-error: the host's page defines it
 window.__ModuleLoader__.load({
   id: 'dsh-tui-checkpoints-bridge',
   factory(load) {
+    /** @type {React} */
     const { createElement: h, useEffect, useState } = load('react')
     const ui = load('@deepseek-ai/dsh-client-ui-primitives')
 
-    const PAGE = 200 // files drawn at a time
+    const PAGE = 200 // This many files are drawn at a time.
     const CHANGED = 'checkpoints:changed'
 
     const WORDS = {
@@ -16,6 +30,7 @@ window.__ModuleLoader__.load({
         changedOne: '⟲ 1 file changed in this turn',
         late: 'checkpoint taken late',
         recovered: 'recovered after a crash',
+        unclosed: 'not closed: its last checkpoint failed',
         undoLatest: 'Undo this turn’s changes…',
         undoOnly: 'Undo only this turn…',
         revert: 'Revert to this turn…',
@@ -38,6 +53,7 @@ window.__ModuleLoader__.load({
         close: 'Close',
         again: 'Preview again',
         restored: 'Restored.',
+        unwritten: 'Nothing was written.',
         undone: 'The restore was undone.',
         skipped: 'Skipped: {files}',
         undoRestore: 'Undo restore',
@@ -48,6 +64,7 @@ window.__ModuleLoader__.load({
         changedOne: '⟲ 本轮改动了 1 个文件',
         late: '检查点保存得较晚',
         recovered: '崩溃后补记',
+        unclosed: '未正常结束：本轮最后的检查点保存失败',
         undoLatest: '撤销本轮改动…',
         undoOnly: '仅撤销这一轮…',
         revert: '回到这一轮…',
@@ -70,6 +87,7 @@ window.__ModuleLoader__.load({
         close: '关闭',
         again: '重新预览',
         restored: '已恢复。',
+        unwritten: '未写入任何内容。',
         undone: '已撤销恢复。',
         skipped: '已跳过：{files}',
         undoRestore: '撤销恢复',
@@ -102,17 +120,36 @@ window.__ModuleLoader__.load({
       .cp-good { color: var(--dsw-alias-state-success-primary) }
       .cp-bad { color: var(--dsw-alias-state-error-primary) }`
 
-    async function call(t, route, query, body) {
-      const options = body && { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) }
-      const response = await fetch(`api/checkpoints.${route}?${new URLSearchParams({ ...query, lang: t('lang') })}`, options)
+    /** @type {{ [Name in keyof Routes]: Routes[Name]['method'] }} */
+    const METHODS = { turns: 'GET', plan: 'POST', diff: 'GET', restore: 'POST', undo: 'POST' }
+
+    /**
+     * Fails with an error that is also a `Refusal`.
+     * @template {keyof Routes} Name
+     * @param {Translate} t
+     * @param {Name} route
+     * @param {Routes[Name]['params']} params
+     * @returns {Promise<Routes[Name]['result']>}
+     */
+    async function call(t, route, params) {
+      const isPost = METHODS[route] === 'POST'
+      const query = new URLSearchParams({ .../** @type {{}} */ (isPost ? {} : params), lang: t('lang') })
+      const post = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(params) }
+      const response = await fetch(`api/checkpoints.${route}?${query}`, isPost ? post : {})
       const reply = await response.json().catch(() => ({ message: `HTTP ${response.status}` }))
-      if (!response.ok) throw Object.assign(new Error(reply.message), { code: reply.code })
-      return reply
+      if (response.ok) return reply
+      const { code, message } = /** @type {Refusal} */ (reply)
+      throw Object.assign(new Error(message), { code })
     }
 
-    /** `{ value }` or `{ error }` once `request` has settled for the present `keys`. */
+    /**
+     * `{ value }` or `{ error }` once `request` has settled for the present `keys`.
+     * @template T
+     * @param {() => Promise<T>} request
+     * @param {unknown[]} keys
+     */
     function useLoad(request, keys) {
-      const [state, setState] = useState({})
+      const [state, setState] = useState(/** @type {{ value?: T, error?: Refusal }} */ ({}))
       useEffect(() => {
         let current = true
         request().then(value => current && setState({ value }), error => current && setState({ error }))
@@ -123,7 +160,12 @@ window.__ModuleLoader__.load({
 
     const button = (label, onClick, props) => h(ui.Button, { variant: 'outline', size: 'sm', onClick, ...props }, label)
     const alert = error => error && h('span', { role: 'alert', className: 'cp-bad' }, error.message)
+    /** @param {FileJson} file */
     const isWritten = file => !['skipped', 'conflict', 'kept'].includes(file.status)
+    /** @param {FileJson} file */
+    const canTick = file => isWritten(file) || file.optional
+    /** @type {(file: FileJson, choices: Choices) => boolean} An optional file starts unticked. */
+    const isTicked = (file, choices) => canTick(file) && (choices.get(file.path) ?? !file.optional)
 
     function Diff({ t, planId, path }) {
       const { value, error } = useLoad(() => call(t, 'diff', { planId, path }), [planId, path])
@@ -136,9 +178,10 @@ window.__ModuleLoader__.load({
         value.truncated && h('em', null, t('cut')))
     }
 
+    /** @param {{ t: Translate, planId: string, file: FileJson, checked: boolean, onChange: Function }} props */
     function File({ t, planId, file, checked, onChange }) {
       const [open, setOpen] = useState(false)
-      const disabled = !isWritten(file)
+      const disabled = !canTick(file)
       const name = `${file.oldPath ? `${file.oldPath} → ` : ''}${file.path}${file.folder ? '/' : ''}`
       const alarming = file.status === 'deleted' || file.status === 'conflict' || file.outside
       return h('li', null,
@@ -153,20 +196,22 @@ window.__ModuleLoader__.load({
         open && h(Diff, { t, planId, path: file.path }))
     }
 
-    function Files({ t, plan, unticked, setUnticked }) {
+    /** @param {{ t: Translate, plan: PlanReply, choices: Choices, setChoices: (choices: Choices) => void }} props */
+    function Files({ t, plan, choices, setChoices }) {
       const [shown, setShown] = useState(PAGE)
-      const paths = plan.files.filter(isWritten).map(file => file.path)
-      const tick = path => on => setUnticked(new Set(on ? [...unticked].filter(each => each !== path) : [...unticked, path]))
+      const offered = plan.files.filter(canTick)
+      const count = offered.filter(file => isTicked(file, choices)).length
+      const tickAll = on => () => setChoices(new Map(offered.map(file => [file.path, on])))
       const rest = Math.min(plan.files.length - shown, PAGE)
       return [
         h('div', { key: 'bar', className: 'cp-bar' },
-          button(t('all'), () => setUnticked(new Set())),
-          button(t('none'), () => setUnticked(new Set(paths))),
-          h('span', { role: 'status' }, t('selected', { count: paths.length - unticked.size, total: paths.length }))),
+          button(t('all'), tickAll(true)),
+          button(t('none'), tickAll(false)),
+          h('span', { role: 'status' }, t('selected', { count, total: offered.length }))),
         h('ul', { key: 'files', className: 'cp-files' },
           plan.files.slice(0, shown).map(file => h(File, {
             key: file.status + file.path, t, file, planId: plan.planId,
-            checked: isWritten(file) && !unticked.has(file.path), onChange: tick(file.path),
+            checked: isTicked(file, choices), onChange: on => setChoices(new Map(choices).set(file.path, on)),
           })),
           rest > 0 && h('li', null, button(t('more', { count: rest }), () => setShown(shown + PAGE)))),
       ]
@@ -175,13 +220,13 @@ window.__ModuleLoader__.load({
     function Dialog({ t, sessionId, turn, side, onClose, onRestored }) {
       const [attempt, setAttempt] = useState(0)
       const [markers, setMarkers] = useState(false)
-      const [unticked, setUnticked] = useState(new Set())
-      const [refusal, setRefusal] = useState(null)
+      const [choices, setChoices] = useState(/** @type {Choices} */ (new Map()))
+      const [refusal, setRefusal] = useState(/** @type {Refusal | null} */ (null))
       const [busy, setBusy] = useState(true)
-      const request = () => call(t, 'plan', {}, { sessionId, turn, side, markers }).finally(() => setBusy(false))
+      const request = () => call(t, 'plan', { sessionId, turn, side, markers }).finally(() => setBusy(false))
       const { value: plan, error } = useLoad(request, [attempt, markers])
       const files = plan?.files ?? []
-      const ticked = files.filter(file => isWritten(file) && !unticked.has(file.path)).map(file => file.path)
+      const ticked = files.filter(file => isTicked(file, choices)).map(file => file.path)
       const conflicts = files.some(file => file.status === 'conflict')
       const problem = refusal ?? error
 
@@ -191,8 +236,10 @@ window.__ModuleLoader__.load({
         change()
       }
       function restore() {
+        if (!plan) return
+        const asPlanned = !conflicts && files.every(file => isTicked(file, choices) === isWritten(file))
         setBusy(true)
-        call(t, 'restore', {}, { planId: plan.planId, paths: unticked.size || conflicts ? ticked : undefined })
+        call(t, 'restore', { planId: plan.planId, paths: asPlanned ? undefined : ticked })
           .then(onRestored, setRefusal)
           .finally(() => setBusy(false))
       }
@@ -207,8 +254,8 @@ window.__ModuleLoader__.load({
         h('div', { className: 'cp-body', 'aria-busy': busy },
           h('p', { className: 'cp-quiet' }, t(side === 'start' ? 'aboutStart' : 'aboutEnd')),
           plan?.warnings.map(warning => h('p', { key: warning }, `⚠ ${warning}`)),
-          files.length > 0 && h('p', null, plan.summary),
-          files.length > 0 && h(Files, { key: plan.planId, t, plan, unticked, setUnticked }),
+          plan && files.length > 0 && h('p', null, plan.summary),
+          plan && files.length > 0 && h(Files, { key: plan.planId, t, plan, choices, setChoices }),
           !files.length && !problem && h('p', null, t(plan ? 'nothing' : 'loading')),
           (conflicts || markers) &&
             h(ui.Checkbox, { checked: markers, onChange: on => preview(() => setMarkers(on)), label: t('markers') }),
@@ -219,7 +266,7 @@ window.__ModuleLoader__.load({
       const latest = useChat(chat => chat.timeline.turnOrder.at(-1) === turn)
       const running = useSession(session => session.running)
       const [revision, setRevision] = useState(0)
-      const [side, setSide] = useState(null)
+      const [side, setSide] = useState(/** @type {Routes['plan']['params']['side'] | null} */ (null))
       const [news, setNews] = useState(null)
       const request = () => call(t, 'turns', { sessionId, turn, files: false })
       const { value, error } = useLoad(request, [sessionId, turn, revision, latest && running])
@@ -229,21 +276,22 @@ window.__ModuleLoader__.load({
         return () => window.removeEventListener(CHANGED, reload)
       }, [])
 
-      const report = key => ({ skipped }) => {
+      /** @type {(key: string) => (reply: RestoreReply) => void} */
+      const report = key => ({ undoId, skipped }) => {
         const files = skipped.slice(0, 8).map(({ path, reason }) => `${path} (${reason})`).join(', ')
         setSide(null)
-        setNews(h('span', { role: 'status' }, t(key), files && ` ${t('skipped', { files })}`))
+        setNews(h('span', { role: 'status' }, t(undoId ? key : 'unwritten'), files && ` ${t('skipped', { files })}`))
         window.dispatchEvent(new Event(CHANGED))
       }
       const recorded = value?.turns.at(-1)
       const problem = error?.code === 'unknown-id' ? null : (error ?? (value?.problem && { message: value.problem }))
       if (!recorded?.endId) return latest && problem ? h('div', { className: 'cp-row' }, alert(problem)) : null
 
-      const { fileCount: count, undoId } = recorded
-      const undo = () => call(t, 'undo', {}, { undoId }).then(report('undone'), failure => setNews(alert(failure)))
+      const { fileCount: count, undoId, late, recovered, unclosed } = recorded
+      const undo = () => undoId && call(t, 'undo', { undoId }).then(report('undone'), failure => setNews(alert(failure)))
       return h('div', { className: 'cp-row', 'data-checkpoints-turn': turn },
         h('span', null, t(count === 1 ? 'changedOne' : 'changed', { count })),
-        ['late', 'recovered'].map(key => recorded[key] && h('span', { key }, `⚠ ${t(key)}`)),
+        Object.entries({ late, recovered, unclosed }).map(([key, applies]) => applies && h('span', { key }, `⚠ ${t(key)}`)),
         !latest && button(t('revert'), () => setSide('end'), { disabled: running }),
         button(t(latest ? 'undoLatest' : 'undoOnly'), () => setSide('start'), { disabled: running || !count }),
         news,

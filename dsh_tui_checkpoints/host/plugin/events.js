@@ -1,12 +1,30 @@
-// Forwards the host's events, and holds each tool until the checkpoint before it is done.
+// Forwards the events of the host's sessions and turns, and brings the server's notes to the model.
 import { randomUUID } from 'node:crypto'
 import { EventEmitter } from 'node:events'
-import { say } from './words.js'
+import { TIMED_OUT, within } from './waiting.js'
 
-const TIMED_OUT = Symbol('timed out')
+/** @import { Note, RewindQuestion, SessionInfo } from './protocol.js' */
+/** @import { Server } from './server.js' */
+
+/**
+ * @typedef {object} Turn A running turn. A subagent shares its parent's.
+ * @property {boolean} [saved] The checkpoint before the turn is done.
+ * @property {boolean} [released] Its tools no longer wait for checkpoints.
+ * @property {boolean} [hadProblem]
+ * @property {Promise<Note | null>} [note] The request for a note to the model, until its answer has been used.
+ * @property {boolean} [noteIsSlow] That request has timed out once, so later steps only look whether it is answered.
+ */
+
+/** @typedef {Map<string, Turn>} Turns By session id. */
+
+/**
+ * @typedef {EventEmitter<{ question: [SessionInfo, RewindQuestion], recorded: [] }>} News
+ * `question` follows a rewind, and `recorded` a turn that had no problem.
+ */
+
 const NOTE_MS = 1500
-const ARGUMENTS = ['command', 'description', 'file_path', 'path'] // never a file's content
 
+/** @returns {SessionInfo} */
 export function describe(session) {
   const { id, cwd, parentSession, origin, delegationDepth, seedLength } = session.header
   return {
@@ -18,39 +36,16 @@ export function describe(session) {
   }
 }
 
-/** Waits for `promise`, but not past the time limit or the user's cancelling. */
-function within(promise, ms, signal) {
-  return new Promise(resolve => {
-    const settle = value => {
-      clearTimeout(timer)
-      signal?.removeEventListener('abort', cancel)
-      resolve(value)
-    }
-    const cancel = () => settle(undefined)
-    const timer = setTimeout(settle, ms, TIMED_OUT)
-    signal?.addEventListener('abort', cancel)
-    if (signal?.aborted) cancel()
-    promise.then(settle, cancel)
-  })
-}
-
-function toolCall({ callId, name, arguments: given }) {
-  const texts = ARGUMENTS.filter(key => typeof given?.[key] === 'string').map(key => [key, given[key].slice(0, 4096)])
-  return { id: String(callId), name, arguments: Object.fromEntries(texts) }
-}
-
-/** Emits `question` when the server has one about a rewind, and `recorded` after a turn that had no trouble. */
-export function record(ctx, server) {
+/**
+ * @param {any} ctx
+ * @param {Server} server
+ * @param {Turns} turns This keeps it up to date.
+ */
+export function forwardEvents(ctx, server, turns) {
+  /** @type {News} */
   const news = new EventEmitter()
-  const turns = new Map() // by session id; a subagent shares its parent's
 
-  server.on('problem', () => turns.forEach(turn => (turn.troubled = true)))
-
-  function release(turn, session) {
-    if (turn.released) return
-    turn.released = true
-    server.event('turn.release', { session, first: !turn.saved })
-  }
+  server.on('problem', () => turns.forEach(turn => (turn.hadProblem = true)))
 
   ctx.on('session/created', created => {
     const session = describe(created)
@@ -62,7 +57,7 @@ export function record(ctx, server) {
   ctx.on('session/event', (source, { type, seq, data }) => {
     if (type === 'turn/start') {
       const session = describe(source)
-      const turn = (session.subagent && turns.get(session.parent)) || { saved: session.subagent }
+      const turn = (session.subagent && turns.get(session.parent ?? '')) || { saved: session.subagent }
       turns.set(session.id, turn)
       server.retry()
       server.event('turn.start', { session, turn: data.turn, seq }).then(() => (turn.saved = true))
@@ -74,42 +69,32 @@ export function record(ctx, server) {
       const session = describe(source)
       const turn = turns.get(session.id)
       turns.delete(session.id)
-      server.event('turn.end', { session }).then(whole => whole && !turn?.troubled && news.emit('recorded'))
+      server.event('turn.end', { session }).then(reply => reply?.complete && !turn?.hadProblem && news.emit('recorded'))
     }
   })
 
-  async function hold(method, exec) {
-    const turn = turns.get(exec.agent?.session.header.id)
-    if (!turn || turn.released) return
-    const session = describe(exec.agent.session)
-    const done = server.event(method, { session, call: toolCall(exec) })
-    if ((await within(done, server.timeoutMs, exec.signal)) === TIMED_OUT) {
-      if (!turn.released) server.emit('problem', { text: say('late', String(server.timeoutMs / 1000)) })
-      release(turn, session)
-    } else if (server.failure) release(turn, session)
-  }
+  return news
+}
 
-  ctx.on('tools/pre-execute', async (exec, next) => {
-    await hold('tool.start', exec)
-    return next()
-  })
-
-  // This fires however the call ended. It is not waited for: the next tool's hold queues behind it.
-  ctx.on('tools/result', exec => void hold('tool.end', { ...exec, signal: undefined }))
-
+/**
+ * Tells the model, before its next step, of files that the user has put back.
+ * @param {any} ctx
+ * @param {Server} server
+ * @param {Turns} turns
+ */
+export function addNotes(ctx, server, turns) {
   ctx.on('agent/pre-step', async ({ agent }, next) => {
     const decision = await next()
     const turn = turns.get(agent.session.header.id)
     if (decision.kind !== 'enter' || !turn) return decision
     turn.note ??= server.request('model.note', { session: describe(agent.session) })
-    const text = await within(turn.note, turn.slow ? 0 : Math.min(NOTE_MS, server.timeoutMs))
-    turn.slow = text === TIMED_OUT
-    if (!turn.slow) turn.note = undefined // a late answer waits for a later step
-    if (typeof text !== 'string') return decision
+    const note = await within(turn.note, turn.noteIsSlow ? 0 : Math.min(NOTE_MS, server.timeoutMs))
+    turn.noteIsSlow = note === TIMED_OUT
+    if (note === TIMED_OUT) return decision // The request stays open, and a later step takes its answer.
+    turn.note = undefined
+    if (!note) return decision
     const source = { kind: 'plugin:dsh-tui-checkpoints', form: 'notice', summary: 'Files restored' }
-    const note = { id: randomUUID(), role: 'user', content: [{ type: 'text', text }], source }
-    return { ...decision, messages: [note, ...decision.messages] }
+    const message = { id: randomUUID(), role: 'user', content: [{ type: 'text', text: note.text }], source }
+    return { ...decision, messages: [message, ...decision.messages] }
   })
-
-  return news
 }

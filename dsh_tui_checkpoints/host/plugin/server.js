@@ -5,15 +5,20 @@ import { tmpdir } from 'node:os'
 import { createInterface } from 'node:readline'
 import { say } from './words.js'
 
+/** @import { Hello, Methods, Notifications, Welcome } from './protocol.js' */
+
 const PING_MS = 2000
 const FROZEN_AFTER_PINGS = 4
-const RESTARTS = 3 // in a row, before it waits for the next turn
-const BACKLOG = 200
+const RESTARTS = 3 // After this many in a row, it waits for the next turn.
+const BACKLOG = 200 // At most this many events are kept for a process that has yet to start.
 
-/** Emits the server's notifications by name, `problem` for its own failures too, and `exit`. */
-export class Server extends EventEmitter {
+/** @type {new () => EventEmitter<Notifications & { ready: [], exit: [] }>} */
+const Emitter = EventEmitter
+
+/** Emits the server's notifications by name, `problem` for its own failures too, `ready` and `exit`. */
+export class Server extends Emitter {
   timeoutMs = 30000
-  /** Why nothing can be recorded just now. */
+  /** @type {string | undefined} Why nothing can be recorded just now. */
   failure
   #config
   #installation
@@ -24,6 +29,7 @@ export class Server extends EventEmitter {
   #silentPings = 0
   #watchdog
   #nextId = 1
+  /** The requests that have no reply yet, by id. */
   #open = new Map()
 
   constructor(config, installation) {
@@ -34,22 +40,24 @@ export class Server extends EventEmitter {
 
   start() {
     if (this.#child || this.#stopped) return
-    let lastWords = ''
+    let lastError = ''
     const child = spawn(this.#installation.python() ?? 'python3', ['-P', '-m', 'dsh_tui_checkpoints', 'serve'], {
       cwd: tmpdir(),
-      detached: process.platform !== 'win32', // the terminal's Ctrl-C is the host's
+      detached: process.platform !== 'win32', // Ctrl-C in the terminal is meant for the host.
       env: { ...process.env, PYTHONHOME: undefined, PYTHONPATH: undefined },
       windowsHide: true,
     })
     this.#child = child
     this.#silentPings = 0
     this.#watchdog = setInterval(() => this.#checkPulse(), PING_MS).unref()
-    child.stdin.on('error', () => {}) // `close` reports it
-    createInterface({ input: child.stderr }).on('line', line => (lastWords = line.trim().slice(0, 200) || lastWords))
+    child.stdin.on('error', () => {}) // The `close` event reports it.
+    createInterface({ input: child.stderr }).on('line', line => (lastError = line.trim().slice(0, 200) || lastError))
     createInterface({ input: child.stdout }).on('line', line => this.#receive(line))
     child.on('error', error => this.#died(child, error.message))
-    child.on('close', (code, signal) => this.#died(child, signal ?? (lastWords || `status ${code}`)))
-    this.#write({ id: 'hello', method: 'hello', params: { config: this.#config, host: process.pid } })
+    child.on('close', (code, signal) => this.#died(child, signal ?? (lastError || `status ${code}`)))
+    /** @type {Hello} */
+    const params = { config: this.#config, host: process.pid }
+    this.#write({ id: 'hello', method: 'hello', params })
   }
 
   /** Starts again after a failure, in case its cause has been mended. */
@@ -62,23 +70,41 @@ export class Server extends EventEmitter {
     this.#stopped = true
     const child = this.#child
     if (!child) return
-    child.stdin.end() // it finishes what is queued, then leaves
+    child.stdin.end() // It finishes what is queued, closes its running turns, and exits.
     const timer = setTimeout(() => child.kill('SIGKILL'), 10000).unref()
     child.once('close', () => clearTimeout(timer))
   }
 
-  /** Sends a request that fails if the process dies. */
-  request(method, params = {}) {
+  /**
+   * Sends a request that fails if the process dies.
+   * @template {keyof Methods} M
+   * @param {M} method
+   * @param {Methods[M]['params']} params
+   * @returns {Promise<Methods[M]['result']>}
+   */
+  request(method, params) {
     if (method !== 'model.note') this.retry()
     return this.#enqueue({ method, params })
   }
 
-  /** Sends an event, again after a restart if need be. Never fails: it gives undefined instead. */
+  /**
+   * Sends an event, again after a restart if need be. Never fails: it gives undefined instead.
+   * @template {keyof Methods} M
+   * @param {M} method
+   * @param {Methods[M]['params']} params
+   * @returns {Promise<Methods[M]['result'] | undefined>}
+   */
   event(method, params) {
-    return this.#enqueue({ method, params: { ...params, at: Date.now() }, resend: true }).catch(() => undefined)
+    return this.#enqueue({ method, params, happenedAt: performance.now(), resend: true }).catch(() => undefined)
   }
 
-  notify(method, params = {}) {
+  /**
+   * Sends a request that needs no reply, unless the process is not ready.
+   * @template {keyof Methods} M
+   * @param {M} method
+   * @param {Methods[M]['params']} params
+   */
+  notify(method, params) {
     if (this.#ready) this.#write({ method, params })
   }
 
@@ -86,9 +112,16 @@ export class Server extends EventEmitter {
     return new Promise((resolve, reject) => {
       const id = this.#nextId++
       this.#open.set(id, { ...entry, resolve, reject })
-      if (this.#ready) this.#write({ id, method: entry.method, params: entry.params })
+      if (this.#ready) this.#send(id)
       else if (!this.#child) this.#giveUp(this.failure ?? say('failed'))
     })
+  }
+
+  #send(id) {
+    const { method, params, happenedAt } = this.#open.get(id)
+    /** @type {Partial<Methods['turn.end']['params']>} */
+    const times = happenedAt === undefined ? {} : { happenedAt, sentAt: performance.now() }
+    this.#write({ id, method, params: { ...params, ...times } })
   }
 
   #write(message) {
@@ -101,7 +134,7 @@ export class Server extends EventEmitter {
     try {
       message = JSON.parse(line)
     } catch {
-      return // something that Python's start-up printed
+      return // Python's start-up can print other things.
     }
     if (message?.method) return void this.emit(message.method, message.params)
     if (message?.id === 'hello') return this.#greeted(message)
@@ -113,6 +146,7 @@ export class Server extends EventEmitter {
     else entry.resolve(message.result)
   }
 
+  /** @param {{ result: Welcome, error?: { message: string } }} reply */
   #greeted({ result, error }) {
     if (error) return this.#died(this.#child, error.message)
     if (!this.#installation.isCurrent(result.source)) {
@@ -122,13 +156,13 @@ export class Server extends EventEmitter {
     this.timeoutMs = result.timeoutMs
     this.failure = undefined
     this.#ready = true
-    for (const [id, { method, params }] of this.#open) this.#write({ id, method, params })
+    for (const id of this.#open.keys()) this.#send(id)
     this.emit('ready')
   }
 
   #checkPulse() {
     if (this.#open.size === 0 && this.listenerCount('scene.frame') === 0) return
-    const patience = this.#ready ? FROZEN_AFTER_PINGS : 4 * FROZEN_AFTER_PINGS // a cold start can be slow
+    const patience = this.#ready ? FROZEN_AFTER_PINGS : 4 * FROZEN_AFTER_PINGS // A cold start can be slow.
     if (++this.#silentPings > patience) this.#died(this.#child, say('frozen'))
     else this.#write({ id: 'ping', method: 'ping' })
   }

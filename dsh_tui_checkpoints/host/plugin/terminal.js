@@ -3,6 +3,17 @@ import { AsyncLocalStorage } from 'node:async_hooks'
 import { describe } from './events.js'
 import { say } from './words.js'
 
+/** @import { News } from './events.js' */
+/** @import { Frame, Rewind, SceneClosed, SceneInput, SessionInfo } from './protocol.js' */
+/** @import { Server } from './server.js' */
+
+/**
+ * @typedef {object} State What the command shares with the parts that only dsh-TUI has.
+ * @property {SessionInfo} [session] The session in which the command was last used.
+ * @property {() => void} [openScene]
+ * @property {(text?: string | null) => void} setStatus
+ */
+
 const SCENE = 'checkpoints'
 const QUESTION_MS = 10 * 60 * 1000
 const MOUSE = { left: 0, wheelUp: 64, wheelDown: 65 }
@@ -11,12 +22,21 @@ let scenesOpened = 0
 
 const mouse = (button, { localCol, localRow }, end = 'M') => `\x1b[<${button};${localCol + 1};${localRow + 1}${end}`
 
+/**
+ * @param {Server} server
+ * @param {State} state
+ */
 function sceneComponent(server, state) {
-  async function finish({ channel, close }, { text, rewind, failed }) {
-    if (typeof rewind === 'number') {
-      const row = channel.rows.find(row => row.kind === 'user' && row.seq > rewind)
+  /**
+   * @param {any} props
+   * @param {string} text
+   * @param {Rewind | null} [rewind]
+   */
+  async function finish({ channel, close }, text, rewind) {
+    if (rewind) {
+      const row = channel.rows.find(row => row.kind === 'user' && row.seq > (rewind.seq ?? Infinity))
       const prompt = row && (await channel.rewindTo(row).catch(() => null))
-      if (typeof prompt !== 'string') text = failed
+      if (typeof prompt !== 'string') text = rewind.failureText
     }
     close()
     if (text) state.setStatus(text)
@@ -28,22 +48,22 @@ function sceneComponent(server, state) {
     const [theme] = ui.useTheme()
     const [lines, setLines] = React.useState([])
     const [scene] = React.useState(() => ++scenesOpened)
+    /** @param {Omit<SceneInput, 'scene'>} input */
     const send = input => server.notify('scene.input', { scene, ...input })
 
     React.useEffect(() => {
-      const listeners = Object.entries({
-        'scene.frame': frame =>
-          frame.scene === scene &&
-          setLines(old => Array.from({ length: frame.height }, (_, y) => frame.lines[y] ?? old[y] ?? '')),
-        'scene.closed': ending => ending.scene === scene && finish(props, ending),
-        exit: () => props.close(),
-      })
-      for (const [event, listener] of listeners) server.on(event, listener)
-      server
-        .request('scene.open', { scene, session: state.session, size: [columns, rows], theme })
-        .catch(error => finish(props, { text: error.message, rewind: undefined, failed: undefined }))
+      /** @param {Frame} frame */
+      const draw = frame =>
+        frame.scene === scene &&
+        setLines(old => Array.from({ length: frame.height }, (_, y) => frame.lines[y] ?? old[y] ?? ''))
+      /** @param {SceneClosed} ending */
+      const end = ending => ending.scene === scene && finish(props, ending.text, ending.rewind)
+      const close = () => props.close()
+      server.on('scene.frame', draw).on('scene.closed', end).on('exit', close)
+      const session = /** @type {SessionInfo} */ (state.session)
+      server.request('scene.open', { scene, session, size: [columns, rows], theme }).catch(error => finish(props, error.message))
       return () => {
-        for (const [event, listener] of listeners) server.off(event, listener)
+        server.off('scene.frame', draw).off('scene.closed', end).off('exit', close)
         send({ close: true })
       }
     }, [])
@@ -60,7 +80,18 @@ function sceneComponent(server, state) {
   }
 }
 
-/** Each of dsh-TUI's services works only in the async context in which it was handed over. */
+/**
+ * @typedef {<Events extends Record<keyof Events, any[]>, Name extends keyof Events>(
+ *   emitter: import('node:events').EventEmitter<Events>, event: Name, listener: (...details: Events[Name]) => void
+ * ) => void} Listen
+ */
+
+/**
+ * Each of dsh-TUI's services works only in the async context in which it was handed over.
+ * @param {any} ctx
+ * @param {string} service
+ * @param {(ctx: any, listen: Listen, inContext: Function) => void} setUp
+ */
 function use(ctx, service, setUp) {
   ctx.inject([service], ctx => {
     const inContext = AsyncLocalStorage.snapshot()
@@ -74,10 +105,15 @@ function use(ctx, service, setUp) {
   })
 }
 
+/**
+ * @param {any} ctx
+ * @param {Server} server
+ * @param {News} news
+ */
 export function addTerminal(ctx, server, news) {
-  /** @type {{ session?: object, openScene?: () => void, setStatus: (text?: string) => void }} */
+  /** @type {State} */
   const state = { setStatus() {} }
-  let problems = [] // the newest first; they stay until a turn goes well
+  let problems = [] // The newest comes first. They stay until a turn goes well.
   server.on('problem', ({ text }) => (problems = [...new Set([text, ...problems])].slice(0, 3)))
   news.on('recorded', () => (problems = []))
 
@@ -102,27 +138,39 @@ export function addTerminal(ctx, server, news) {
 
   use(ctx, 'tuiDialogs', (ctx, listen) =>
     listen(news, 'question', async (session, { plan, title, options }) => {
-      if ((await ctx.tuiDialogs.select({ title, options, timeoutMs: QUESTION_MS })) !== 'restore') return
-      state.setStatus(await server.request('rewind.restore', { session, plan }).catch(error => `⚠ ${error.message}`))
+      /** @type {typeof options[0]['id']} */
+      const chosen = await ctx.tuiDialogs.select({
+        title,
+        options: options.map(({ id, label, description }) => ({ id, label, description })),
+        timeoutMs: QUESTION_MS,
+      })
+      if (chosen !== 'restore') return
+      const restoring = server.request('rewind.restore', { session, plan })
+      state.setStatus(await restoring.then(({ text }) => text, error => `⚠ ${error.message}`))
     }),
   )
 
   use(ctx, 'tuiScenes', (ctx, listen, inContext) => {
     ctx.effect(() => ctx.tuiScenes.register({ id: SCENE, component: sceneComponent(server, state) }))
     state.openScene = () => inContext(() => ctx.tuiScenes.open(SCENE))
-    listen(server, 'ready', () => server.notify('scene.prepare'))
-    server.notify('scene.prepare')
+    listen(server, 'ready', () => server.notify('scene.prepare', {}))
+    server.notify('scene.prepare', {})
   })
   return state
 }
 
+/**
+ * @param {any} ctx
+ * @param {Server} server
+ * @param {State} state
+ */
 export function addCommand(ctx, server, state) {
   async function handler({ agent, rawInput }) {
     state.session = describe(agent.session)
     try {
-      const params = { session: state.session, input: rawInput ?? '', scenes: Boolean(state.openScene) }
-      const { open, text } = await server.request('command', params)
-      if (open) state.openScene()
+      const scenes = Boolean(state.openScene)
+      const { open, text } = await server.request('command', { session: state.session, input: rawInput ?? '', scenes })
+      if (open) state.openScene?.()
       return text ? { kind: 'success', text } : { kind: 'success' }
     } catch (error) {
       return { kind: 'error', text: error.message }

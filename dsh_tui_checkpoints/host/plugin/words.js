@@ -29,7 +29,7 @@ function language() {
     const { lang } = JSON.parse(readFileSync(join(homedir(), '.dsh-tui', 'lang.json'), 'utf8'))
     if (lang in WORDS) return lang
   } catch {
-    // nothing was chosen
+    // The user has not chosen a language.
   }
   return /^(zh|(C|POSIX)?(\.|$))/.test(LC_ALL || LC_MESSAGES || LANG || '') ? 'zh' : 'en'
 }

@@ -1,0 +1,371 @@
+// Generated from the server's structs. Do not edit it; run `python -m tests.host.declarations`.
+
+/** The requests that the server answers. */
+export interface Methods {
+  "hello": { params: Hello; result: Welcome }
+  "ping": { params: Empty; result: null }
+  "model.tool": { params: ToolUse; result: ToolText | ToolQuestion }
+  "model.approval": { params: ToolAnswer; result: ToolText }
+  "http": { params: HttpRequest; result: HttpResponse }
+  "session.created": { params: Event; result: RewindQuestion | null }
+  "session.disposed": { params: Event; result: null }
+  "turn.start": { params: TurnStart; result: null }
+  "turn.prompt": { params: Prompt; result: null }
+  "turn.flush": { params: Event; result: null }
+  "turn.release": { params: Release; result: null }
+  "turn.end": { params: Event; result: TurnRecorded | null }
+  "tool.start": { params: ToolStart; result: null }
+  "tool.end": { params: ToolEnd; result: null }
+  "model.note": { params: Event; result: Note | null }
+  "command": { params: Command; result: CommandReply }
+  "scene.prepare": { params: Empty; result: null }
+  "scene.open": { params: SceneOpen; result: null }
+  "scene.input": { params: SceneInput; result: null }
+  "rewind.restore": { params: RewindChoice; result: StatusLine }
+}
+
+/** What the server sends unasked, as the arguments of a listener. */
+export interface Notifications {
+  "problem": [Problem]
+  "status": [StatusLine]
+  "scene.frame": [Frame]
+  "scene.closed": [SceneClosed]
+}
+
+/** The routes under `/api/checkpoints.`. */
+export interface Routes {
+  "turns": { method: "GET"; params: TurnsRequest; result: TurnsReply }
+  "plan": { method: "POST"; params: PlanRequest; result: PlanReply }
+  "diff": { method: "GET"; params: DiffRequest; result: DiffReply }
+  "restore": { method: "POST"; params: RestoreRequest; result: RestoreReply }
+  "undo": { method: "POST"; params: UndoRequest; result: RestoreReply }
+}
+
+/** The user has typed `/checkpoints`, followed by `input`. */
+export interface Command {
+  session: SessionInfo
+  input?: string
+  scenes?: boolean
+}
+
+/** Either text to print, or the order to open the panel. */
+export interface CommandReply {
+  text: string
+  open: boolean
+}
+
+/** One file of a plan, as a patch from its present state to its planned one. */
+export interface DiffReply {
+  path: string
+  diff: string
+  truncated: boolean
+}
+
+/** Asks for one file of a plan. */
+export interface DiffRequest {
+  planId: string
+  path: string
+}
+
+/** The parameters of a request that needs none. */
+export interface Empty {
+}
+
+/** Something that happened in a session. Both times are in milliseconds, on the host's monotonic clock. */
+export interface Event {
+  session: SessionInfo
+  happenedAt?: number | null
+  sentAt?: number | null
+}
+
+/** A changed file. Its paths are quoted as git quotes them. */
+export interface FileJson {
+  path: string
+  oldPath: string | null
+  status: string
+  added: number | null
+  removed: number | null
+  binary: boolean
+  folder: boolean
+  reason: string | null
+  optional: boolean
+  outside: boolean
+  doubtful: boolean
+  notes: Array<string>
+}
+
+/** The lines of a panel that have changed, by number, as ANSI text. */
+export interface Frame {
+  scene: number
+  lines: Record<number, string>
+  height: number
+}
+
+/** The plugin's first request, with the profile's settings. */
+export interface Hello {
+  config?: unknown
+  host?: number | null
+}
+
+/** A request to one of the routes, as it came. */
+export interface HttpRequest {
+  route: string
+  query?: Record<string, string>
+  body?: string
+}
+
+/** The status of a route's reply, and its JSON. */
+export interface HttpResponse {
+  status: number
+  body: string
+}
+
+/** What the model must hear before its next step. */
+export interface Note {
+  text: string
+}
+
+/** A plan. It is never shortened, since it must show all that it would write. */
+export interface PlanReply {
+  planId: string
+  expiresAt: number
+  warnings: Array<string>
+  summary: string
+  fileCount: number
+  files: Array<FileJson>
+  truncated: boolean
+}
+
+/** Asks what going back would change, in the whole workspace or in the files and folders `paths`. */
+export interface PlanRequest {
+  sessionId: string
+  turn: number
+  side?: "end" | "start"
+  paths?: Array<string> | null
+  markers?: boolean
+}
+
+/** A warning, which stays on the screen until a turn is recorded without trouble. */
+export interface Problem {
+  text: string
+}
+
+/** What the user typed for the running turn. */
+export interface Prompt {
+  session: SessionInfo
+  happenedAt?: number | null
+  sentAt?: number | null
+  text: string
+}
+
+/** What a route gives with any status but 200. */
+export interface Refusal {
+  code: string
+  message: string
+}
+
+/** The plugin has given up waiting for checkpoints, and lets the rest of the turn's tools run at once. */
+export interface Release {
+  session: SessionInfo
+  happenedAt?: number | null
+  sentAt?: number | null
+  first: boolean
+}
+
+/** What a restore or an undo did. It has no `undo_id` if there was nothing to write. */
+export interface RestoreReply {
+  undoId: string | null
+  written: Array<string>
+  skipped: Array<SkippedJson>
+  truncated: boolean
+}
+
+/** Applies a plan, or exactly its items `paths`, which may be optional ones. */
+export interface RestoreRequest {
+  planId: string
+  paths?: Array<string> | null
+}
+
+/** Has the host rewind the conversation to before the turn that began with the event `seq`. */
+export interface Rewind {
+  seq: number | null
+  failureText: string
+}
+
+/** The user has chosen to apply the plan of a `RewindQuestion`. */
+export interface RewindChoice {
+  session: SessionInfo
+  plan: string
+}
+
+/** One answer to a `RewindQuestion`. */
+export interface RewindOption {
+  id: "keep" | "restore"
+  label: string
+  description: string
+}
+
+/** Asks whether the files should go back too, after the user has rewound the conversation. */
+export interface RewindQuestion {
+  plan: string
+  title: string
+  options: Array<RewindOption>
+}
+
+/** A panel has ended, and leaves `text` for the status line. */
+export interface SceneClosed {
+  scene: number
+  text: string
+  rewind: Rewind | null
+}
+
+/** One of: keys as the terminal sent them, pasted text, a new size, or the end. */
+export interface SceneInput {
+  scene: number
+  keys?: string | null
+  paste?: string | null
+  size?: [number, number] | null
+  close?: boolean
+}
+
+/** Starts a panel. The plugin numbers its scenes, so that a closing one cannot draw into the next. */
+export interface SceneOpen {
+  scene: number
+  session: SessionInfo
+  size: [number, number]
+  theme?: string
+}
+
+/** A session as the plugin describes it. A fork shares its parent's events below the number `inherited`. */
+export interface SessionInfo {
+  id: string
+  cwd: string
+  parent?: string | null
+  inherited?: number
+  subagent?: boolean
+}
+
+/** A path that a restore left alone, and why, in words. */
+export interface SkippedJson {
+  path: string
+  reason: string
+}
+
+/** The line above the prompt. None clears it. */
+export interface StatusLine {
+  text: string | null
+}
+
+/** The host's `outcome` of a `ToolQuestion`. */
+export interface ToolAnswer {
+  session: SessionInfo
+  plan: string
+  outcome?: unknown
+  mode?: string | null
+}
+
+/** What the model may pass. `plugin/web.js` describes the same fields to it. */
+export interface ToolArguments {
+  action: "diff" | "list" | "preview" | "restore" | "undo"
+  turn?: number | null
+  side?: "end" | "start"
+  paths?: Array<string> | null
+  planId?: string | null
+  path?: string | null
+  undoId?: string | null
+}
+
+/** A tool call as the plugin describes it, with only those arguments that name a path or a command. */
+export interface ToolCall {
+  id: string
+  name: string
+  arguments?: Record<string, unknown>
+}
+
+/** A tool has finished, or has begun to wait for the user. */
+export interface ToolEnd {
+  session: SessionInfo
+  happenedAt?: number | null
+  sentAt?: number | null
+  call: ToolCall
+}
+
+/** The tool wants to apply `plan`, so the plugin must ask the user for approval. */
+export interface ToolQuestion {
+  plan: string
+  question: string
+}
+
+/** A tool is about to run, or to go on after waiting for the user. The plugin holds it until the reply. */
+export interface ToolStart {
+  session: SessionInfo
+  happenedAt?: number | null
+  sentAt?: number | null
+  call: ToolCall
+  directory?: string | null
+}
+
+/** The tool's result, for the model. */
+export interface ToolText {
+  text: string
+}
+
+/** The model has called `workspace_checkpoint`. The host passes the arguments on unchecked. */
+export interface ToolUse {
+  session: SessionInfo
+  arguments?: unknown
+  mode?: string | null
+}
+
+/** One turn of a conversation. */
+export interface TurnJson {
+  turn: number | null
+  prompt: string
+  startId: string
+  endId: string | null
+  late: boolean
+  recovered: boolean
+  unclosed: boolean
+  undoId: string | null
+  fileCount: number
+  files: Array<FileJson>
+}
+
+/** The reply to the end of a turn. */
+export interface TurnRecorded {
+  complete: boolean
+}
+
+/** The host has begun a turn, with the event that has the number `seq` in the session's log. */
+export interface TurnStart {
+  session: SessionInfo
+  happenedAt?: number | null
+  sentAt?: number | null
+  turn: number
+  seq: number
+}
+
+/** The turns, oldest first, and what is wrong with recording, if anything. */
+export interface TurnsReply {
+  turns: Array<TurnJson>
+  problem: string | null
+  truncated: boolean
+}
+
+/** Asks for a conversation's turns, or for one of them. */
+export interface TurnsRequest {
+  sessionId: string
+  turn?: number | null
+  files?: boolean
+}
+
+/** Takes back the restore that gave this id. */
+export interface UndoRequest {
+  undoId: string
+}
+
+/** The reply to `Hello`. */
+export interface Welcome {
+  timeoutMs: number
+  source: string
+}

@@ -1,0 +1,258 @@
+"""What the plugin and the server say to each other.
+
+`plugin/protocol.d.ts` is generated from these classes, and `npm run lint` checks the JavaScript against it. After a
+change here, run `python -m tests.host.declarations`.
+"""
+
+from typing import Any, ClassVar, Literal
+
+from msgspec import Struct
+
+from dsh_tui_checkpoints.host.events import SessionInfo, ToolCall
+
+
+class Message(Struct, rename="camel"):
+    """The base of every message. JavaScript sees the fields in camel case."""
+
+
+class Empty(Message):
+    """The parameters of a request that needs none."""
+
+
+# Starting
+
+
+class Hello(Message):
+    """The plugin's first request, with the profile's settings."""
+
+    config: Any = None
+    host: int | None = None
+    """The host's process id. It may not be the server's parent, since a launcher can stand between them."""
+
+
+class Welcome(Message):
+    """The reply to `Hello`."""
+
+    timeout_ms: int
+    source: str
+    """The folder with this version of the plugin, from which the installed copy is brought up to date."""
+
+
+# Recording
+
+
+class Event(Message, kw_only=True):
+    """Something that happened in a session. Both times are in milliseconds, on the host's monotonic clock."""
+
+    session: SessionInfo
+    happened_at: float | None = None
+    sent_at: float | None = None
+    """Later than `happened_at` if the event had to wait for a server to start."""
+
+
+class TurnStart(Event, kw_only=True):
+    """The host has begun a turn, with the event that has the number `seq` in the session's log."""
+
+    turn: int
+    seq: int
+
+
+class Prompt(Event, kw_only=True):
+    """What the user typed for the running turn."""
+
+    text: str
+
+
+class ToolStart(Event, kw_only=True):
+    """A tool is about to run, or to go on after waiting for the user. The plugin holds it until the reply."""
+
+    call: ToolCall
+    directory: str | None = None
+    """Where its relative paths start, on a host whose sessions can leave their first folder."""
+
+
+class ToolEnd(Event, kw_only=True):
+    """A tool has finished, or has begun to wait for the user."""
+
+    call: ToolCall
+
+
+class Release(Event, kw_only=True):
+    """The plugin has given up waiting for checkpoints, and lets the rest of the turn's tools run at once."""
+
+    first: bool
+    """Not even the checkpoint before the turn was done."""
+
+
+class TurnRecorded(Message):
+    """The reply to the end of a turn."""
+
+    complete: bool
+    """The turn has its closing checkpoint, and nothing failed on the way."""
+
+
+# The model
+
+
+class Note(Message):
+    """What the model must hear before its next step."""
+
+    text: str
+
+
+class ToolUse(Message):
+    """The model has called `workspace_checkpoint`. The host passes the arguments on unchecked."""
+
+    session: SessionInfo
+    arguments: Any = None
+    mode: str | None = None
+    """The host's sandbox mode."""
+
+
+class ToolText(Message):
+    """The tool's result, for the model."""
+
+    text: str
+
+
+class ToolQuestion(Message):
+    """The tool wants to apply `plan`, so the plugin must ask the user for approval."""
+
+    plan: str
+    question: str
+
+
+class ToolAnswer(Message):
+    """The host's `outcome` of a `ToolQuestion`."""
+
+    session: SessionInfo
+    plan: str
+    outcome: Any = None
+    mode: str | None = None
+
+
+# dsh Web
+
+
+class HttpRequest(Message):
+    """A request to one of the routes, as it came."""
+
+    route: str
+    query: dict[str, str] = {}
+    body: str = ""
+
+
+class HttpResponse(Message):
+    """The status of a route's reply, and its JSON."""
+
+    status: int
+    body: str
+
+
+# dsh-TUI
+
+
+class Command(Message):
+    """The user has typed `/checkpoints`, followed by `input`."""
+
+    session: SessionInfo
+    input: str = ""
+    scenes: bool = False
+    """The host can show a full-screen scene."""
+
+
+class CommandReply(Message):
+    """Either text to print, or the order to open the panel."""
+
+    text: str = ""
+    open: bool = False
+
+
+class SceneOpen(Message):
+    """Starts a panel. The plugin numbers its scenes, so that a closing one cannot draw into the next."""
+
+    scene: int
+    session: SessionInfo
+    size: tuple[int, int]
+    theme: str = ""
+
+
+class SceneInput(Message):
+    """One of: keys as the terminal sent them, pasted text, a new size, or the end."""
+
+    scene: int
+    keys: str | None = None
+    paste: str | None = None
+    size: tuple[int, int] | None = None
+    close: bool = False
+
+
+class RewindOption(Message):
+    """One answer to a `RewindQuestion`."""
+
+    id: Literal["keep", "restore"]
+    label: str
+    description: str
+
+
+class RewindQuestion(Message):
+    """Asks whether the files should go back too, after the user has rewound the conversation."""
+
+    plan: str
+    title: str
+    options: list[RewindOption]
+
+
+class RewindChoice(Message):
+    """The user has chosen to apply the plan of a `RewindQuestion`."""
+
+    session: SessionInfo
+    plan: str
+
+
+# What the server sends unasked
+
+
+class Notification(Message):
+    """The base of the messages that get no reply. The plugin emits each as an event with the name `method`."""
+
+    method: ClassVar[str]
+
+
+class Problem(Notification):
+    """A warning, which stays on the screen until a turn is recorded without trouble."""
+
+    method = "problem"
+    text: str
+
+
+class StatusLine(Notification):
+    """The line above the prompt. None clears it."""
+
+    method = "status"
+    text: str | None
+
+
+class Frame(Notification):
+    """The lines of a panel that have changed, by number, as ANSI text."""
+
+    method = "scene.frame"
+    scene: int
+    lines: dict[int, str]
+    height: int
+
+
+class Rewind(Message):
+    """Has the host rewind the conversation to before the turn that began with the event `seq`."""
+
+    seq: int | None
+    failure_text: str
+
+
+class SceneClosed(Notification):
+    """A panel has ended, and leaves `text` for the status line."""
+
+    method = "scene.closed"
+    scene: int
+    text: str = ""
+    rewind: Rewind | None = None
