@@ -295,6 +295,16 @@ def test_a_dead_hosts_turn_is_recovered(host, project, opened):
     assert [change.path for change in opened().turn_changes(row.id)] == ["a.txt"]
 
 
+def test_a_turn_is_closed_when_the_plugin_is_disposed(host, project, tmp_path, opened):
+    with host.install().started(project) as screen:
+        screen.submit(steps(tmp_path / "steps", "run: echo two >> a.txt", f"after {tmp_path}/never ok"))
+        eventually(lambda: "two" in (project / "a.txt").read_text())
+        host.configure(timeoutMs=20_000)
+        last = eventually(lambda: next((row for row in opened().history() if row.kind == "post-turn"), None))
+    assert not last.recovered
+    assert [change.path for change in opened().turn_changes(last.id)] == ["a.txt"]
+
+
 def test_the_agent_goes_on_without_python(host, project, home):
     host.install()
     location = home / ".dsh/checkpoints/plugin/location.json"

@@ -19,7 +19,7 @@ USERS_ENVIRONMENT = dict(os.environ)  # installing needs the real home's registr
 
 
 def installed(kind):
-    folder = ROOT / ".hosts" / kind
+    folder = (ROOT / ".hosts" / kind).resolve()  # pnpm refuses to reach its store by another path.
     if not (folder / "ready").exists():
         shutil.rmtree(folder, ignore_errors=True)
         env = USERS_ENVIRONMENT | {"PYTHON": sys.executable}
@@ -95,6 +95,10 @@ class Host:
 
     def install(self, **config):
         self.run("install", "--profile", self.profile)
+        return self.configure(**config)
+
+    def configure(self, **config):
+        """A running host notices this, disposes the plugin and applies it again."""
         rows = [*self.repairs, *([{"id": "checkpoints", "config": config}] if config else [])]
         (self.profile_folder / "cordis.patch.yml").write_text(json.dumps(rows))
         return self

@@ -124,6 +124,7 @@ export class Server extends Emitter {
     this.#write({ id, method, params: { ...params, ...times } })
   }
 
+  /** @param {{ id?: number | string, method: keyof Methods, params?: unknown }} message */
   #write(message) {
     this.#child?.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`)
   }
