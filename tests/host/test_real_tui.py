@@ -130,7 +130,7 @@ def test_undoing_a_turn_keeps_a_hand_edit_and_tells_the_model(host, project, tmp
         screen.submit(f"after {tmp_path}/go run: echo agent >> a.txt")
         eventually(lambda: opened().status().running)
         write(project, {"b.txt": "by hand"})
-        assert "is running here" in host.run("-C", project, "restore", "cp1", "--yes", status=1)
+        assert "is running in project" in host.run("-C", project, "restore", "cp1", "--yes", status=1)
         (tmp_path / "go").touch()
         screen.wait_for("turn 1: 1 file +1 −0")
         screen.open_panel()
