@@ -61,8 +61,8 @@ async def _use_panel(checkpoints, times, key, before, keys):
 
     painted, began = asyncio.Event(), time.perf_counter()
     async with (panel := Timed(checkpoints)).run_test(size=(120, 40)) as pilot:
-        if not panel.browser.rows.rows:
-            await until(lambda: panel.browser.rows.rows)
+        if not panel.state.rows:
+            await until(lambda: panel.state.rows)
         times.add(("open", key), time.perf_counter() - began)
         await asyncio.sleep(0.6)  # until all rows are in
         for name in before:

@@ -1,5 +1,6 @@
 """A diff or a blame, laid out as screen lines. Layout is done once, off the main thread; drawing, line by line."""
 
+from bisect import bisect_right
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
@@ -11,11 +12,7 @@ from dsh_tui_checkpoints.base import lines
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.lines import Edit
 from dsh_tui_checkpoints.base.text import size
-from dsh_tui_checkpoints.checkpoints import (
-    Change,
-    ChangeList,
-    Line,
-)
+from dsh_tui_checkpoints.checkpoints import Change, ChangeList, Checkpoints, Line
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, PLAIN, QUIET, STRONG, Palette
 from dsh_tui_checkpoints.panel.source import Source, changed_words, paired_lines
 from dsh_tui_checkpoints.presenting import file_words, row_words
@@ -29,13 +26,32 @@ Row = tuple[Kind, int, int, int]
 
 
 class Options(NamedTuple):
+    """How the user wants diffs laid out."""
+
     context: int = 3
     ignore_space: bool = False
     side_by_side: bool = True
 
 
+class DiffQuery(NamedTuple):
+    """All that decides what the diff pane shows. A refresh that leaves this equal does not lay the diff out again."""
+
+    path: str
+    title: str
+    sides: object
+    notes: tuple[str, ...]
+    blame: bool
+    options: Options
+    width: int
+
+    @classmethod
+    def of(cls, change: Change, options: Options, width: int, *, planned: bool, blame: bool) -> "DiffQuery":
+        notes = tuple(file_words.notes(change, planned=planned))
+        return cls(change.path, file_words.path_of(change), (change.old, change.new), notes, blame, options, width)
+
+
 class Document:
-    """Only words. The subclasses add lines of a file."""
+    """What the diff pane shows. This base class holds only notes; its subclasses add the lines of a file."""
 
     def __init__(self, notes: list[str], width: int) -> None:
         self.width = max(width, 20)
@@ -52,10 +68,32 @@ class Document:
         return ""
 
     def line_number(self, index: int, *, new: bool = False) -> int:
+        """The line of the file that a row shows, counted from 1."""
         return 1
+
+    def _hunk_number(self, index: int) -> int:
+        """It is -1 above the first hunk."""
+        return bisect_right(self.hunks, index, key=lambda hunk: hunk[0]) - 1
+
+    def hunk_at(self, index: int) -> list[Edit]:
+        return self.hunks[max(self._hunk_number(index), 0)][1]
+
+    def next_hunk(self, index: int, step: int) -> int | None:
+        """The row of the next hunk's header. Going backwards from inside a hunk, that is its own header."""
+        number = self._hunk_number(index)
+        is_inside = number >= 0 and index > self.hunks[number][0]
+        number += 0 if step < 0 and is_inside else step
+        return self.hunks[number][0] if 0 <= number < len(self.hunks) else None
+
+    def next_match(self, index: int, step: int, text: str) -> int | None:
+        """The next row that has `text` in any case. The search wraps around."""
+        count, wanted = len(self.rows), text.casefold()
+        order = ((index + step * distance) % count for distance in range(1, count + 1))
+        return next((each for each in order if wanted in self.plain(each).casefold()), None)
 
 
 def _parts(source: Source, index: int, room: int) -> int:
+    """How many rows a line takes when it is wrapped."""
     if index < 0:
         return 1
     line = source.lines[index]
@@ -73,6 +111,8 @@ def _part(text: Text, part: int, room: int) -> Text:
 
 
 class Diff(Document):
+    """The hunks between two contents, in one column or side by side."""
+
     def __init__(self, notes: list[str], width: int, path: str, old: bytes, new: bytes, options: Options) -> None:
         edits = lines.edits(old, new, ignore_space=options.ignore_space)
         super().__init__(notes if edits else [*notes, _("No lines differ.")], width)
@@ -173,6 +213,8 @@ class Diff(Document):
 
 
 class Blame(Document):
+    """A file as it is, with the turn that wrote each line in the margin."""
+
     def __init__(self, width: int, path: str, blamed: list[Line]) -> None:
         super().__init__([] if blamed else [_("The file is empty.")], width)
         self._blamed = blamed
@@ -202,16 +244,19 @@ class Blame(Document):
         return self.rows[index][1] + 1
 
 
-def of_change(change: Change, listing: ChangeList, width: int, options: Options, *, planned: bool) -> Document:
-    said = file_words.notes(change, planned=planned)
+def read(checkpoints: Checkpoints, changes: ChangeList, change: Change, query: DiffQuery) -> Document:
+    """The document for one of `changes`. What cannot be shown as lines is described in words."""
+    said, width = list(query.notes), query.width
+    if query.blame:
+        return Blame(width, change.path, checkpoints.blame(change.path))
     if not (change.is_written or change.optional):
         return Document([*said, _("This path is left as it is.")], width)
     if change.is_folder:
         return Document([*said, _("A folder, with no changed files in it.")], width)
-    old, new = listing.sides(change)
+    old, new = changes.sides(change)
     sizes = {"old": size(len(old)), "new": size(len(new))}
     if lines.is_binary(old) or lines.is_binary(new):
         return Document([*said, _("A binary file: {old} → {new}.").format(**sizes)], width)
     if max(len(old), len(new)) > _SHOWN_BYTES or lines.is_too_long(old, new):
         return Document([*said, _("Too large to show, though it restores: {old} → {new}.").format(**sizes)], width)
-    return Diff(said, width, change.path, old, new, options)
+    return Diff(said, width, change.path, old, new, query.options)

@@ -1,6 +1,7 @@
 """The panel's keys: one table for the bindings, the hints and the help."""
 
-from typing import ClassVar
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
 
 from rich.cells import cell_len
 from rich.table import Table
@@ -13,54 +14,135 @@ from textual.widgets import Static
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.panel.palette import QUIET, STRONG, Palette
+from dsh_tui_checkpoints.panel.state import PanelState, PaneName
+
+Effect = Callable[[PanelState], None] | str
+"""A change to the state, or the name of one of `Panel`'s actions for a key that needs more than the state."""
+
+_TO_THE_END = 1_000_000_000
 
 
-def key_table() -> list[tuple[str, str, dict[str, str]]]:
-    """The keys as they are shown, what they do, and the action of each."""
+class KeyGroup(NamedTuple):
+    """One line of the help, and the keys that it is about."""
+
+    shown: str
+    meaning: str
+    effects: dict[str, Effect]
+    """By Textual's name for the key. Keys that do the same are joined by commas."""
+
+
+def key_table() -> list[KeyGroup]:
+    """To add a key, add a line here and the method of `PanelState` that it calls."""
     return [
-        ("r r", _("restore this row, or only what is marked"), {"r": "write('restore')"}),
-        ("x x", _("take out this turn, and keep later work"), {"x": "write('revert')"}),
-        ("w w", _("rewind files and conversation to before this turn"), {"w": "write('rewind')"}),
-        ("u u", _("undo the last restore; once more redoes it"), {"u": "write('undo')"}),
-        ("Space  *", _("mark a file or a hunk; mark all files"), {"space": "mark", "asterisk": "mark_all"}),
-        ("t", _("what a restore would change ⇄ what this turn changed"), {"t": "switch"}),
-        ("Enter  Esc", _("go into a row's files, then the diff; go back"), {"enter": "open", "escape": "step_back"}),
-        ("Tab", _("next pane"), {"tab": "cycle(1)", "shift+tab": "cycle(-1)"}),
-        ("j k  ↓ ↑", _("move; also PgDn, PgUp, Home and End"), {}),
-        ("→ ←", _("show or hide a turn's steps"), {"right,l": "expand(True)", "left,h": "expand(False)"}),
-        ("c", _("compare other rows with this one"), {"c": "compare"}),
-        ("a", _("all sessions, or this one"), {"a": "all_sessions"}),
-        (
+        KeyGroup("r r", _("restore this row, or only what is marked"), {"r": lambda state: state.press("restore")}),
+        KeyGroup("x x", _("take out this turn, and keep later work"), {"x": lambda state: state.press("revert")}),
+        KeyGroup(
+            "w w", _("rewind files and conversation to before this turn"), {"w": lambda state: state.press("rewind")}
+        ),
+        KeyGroup("u u", _("undo the last restore; once more redoes it"), {"u": lambda state: state.press("undo")}),
+        KeyGroup(
+            "Space  *",
+            _("mark a file or a hunk; mark all files"),
+            {"space": PanelState.mark, "asterisk": PanelState.mark_all},
+        ),
+        KeyGroup("t", _("what a restore would change ⇄ what this turn changed"), {"t": PanelState.switch_mode}),
+        KeyGroup(
+            "Enter  Esc",
+            _("go into a row's files, then the diff; go back"),
+            {"enter": PanelState.step_in, "escape": PanelState.step_back},
+        ),
+        KeyGroup(
+            "Tab",
+            _("next pane"),
+            {"tab": lambda state: state.cycle_panes(1), "shift+tab": lambda state: state.cycle_panes(-1)},
+        ),
+        KeyGroup(
+            "j k  ↓ ↑",
+            _("move; also PgDn, PgUp, Home and End"),
+            {
+                "down,j": lambda state: state.move(1),
+                "up,k": lambda state: state.move(-1),
+                "pagedown": "page(1)",
+                "pageup": "page(-1)",
+                "home,g": lambda state: state.move(-_TO_THE_END),
+                "end,G": lambda state: state.move(_TO_THE_END),
+            },
+        ),
+        KeyGroup(
+            "→ ←", _("show or hide a turn's steps"), {"right,l": PanelState.show_steps, "left,h": PanelState.hide_steps}
+        ),
+        KeyGroup("c", _("compare other rows with this one"), {"c": PanelState.toggle_comparison}),
+        KeyGroup("a", _("all sessions, or this one"), {"a": PanelState.toggle_all_sessions}),
+        KeyGroup(
             "/  n N",
             _("filter rows, or search a diff; next, previous"),
-            {"slash": "find", "n": "next(1)", "N": "next(-1)"},
+            {
+                "slash": PanelState.start_finding,
+                "n": lambda state: state.go_to_match(1),
+                "N": lambda state: state.go_to_match(-1),
+            },
         ),
-        ("s", _("save a named checkpoint"), {"s": "save"}),
-        ("L  b", _("the turns that touched this file; who wrote each line"), {"L": "log", "b": "blame"}),
-        ("] [", _("next and previous hunk"), {"right_square_bracket": "hunk(1)", "left_square_bracket": "hunk(-1)"}),
-        ("J K", _("next and previous file"), {"J": "file(1)", "K": "file(-1)"}),
-        ("^D ^U", _("scroll the diff by half a page"), {"ctrl+d": "scroll_diff(0.5)", "ctrl+u": "scroll_diff(-0.5)"}),
-        ("+ -", _("more or less context"), {"plus,equals_sign": "context(1)", "minus": "context(-1)"}),
-        ("W  v", _("hide whitespace changes; side by side"), {"W": "whitespace", "v": "side_by_side"}),
-        ("m", _("write conflict markers when taking out a turn"), {"m": "markers"}),
-        ("z", _("maximise the pane"), {"z": "zoom"}),
-        ("y  e", _("copy the id or diff; edit the file (outside dsh)"), {"y": "copy", "e": "edit"}),
-        ("R", _("refresh"), {"R": "refresh"}),
-        ("?  q", _("this help; close the panel"), {"question_mark": "help", "q": "close", "ctrl+c": "quit"}),
+        KeyGroup("s", _("save a named checkpoint"), {"s": PanelState.start_naming}),
+        KeyGroup(
+            "L  b",
+            _("the turns that touched this file; who wrote each line"),
+            {"L": PanelState.open_log, "b": PanelState.toggle_blame},
+        ),
+        KeyGroup(
+            "] [",
+            _("next and previous hunk"),
+            {
+                "right_square_bracket": lambda state: state.go_to_hunk(1),
+                "left_square_bracket": lambda state: state.go_to_hunk(-1),
+            },
+        ),
+        KeyGroup(
+            "J K",
+            _("next and previous file"),
+            {"J": lambda state: state.move(1, "files"), "K": lambda state: state.move(-1, "files")},
+        ),
+        KeyGroup(
+            "^D ^U", _("scroll the diff by half a page"), {"ctrl+d": "page_diff(0.5)", "ctrl+u": "page_diff(-0.5)"}
+        ),
+        KeyGroup(
+            "+ -",
+            _("more or less context"),
+            {"plus,equals_sign": lambda state: state.add_context(1), "minus": lambda state: state.add_context(-1)},
+        ),
+        KeyGroup(
+            "W  v",
+            _("hide whitespace changes; side by side"),
+            {"W": PanelState.toggle_whitespace, "v": PanelState.toggle_side_by_side},
+        ),
+        KeyGroup("m", _("write conflict markers when taking out a turn"), {"m": PanelState.toggle_markers}),
+        KeyGroup("z", _("maximise the pane"), {"z": PanelState.toggle_zoom}),
+        KeyGroup("y  e", _("copy the id or diff; edit the file (outside dsh)"), {"y": "copy", "e": "edit"}),
+        KeyGroup("R", _("refresh"), {"R": PanelState.refresh}),
+        KeyGroup(
+            "?  q", _("this help; close the panel"), {"question_mark": "help", "q": PanelState.close, "ctrl+c": "quit"}
+        ),
     ]
+
+
+_EFFECTS = {keys: effect for group in key_table() for keys, effect in group.effects.items()}
 
 
 def bindings() -> list[BindingType]:
-    """Textual runs priority bindings strictly in the order of the keys, which a double press depends on."""
+    """They are priority bindings because Textual runs only those strictly in the order of the keys."""
     return [
-        Binding(key, action, id=f"{action}:{key}", priority=True)
-        for _shown, _meaning, actions in key_table()
-        for key, action in actions.items()
+        Binding(keys, effect if isinstance(effect, str) else f"change_state({keys!r})", id=keys, priority=True)
+        for keys, effect in _EFFECTS.items()
     ]
 
 
-def hints(pane: str, width: int, palette: Palette, *, in_host: bool) -> Text:
-    """As many of the main keys as fit; help and the way out always do."""
+def change_state(state: PanelState, keys: str) -> None:
+    effect = _EFFECTS[keys]
+    assert not isinstance(effect, str)
+    effect(state)
+
+
+def _hints(pane: PaneName, width: int, palette: Palette, *, in_host: bool) -> Text:
+    """As many of the main keys as fit. The keys for help and for leaving are always among them."""
     restore, take_out, undo = ("r r", _("restore")), ("x x", _("take out")), ("u u", _("undo"))
     switch, mark = ("t", _("turn/restore")), ("Space", _("mark"))
     wanted = {
@@ -75,7 +157,27 @@ def hints(pane: str, width: int, palette: Palette, *, in_host: bool) -> Text:
     return Text.assemble(" ", Text("  ").join(parts))
 
 
+class Hints(Static):
+    """The bottom line: the main keys of the pane that has the focus."""
+
+    def __init__(self, state: PanelState, palette: Palette) -> None:
+        super().__init__(id="hints")
+        self._state = state
+        self._palette = palette
+        self._drawn_for: tuple[PaneName, int] | None = None
+
+    def show(self) -> None:
+        if (wanted := (self._state.pane, self.app.size.width)) != self._drawn_for:
+            self._drawn_for = wanted
+            self.update(_hints(*wanted, self._palette, in_host=self._state.session is not None))
+
+    def on_resize(self) -> None:
+        self.show()
+
+
 class Help(ModalScreen[None]):
+    """The list of all keys."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,question_mark,enter", "dismiss"),
         Binding("j", "scroll(1)"),
@@ -88,7 +190,7 @@ class Help(ModalScreen[None]):
 
     def compose(self) -> ComposeResult:
         table = Table.grid(padding=(0, 2))
-        for shown, meaning, _actions in key_table():
+        for shown, meaning, _effects in key_table():
             table.add_row(Text(shown, self._palette.accent + STRONG), Text(meaning))
         with VerticalScroll() as box:
             box.border_title = Text(_("Keys"))

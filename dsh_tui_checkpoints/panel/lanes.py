@@ -1,4 +1,4 @@
-"""Slow work off the main thread. Each lane runs one job at a time, and drops those that a newer one overtakes."""
+"""Slow work off the main thread."""
 
 import asyncio
 from collections.abc import Callable
@@ -10,11 +10,13 @@ T = TypeVar("T")
 
 
 class Lanes:
+    """Named threads. Each runs one call at a time, so that a slow diff does not hold up the rows or a write."""
+
     def __init__(self) -> None:
         self._threads: dict[str, ThreadPoolExecutor] = {}
 
     async def run(self, lane: str, work: Callable[[], T]) -> T:
-        """Cancelling the caller, as an exclusive worker's successor does, withdraws a job that has not begun."""
+        """Cancelling the caller withdraws a call that has not begun. One that has runs on, and its result is lost."""
         if lane not in self._threads:
             self._threads[lane] = ThreadPoolExecutor(1, f"panel-{lane}")
         return await asyncio.wrap_future(self._threads[lane].submit(copy_context().run, work))

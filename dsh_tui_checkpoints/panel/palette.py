@@ -14,6 +14,8 @@ NOTICE = Style(color="yellow")
 
 
 class Palette(NamedTuple):
+    """The styles that depend on the terminal's background."""
+
     accent: Style
     cursor: Style
     added: Style
@@ -28,7 +30,7 @@ def _tinted(accent: str, *backgrounds: str) -> Palette:
 
 _REVERSE = Style(reverse=True)
 _UNTINTED = Palette(Style(color="cyan"), _REVERSE, PLAIN, PLAIN, GOOD + _REVERSE, BAD + _REVERSE)
-_TINTED = {  # close to dsh-TUI's own themes
+_TINTED = {  # These are close to dsh-TUI's own themes.
     "dark": _tinted("#7DA1DE", "#3B4A66", "#1F3326", "#3E2428", "#2F6140", "#7A343E"),
     "light": _tinted("#3F6CC4", "#D5DEF2", "#DCEFDD", "#F8E0E0", "#A9D3B4", "#EDB3AE"),
 }

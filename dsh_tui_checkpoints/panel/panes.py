@@ -1,117 +1,135 @@
-"""The three panes. Each draws only the lines in view, so its length costs nothing."""
+"""The three panes. Each is drawn from the state, and only the lines in view, so that its length costs nothing."""
 
-from bisect import bisect_right
-from collections.abc import Callable, Sized
-from typing import ClassVar
+from collections.abc import Sized
+from dataclasses import dataclass
 
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 from textual import events
-from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from dsh_tui_checkpoints.base.lines import Edit
-from dsh_tui_checkpoints.checkpoints import (
-    Change,
-    Checkpoint,
-)
-from dsh_tui_checkpoints.panel.document import Document
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import inert, quote
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, NOTICE, PLAIN, QUIET, STRONG, Palette
+from dsh_tui_checkpoints.panel.state import PanelState, PaneName
 from dsh_tui_checkpoints.presenting import file_words, row_words
-from dsh_tui_checkpoints.presenting.row_words import Rows
 
 _STATUS_STYLES = {"added": GOOD, "deleted": BAD, "skipped": NOTICE, "conflict": BAD, "kept": QUIET}
 
 
 class Pane(ScrollView, can_focus=True, inherit_bindings=False):
-    """A list with a cursor."""
+    """A list with a cursor. It reads the state and never changes it; all that it owns is its scroll position."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "move(1)", id="down", priority=True),
-        Binding("up,k", "move(-1)", id="up", priority=True),
-        Binding("pagedown", "page(1)", id="page-down", priority=True),
-        Binding("pageup", "page(-1)", id="page-up", priority=True),
-        Binding("home,g", "move(-1000000000)", id="top", priority=True),
-        Binding("end,G", "move(1000000000)", id="bottom", priority=True),
-    ]
+    @dataclass
+    class Clicked(Message):
+        """A line was clicked."""
 
-    class Opened(Message):
-        """A line was double-clicked."""
+        pane: PaneName
+        index: int
+        is_double: bool
 
-    def __init__(self, palette: Palette, id: str) -> None:
-        super().__init__(id=id)
-        self.palette = palette
-        self.cursor = 0
-        self.placeholder = ""
-        self.moved: Callable[[], object] = lambda: None
-        """Called at once, where a message could arrive after the next key."""
-        self._length = 0
+    def __init__(self, name: PaneName, state: PanelState, palette: Palette) -> None:
+        super().__init__(id=name)
+        self._pane_name = name
+        self._state = state
+        self._palette = palette
+        self._drawn_items: Sized = ()
+        self._drawn_cursor = 0
+        self._drawn_from: object = None
 
-    def draw(self, index: int) -> Text:
+    # What each pane takes from the state
+
+    @property
+    def items(self) -> Sized:
         raise NotImplementedError
 
-    def _fill(self, items: Sized, cursor: int) -> None:
-        """Take new items. The cursor stays on the same line of the screen where it can."""
-        shift, self.cursor = cursor - self.cursor, max(min(cursor, len(items) - 1), 0)
-        self._length = len(items)
-        self.virtual_size = Size(0, self._length)
-        if shift:
-            self.scroll_to(y=max(self.scroll_offset.y + shift, 0) if self.scroll_offset.y else 0, animate=False)
-            self.call_after_refresh(self._reveal)
-        self.refresh()
+    @property
+    def cursor(self) -> int:
+        raise NotImplementedError
 
-    def heading(self, text: str, details: str = "") -> None:
-        self.border_title = Text.assemble(" ", (text, STRONG), f" · {details} " if details else " ") if text else None
+    def _inputs(self) -> object:
+        """All that the heading and the lines depend on, but for the cursor. The pane is redrawn when this changes."""
+        raise NotImplementedError
+
+    def _heading(self) -> tuple[str, str]:
+        """The title, and the details after it."""
+        raise NotImplementedError
+
+    def _placeholder(self) -> str:
+        """What stands in for an empty list."""
+        return ""
+
+    def _line(self, index: int) -> Text:
+        raise NotImplementedError
+
+    # Drawing
+
+    def show(self) -> None:
+        """Catch up with the state."""
+        self.set_class(self._state.pane == self._pane_name, "-current")
+        items, cursor, previous = self.items, self.cursor, self._drawn_cursor
+        self._drawn_cursor = cursor
+        if items is not self._drawn_items and (items or self._drawn_items):
+            self._drawn_items, self._drawn_from = items, None
+            self._list_changed(cursor - previous)
+        elif cursor != previous:
+            self.refresh_line(previous)
+            self.refresh_line(cursor)
+            self._cursor_moved()
+        if (inputs := self._inputs()) != self._drawn_from:
+            self._drawn_from = inputs
+            title, details = self._heading()
+            heading = Text.assemble(" ", (title, STRONG), f" · {details} " if details else " ")
+            self.border_title = heading if title else None
+            self.refresh()
+
+    def _list_changed(self, cursor_shift: int) -> None:
+        """Keep the cursor on the same line of the screen, where that is possible."""
+        self.virtual_size = Size(0, len(self.items))
+        if cursor_shift:
+            self.scroll_to(y=max(self.scroll_offset.y + cursor_shift, 0) if self.scroll_offset.y else 0, animate=False)
+            self.call_after_refresh(self._scroll_to_cursor)
+
+    def _cursor_moved(self) -> None:
+        self._scroll_to_cursor()
+
+    def _scroll_to_cursor(self) -> None:
+        top, height = self.scroll_offset.y, max(self.scrollable_content_region.height, 1)
+        self.scroll_to(y=min(max(top, self.cursor - height + 1), self.cursor), animate=False, immediate=True)
+
+    def scroll_pages(self, pages: float) -> int:
+        """Gives the number of lines that this is, so that the cursor can be moved by as many."""
+        lines = round(pages * self.scrollable_content_region.height)
+        self.scroll_to(y=self.scroll_offset.y + lines, animate=False, immediate=True)
+        return lines
 
     def render_line(self, y: int) -> Strip:
         index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
-        if index >= self._length:
-            parts = Text("" if self._length else self.placeholder, QUIET).wrap(self.app.console, max(width - 2, 1))
+        if index >= len(self.items):
+            parts = Text("" if self.items else self._placeholder(), QUIET).wrap(self.app.console, max(width - 2, 1))
             text = Text.assemble(" ", parts[y]) if y < len(parts) else Text()
         else:
-            text = Text.assemble(("›" if index == self.cursor else " ", self.palette.accent + STRONG), self.draw(index))
+            pointer = "›" if index == self.cursor else " "
+            text = Text.assemble((pointer, self._palette.accent + STRONG), self._line(index))
             if index == self.cursor:
                 text.truncate(width, pad=True)
                 self._highlight(text)
         return Strip(text.render(self.app.console)).adjust_cell_length(width).apply_style(self.rich_style)
 
     def _highlight(self, text: Text) -> None:
-        if self.has_focus and self.palette.cursor.reverse:
-            text.spans = []  # reversed colours would make a patchwork
-        text.stylize(self.palette.cursor if self.has_focus else STRONG)
-
-    def _reveal(self) -> None:
-        top, height = self.scroll_offset.y, max(self.scrollable_content_region.height, 1)
-        self.scroll_to(y=min(max(top, self.cursor - height + 1), self.cursor), animate=False, immediate=True)
-
-    def go_to(self, index: int) -> None:
-        index = max(min(index, self._length - 1), 0)
-        if index != self.cursor:
-            self.refresh_line(self.cursor)
-            self.cursor = index
-            self.refresh_line(index)
-            self.moved()
-        self._reveal()
-
-    def action_move(self, lines: int) -> None:
-        self.go_to(self.cursor + lines)
-
-    def action_page(self, pages: float) -> None:
-        lines = round(pages * self.scrollable_content_region.height)
-        self.scroll_to(y=self.scroll_offset.y + lines, animate=False, immediate=True)
-        self.action_move(lines)
+        if self.has_focus and self._palette.cursor.reverse:
+            text.spans = []  # In reverse video, each text colour would become a different background.
+        text.stylize(self._palette.cursor if self.has_focus else STRONG)
 
     def on_click(self, event: events.Click) -> None:
         if offset := event.get_content_offset(self):
-            self.go_to(offset.y + self.scroll_offset.y)
-            if event.chain == 2:
-                self.post_message(self.Opened())
+            self.post_message(self.Clicked(self._pane_name, offset.y + self.scroll_offset.y, event.chain == 2))
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self._reveal)
+        self.call_after_refresh(self._scroll_to_cursor)
 
     def on_focus(self) -> None:
         self.refresh()
@@ -121,30 +139,48 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
 
 
 class RowList(Pane):
-    def __init__(self, palette: Palette) -> None:
-        super().__init__(palette, "rows")
-        self.rows: list[Checkpoint] = []
-        self.base: Checkpoint | None = None
-        self.words = Rows()
+    """The checkpoints, newest first."""
+
+    def __init__(self, state: PanelState, palette: Palette, workspace_name: str) -> None:
+        super().__init__("rows", state, palette)
+        self._workspace_name = workspace_name
 
     @property
-    def selected(self) -> Checkpoint | None:
-        return self.rows[self.cursor] if self.rows else None
+    def items(self) -> Sized:
+        return self._state.rows
 
-    def show(self, rows: list[Checkpoint]) -> None:
-        was, self.rows = self.selected, rows
-        same = (n for n, row in enumerate(rows) if was and (row.number, row.kind) == (was.number, was.kind))
-        self._fill(rows, next(same, 0))
+    @property
+    def cursor(self) -> int:
+        return self._state.row_index
 
-    def draw(self, index: int) -> Text:
-        row = self.rows[index]
-        words = self.words.of(row)
-        is_base = self.base is not None and self.base.number == row.number
-        turn = "" if row.kind == "step" else row_words.turn_number(row)
+    def _inputs(self) -> object:
+        return self._state.row_listing, self._state.base
+
+    def _heading(self) -> tuple[str, str]:
+        if self._state.row_listing is None:
+            return "", ""
+        scope = self._state.row_listing.scope
+        details = [quote(self._workspace_name), _("this session") if scope.session else _("all sessions")]
+        details += [f"/{inert(scope.text)}"] if scope.text else []
+        details += [_("log of {path}").format(path=quote(scope.path))] if scope.path else []
+        return _("Checkpoints"), " · ".join(details)
+
+    def _placeholder(self) -> str:
+        if (listing := self._state.row_listing) is None:
+            return _("Loading…")
+        empty = _("No checkpoints yet. One is taken before and after each turn; s saves one now.")
+        return listing.failure or (_("No rows match.") if listing.scope.is_filtered else empty)
+
+    def _line(self, index: int) -> Text:
+        listing, base = self._state.row_listing, self._state.base
+        assert listing
+        row = listing.rows[index]
+        words, is_step = listing.words.of(row), row.kind == "step"
+        turn = "" if is_step else words.turn
         return Text.assemble(
-            ("⇄" if is_base else " ", NOTICE),
-            ("  ·" if row.kind == "step" else row_words.MARKS[row.kind], NOTICE if row.branch else self.palette.accent),
-            " " + set_cell_size(turn, max(cell_len(turn), 6 if row.kind == "step" else 8)),
+            ("⇄" if base and base.number == row.number else " ", NOTICE),
+            ("  ·" if is_step else row_words.MARKS[row.kind], NOTICE if row.branch else self._palette.accent),
+            " " + set_cell_size(turn, max(cell_len(turn), 6 if is_step else 8)),
             (f" {row.id:<5} {row.short_hash} {words.when}  ", QUIET),
             (words.flags, NOTICE),
             (words.title, QUIET if row.kind in ("pre-turn", "baseline") else PLAIN),
@@ -152,45 +188,51 @@ class RowList(Pane):
 
 
 class FileList(Pane):
-    def __init__(self, palette: Palette) -> None:
-        super().__init__(palette, "files")
-        self.changes: list[Change] = []
-        self.planned = False
-        self.marked: set[str] = set()
-        self.marked_edits: dict[str, set[Edit]] = {}
-        self._longest = 0
+    """The files that the selected row changed, or that a plan for it would."""
+
+    def __init__(self, state: PanelState, palette: Palette) -> None:
+        super().__init__("files", state, palette)
+        self._path_width = 0
 
     @property
-    def selected(self) -> Change | None:
-        return self.changes[self.cursor] if self.changes else None
-
-    def show(self, changes: list[Change], *, planned: bool) -> None:
-        was, self.changes, self.planned = self.selected, changes, planned
-        self._longest = max((cell_len(file_words.path_of(change)) for change in changes[:200]), default=0)
-        self._fill(changes, next((n for n, change in enumerate(changes) if was and change.path == was.path), 0))
+    def items(self) -> Sized:
+        return self._state.files
 
     @property
-    def has_marks(self) -> bool:
-        return bool(self.marked) or any(self.marked_edits.values())
+    def cursor(self) -> int:
+        return self._state.file_index
 
-    def clear_marks(self) -> None:
-        self.marked, self.marked_edits = set(), {}
-        self.refresh()
+    def _inputs(self) -> object:
+        state = self._state
+        return state.file_listing, state.files_counted, state.marks, state.row is None
 
-    def draw(self, index: int) -> Text:
-        change = self.changes[index]
-        path, said = file_words.path_of(change), "; ".join(file_words.notes(change, planned=self.planned))
+    def _list_changed(self, cursor_shift: int) -> None:
+        self._path_width = max((cell_len(file_words.path_of(each)) for each in self._state.files[:200]), default=0)
+        super()._list_changed(cursor_shift)
+
+    def _heading(self) -> tuple[str, str]:
+        listing, files = self._state.file_listing, self._state.files
+        summary = file_words.summary(files, counted=self._state.files_counted >= len(files)) if files else ""
+        return listing.heading if listing else "", summary
+
+    def _placeholder(self) -> str:
+        if (listing := self._state.file_listing) is None:
+            return _("Loading…") if self._state.row else ""
+        is_turn = listing.query.mode == "restore" and listing.query.row.turn is not None
+        advice = " " + _("Press t to see what this turn changed.") if is_turn else ""
+        return listing.failure or _("No files differ.") + advice
+
+    def _line(self, index: int) -> Text:
+        change, marks = self._state.files[index], self._state.marks
+        path, said = file_words.path_of(change), "; ".join(file_words.notes(change, planned=self._state.is_planned))
         room = max(self.scrollable_content_region.width - 16 - min(cell_len(said), 24), 12)
-        if cell_len(path) > room:  # the end of a path says the most
+        if cell_len(path) > room:  # The start of a path is cut off, since its end says the most.
             path = "…" + set_cell_size(path[::-1], room - 1)[::-1]
         counted = change.added is not None
         return Text.assemble(
-            (
-                "✓" if change.path in self.marked else "±" if self.marked_edits.get(change.path) else " ",
-                NOTICE + STRONG,
-            ),
-            (file_words.LETTERS[change.status], _STATUS_STYLES.get(change.status, self.palette.accent)),
-            " " + set_cell_size(path, max(cell_len(path), min(self._longest, room, 44))),
+            ("✓" if change.path in marks.files else "±" if change.path in marks.hunks else " ", NOTICE + STRONG),
+            (file_words.LETTERS[change.status], _STATUS_STYLES.get(change.status, self._palette.accent)),
+            " " + set_cell_size(path, max(cell_len(path), min(self._path_width, room, 44))),
             (f" {f'+{change.added}' * counted:>5}", GOOD),
             (f" {f'−{change.removed}' * counted:<5}", BAD),
             (said, NOTICE if change.outside or change.doubtful or not change.is_written else QUIET),
@@ -198,57 +240,70 @@ class FileList(Pane):
 
 
 class DiffView(Pane):
+    """The diff or the blame of the selected file."""
+
+    @dataclass
     class Resized(Message):
-        """Lines are wrapped to the width, so the document must be laid out again."""
+        """Lines are wrapped to this width, so the document must be laid out again. It is 0 while the pane is hidden."""
 
-    def __init__(self, palette: Palette) -> None:
-        super().__init__(palette, "diff")
-        self.document = Document([], 0)
-        self.marked: set[Edit] = set()
-        self.search = ""
+        width: int
 
-    def show(self, document: Document, *, same_file: bool) -> None:
-        self.document = document
-        if not same_file:
-            self.cursor = 0
+    def __init__(self, state: PanelState, palette: Palette) -> None:
+        super().__init__("diff", state, palette)
+        self._drawn_file: tuple[str, bool] | None = None
+
+    @property
+    def items(self) -> Sized:
+        return self._state.document.rows
+
+    @property
+    def cursor(self) -> int:
+        return self._state.diff_line
+
+    def _inputs(self) -> object:
+        state = self._state
+        return state.document, state.marks, state.search, state.file is None
+
+    def _list_changed(self, cursor_shift: int) -> None:
+        query = self._state.document_query
+        if (file := (query.path, query.blame) if query else None) != self._drawn_file:
+            self._drawn_file = file
             self.scroll_to(y=0, animate=False, immediate=True)
-        self._fill(document.rows, self.cursor)
+        super()._list_changed(cursor_shift)
 
-    def draw(self, index: int) -> Text:
-        text = self.document.draw(index, self.palette, self.marked)
-        if self.search:
-            text.highlight_words([self.search], "bold underline", case_sensitive=False)
+    def _cursor_moved(self) -> None:
+        if self._state.jumped_to_hunk:
+            self.scroll_to(y=self.cursor, animate=False, immediate=True)
+        super()._cursor_moved()
+
+    def _heading(self) -> tuple[str, str]:
+        if (query := self._state.document_query) is None:
+            return "", ""
+        return query.title, _("blame") if query.blame else _("whitespace hidden") if query.options.ignore_space else ""
+
+    def _placeholder(self) -> str:
+        return _("Loading…") if self._state.file else ""
+
+    def _line(self, index: int) -> Text:
+        state = self._state
+        marked = state.marks.edits_in(state.document_query.path) if state.document_query else ()
+        text = state.document.draw(index, self._palette, marked)
+        if state.search:
+            text.highlight_words([state.search], "bold underline", case_sensitive=False)
         return text
 
     def _highlight(self, text: Text) -> None:
         if self.has_focus:
-            text.stylize(self.palette.cursor, 0, 1)
+            text.stylize(self._palette.cursor, 0, 1)
+
+    def _report_width(self) -> None:
+        self.post_message(self.Resized(max(self.content_size.width - 2, 0) if self.display else 0))
 
     def on_resize(self) -> None:
-        self.post_message(self.Resized())
+        self._report_width()
 
     def on_show(self) -> None:
-        self.post_message(self.Resized())
+        self._report_width()
 
-    def _hunk_number(self) -> int:
-        return bisect_right(self.document.hunks, self.cursor, key=lambda hunk: hunk[0]) - 1
-
-    @property
-    def hunk(self) -> list[Edit]:
-        return self.document.hunks[max(self._hunk_number(), 0)][1] if self.document.hunks else []
-
-    def go_to_hunk(self, step: int) -> None:
-        number, hunks = self._hunk_number(), self.document.hunks
-        number += step + (step < 0 <= number and self.cursor > hunks[number][0])
-        if 0 <= number < len(hunks):
-            self.scroll_to(y=hunks[number][0], animate=False, immediate=True)
-            self.go_to(hunks[number][0])
-
-    def go_to_match(self, step: int) -> bool:
-        count, wanted = len(self.document.rows), self.search.casefold()
-        order = ((self.cursor + step * distance) % count for distance in range(1, count + 1))
-        found = next((index for index in order if wanted in self.document.plain(index).casefold()), None)
-        if found is not None:
-            self.go_to(found)
-        self.refresh()
-        return found is not None
+    def on_hide(self) -> None:
+        self._report_width()

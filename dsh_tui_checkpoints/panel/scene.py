@@ -32,6 +32,8 @@ def _ansi(strip: Strip) -> str:
 
 
 class _HeadlessPanel(Panel):
+    """A panel that takes its input from a queue, and reports the lines that each frame changed."""
+
     def __init__(self, checkpoints: Checkpoints, session: str, shade: str, show: Show, given: Inbox) -> None:
         super().__init__(checkpoints, session, shade)
         self._given = given
@@ -54,7 +56,7 @@ class _HeadlessPanel(Panel):
 
 
 class Scene:
-    """`run` takes a thread of its own; the other methods may be called from any other, at any time."""
+    """One opening of the panel in a host. `run` blocks its thread; any other may call the rest at any time."""
 
     def __init__(self, checkpoints: Checkpoints, session: str, size: tuple[int, int], theme: str, show: Show) -> None:
         self._input = Inbox()
@@ -90,5 +92,5 @@ class Scene:
         finally:
             self.close()
         if panel.return_code:
-            raise RuntimeError("the panel crashed; its traceback went to standard error")
-        return rewind_to, panel.trigger.last_outcome
+            raise RuntimeError("the panel crashed; its traceback is in the log")
+        return rewind_to, panel.state.last_outcome

@@ -16,7 +16,7 @@ from dsh_tui_checkpoints.base.text import source_line
 LONGEST_LINE = 2000
 _BLOCK = 64
 _PAIRED_LINES = 400
-_WHOLE_BYTES = 48_000  # a smaller file is coloured in one go, which gets its long strings and comments right
+_WHOLE_BYTES = 48_000  # A smaller file is coloured in one go, which gets its long strings and comments right.
 _WORD = re.compile(r"\w+|\s+|.")
 _COLOURS = (
     (Comment, Style(dim=True, italic=True)),
@@ -42,6 +42,8 @@ def _lexer(name: str) -> Lexer | None:
 
 
 class Source:
+    """One side of a diff, or a blamed file. It is coloured in blocks of lines, as they come into view."""
+
     def __init__(self, data: bytes, path: str) -> None:
         self.lines = lines.split(data)
         self._lexer = _lexer(path.rpartition("/")[2]) if data else None

@@ -1,172 +1,138 @@
-"""The double press. The first shows the plan and starts a countdown; the second carries that plan out."""
+"""The double press: what the first press offers, and what the second carries out. It knows nothing of widgets."""
 
-import math
-import time
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
-
-from rich.style import Style
-from rich.text import Text
-from textual import work
-from textual.message import Message
-from textual.widgets import Static
+from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names
-from dsh_tui_checkpoints.checkpoints import (
-    Checkpoint,
-    Checkpoints,
-    Plan,
-)
-from dsh_tui_checkpoints.panel.browser import Browser
-from dsh_tui_checkpoints.panel.palette import BAD, GOOD, NOTICE, PLAIN, STRONG
-from dsh_tui_checkpoints.panel.review import Mode, Question, rewind_advice
-from dsh_tui_checkpoints.presenting import file_words, messages
+from dsh_tui_checkpoints.base.types import SkipReason
+from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Plan
+from dsh_tui_checkpoints.panel.file_listing import Action, FileListing, FileQuery, operation_at, operation_name_at
+from dsh_tui_checkpoints.panel.marks import Marks
+from dsh_tui_checkpoints.presenting import file_words, messages, row_words
 
 ARMED_SECONDS = 3.0
-KEYS: dict[Mode, str] = {"restore": "r", "revert": "x", "rewind": "w", "undo": "u"}
+KEYS: dict[Action, str] = {"restore": "r", "revert": "x", "rewind": "w", "undo": "u"}
+_NAMES_SHOWN = 3
 
 
-class Trigger(Static):
-    """Also the line on which the panel says things."""
+class Offer(NamedTuple):
+    """The exact plan that a second press applies, and the sentence that describes it."""
 
-    @dataclass
-    class Rewound(Message):
-        before: Checkpoint
+    action: Action
+    plan: Plan
+    description: str
 
-    def __init__(self, checkpoints: Checkpoints, session: str | None, browser: Browser) -> None:
-        super().__init__()
-        self.armed: Mode | None = None
-        self.writing = False
-        self.last_outcome = ""
-        self._checkpoints = checkpoints
-        self._session = session
-        self._browser = browser
-        self._deadline = 0.0
-        self._aim: tuple[Question | None, bool] = (
-            None,
-            False,
-        )  # at the first press: the question; any marks
-        self._prompt = ""
-        self._said = Text()
 
-    def on_mount(self) -> None:
-        self._countdown = self.set_interval(0.1, self._tick, pause=True)
+@dataclass(eq=False)
+class Armed:
+    """A first press. It holds only as long as the panel shows the query and the marks that it was made on."""
 
-    def say(self, text: str = "", style: Style = PLAIN) -> None:
-        self._said = Text(text, style)
-        self.redraw()
+    action: Action
+    query: FileQuery
+    marks: Marks
+    deadline: float
+    offer: Offer | None = None
+    """None while the plan is being made."""
+    confirmed: bool = False
+    """The second press came before the offer did."""
 
-    def redraw(self) -> None:
-        found = self._browser.review
-        lines = [Text(f"⚠ {warning}", NOTICE) for warning in (found.plan.warnings if found and found.plan else [])]
-        if self.armed:
-            left = math.ceil(self._deadline - time.monotonic())
-            again = _("Press {key} again within {seconds} s").format(key=KEYS[self.armed], seconds=left)
-            lines.append(Text.assemble((f" {again} ", NOTICE + Style(reverse=True, bold=True)), f" {self._prompt}"))
-        elif self._said:
-            lines.append(self._said)
-        if (text := Text("\n").join(lines)) != self.content:
-            self.update(text)
 
-    def press(self, mode: Mode) -> None:
-        if self.writing:
-            return
-        if self.armed == mode and time.monotonic() <= self._deadline:
-            self.armed, self.writing = None, True
-            self.say(_("Writing…"), STRONG)
-            self._write(mode)
-            return
-        self.disarm()
-        self.armed, self._deadline, self._prompt = mode, time.monotonic() + ARMED_SECONDS, ""
-        self._browser.mode, self._browser.blaming, self._browser.frozen = mode, False, True
-        self._aim = self._browser.question(), self._browser.files.has_marks
-        self._countdown.resume()
-        self.say()
-        self._describe(mode)
+class Outcome(NamedTuple):
+    """What a write did. `safety` is the row that it added, if it wrote anything."""
 
-    def _tick(self) -> None:
-        if time.monotonic() > self._deadline:
-            self.disarm()
-        self.redraw()
+    text: str
+    safety: Checkpoint | None
+    is_complete: bool
 
-    def disarm(self) -> None:
-        """A view that can be marked stays, so that the user can go on to choose from it."""
-        self._countdown.pause()
-        if self.armed and not self.writing:
-            if self.armed in ("rewind", "undo"):
-                self._browser.mode = None
-            self.armed, self._browser.frozen = None, False
-            self._browser.load_files()
-            self.redraw()
 
-    async def _chosen_plan(self, mode: Mode) -> Plan:
-        found = await self._browser.reviewed()
-        if found is None or found.plan is None:
-            raise CheckpointError("bad-request", found.refusal if found else _("There is no row to go back to."))
-        if self._aim != (found.question, self._browser.files.has_marks):
-            raise CheckpointError(
-                "stale-plan", _("Nothing was written: the selection changed. Check it, then try again.")
-            )
-        return await self._browser.lanes.run("write", partial(self._narrowed, mode, found.plan))
+def offer(checkpoints: Checkpoints, action: Action, listing: FileListing, marks: Marks) -> Offer:
+    """Raises `CheckpointError` with the reason if a second press could do nothing."""
+    if listing.plan is None:
+        raise CheckpointError("bad-request", listing.failure)
+    plan = marks.narrow(listing.plan)
+    if plan.conflicts:
+        advice = _("{files}: in conflict. Mark the other files (*), or press m for conflict markers.")
+        raise CheckpointError("conflict", advice.format(files=names(plan.conflicts, _NAMES_SHOWN)))
+    checkpoints.check(plan)
+    files = plan.preview.files
+    skipped = _skipped((change.path, change.reason) for change in files if change.reason and not change.optional)
+    optional = [change.path for change in files if change.optional]
+    if plan.writes:
+        effect = _written(files) + "." * bool(skipped or optional)
+    elif skipped or action == "rewind":
+        effect = _("nothing will be written.")
+    elif optional:
+        advice = _("Nothing is written unless you pick it. Press Enter, then Space on {files}.")
+        raise CheckpointError("bad-request", advice.format(files=names(optional, _NAMES_SHOWN)))
+    elif _undoes_an_interruption(checkpoints, plan):
+        effect = _("it was interrupted, and no file has to change.")
+    else:
+        raise CheckpointError("bad-request", _("Nothing to write: no files differ."))
+    unpicked = [_("Left unless you pick it: {files}.").format(files=names(optional, _NAMES_SHOWN))] if optional else []
+    return Offer(action, plan, " ".join([f"{_heading(checkpoints, action, plan)}: {effect}", *skipped, *unpicked]))
 
-    def _narrowed(self, mode: Mode, plan: Plan) -> Plan:
-        files = self._browser.files
-        hunks = {path: edits for path, edits in files.marked_edits.items() if edits}
-        if mode in ("restore", "revert") and files.has_marks:
-            plan = plan.only(files.marked & {change.path for change in plan.preview.files}, hunks)
-        if plan.conflicts:
-            advice = _("{files}: in conflict. Mark the other files (*), or press m for conflict markers.")
-            raise CheckpointError("conflict", advice.format(files=names(plan.conflicts, 3)))
-        self._checkpoints.check(plan)
-        if not plan.writes and mode != "rewind":
-            raise CheckpointError("bad-request", _("Nothing to write: no files differ."))
-        return plan
 
-    @work(exclusive=True, group="describe")
-    async def _describe(self, mode: Mode) -> None:
-        try:
-            plan = await self._chosen_plan(mode)
-            changes = await self._browser.lanes.run("write", lambda: plan.preview.files)
-        except CheckpointError as error:
-            if self.armed == mode:
-                self.disarm()
-                self.say(str(error), BAD)
-            return
-        what = (
-            _("Rewind to before turn {turn}").format(turn=plan.target.turn)
-            if mode == "rewind"
-            else messages.heading(plan)
-        )
-        written = sorted((change for change in changes if change.is_written), key=lambda change: not change.outside)
-        listed = f" ({names([change.path for change in written], 3)})" if written else ""
-        self._prompt = f"{what}: {file_words.summary(changes, counted=False)}{listed}"
-        self.redraw()
+def carry_out(checkpoints: Checkpoints, session: str | None, offered: Offer) -> Outcome:
+    plan = offered.plan
+    was_interrupted = _undoes_an_interruption(checkpoints, plan)
+    restored = checkpoints.apply(plan)
+    said = [messages.outcome(restored._replace(skipped={})), *_skipped(restored.skipped.items())]
+    if was_interrupted and not (restored.safety or restored.skipped):
+        cleared = _("The {operation} no longer counts as interrupted.")
+        said.append(cleared.format(operation=operation_name_at(checkpoints, plan.target)))
+    if offered.action == "restore" and restored.safety:
+        said.append(_rewind_advice(checkpoints, session, plan.target))
+    return Outcome(" ".join(said).strip(), restored.safety, not restored.skipped)
 
-    @work(group="write")
-    async def _write(self, mode: Mode) -> None:
-        browser = self._browser
-        try:
-            plan = await self._chosen_plan(mode)
-            self.last_outcome = await browser.lanes.run("write", lambda: self._apply(mode, plan))
-            self.say(self.last_outcome, GOOD)
-            browser.files.clear_marks()
-            browser.mode = None
-            if mode == "rewind":
-                self.post_message(self.Rewound(plan.target))
-        except CheckpointError as error:
-            self.say(str(error), BAD)
-            browser.mode = None if mode in ("rewind", "undo") else mode
-        finally:
-            self.writing = browser.frozen = False
-        browser.load_files(again=True)
-        browser.load_rows()
 
-    def _apply(self, mode: Mode, plan: Plan) -> str:
-        if not plan.writes:
-            return ""
-        restored = self._checkpoints.apply(plan)
-        skipped = [names(restored.skipped, 3)] if restored.skipped else []
-        advice = [rewind_advice(self._checkpoints, self._session, plan.target)] if mode == "restore" else []
-        return " ".join([messages.outcome(restored), *skipped, *advice]).strip()
+def interruption(checkpoints: Checkpoints) -> str:
+    """What to say when the panel opens, if the last restore or bisect did not finish."""
+    row = checkpoints.interrupted()
+    operation = operation_at(checkpoints, row) if row else None
+    if operation and operation.kind == "bisect":
+        return _("A bisect has not finished. u u brings back the files of {id}.").format(id=operation.id)
+    return _("A restore was interrupted. u u takes it back.") if operation else ""
+
+
+def _undoes_an_interruption(checkpoints: Checkpoints, plan: Plan) -> bool:
+    row = checkpoints.interrupted() if plan.action == "undo" else None
+    return row is not None and row.number == plan.target.number
+
+
+def _heading(checkpoints: Checkpoints, action: Action, plan: Plan) -> str:
+    if action == "rewind":
+        return _("Rewind to before turn {turn}").format(turn=plan.target.turn)
+    if action == "undo":
+        return _("Undo the {operation}").format(operation=operation_name_at(checkpoints, plan.target))
+    return messages.heading(plan)
+
+
+def _written(files: list[Change]) -> str:
+    """The files that were edited by hand come first, since the user is the least likely to expect them."""
+    written = sorted((change for change in files if change.is_written), key=lambda change: not change.outside)
+    listed = f" ({names([change.path for change in written], _NAMES_SHOWN)})" if written else ""
+    return file_words.summary(written, counted=False) + listed
+
+
+def _skipped(reasons: Iterable[tuple[str, SkipReason]]) -> list[str]:
+    """One sentence for each reason."""
+    paths = defaultdict(list)
+    for path, reason in reasons:
+        paths[reason].append(path)
+    sentence = _("Skipped {files}: {reason}.")
+    return [sentence.format(files=names(paths[each], _NAMES_SHOWN), reason=file_words.reason(each)) for each in paths]
+
+
+def _rewind_advice(checkpoints: Checkpoints, session: str | None, restored: Checkpoint) -> str:
+    """Which turn to rewind the conversation to, once the files are as they were at `restored`."""
+    owner = session or restored.session
+    turns = [turn.first for turn in checkpoints.turns(owner)] if owner else []
+    first = next((row for row in turns if row.number >= restored.number), None)
+    if first is None or first.seq is None:
+        return ""
+    advice = _("To match, rewind the conversation (Esc Esc) to turn {turn}: {prompt}")
+    return advice.format(turn=first.turn, prompt=row_words.title(first)[:60])

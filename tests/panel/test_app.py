@@ -1,58 +1,14 @@
 """The panel, under Textual's pilot."""
 
 import asyncio
-import time
-from contextlib import asynccontextmanager
 
 import pytest
 from textual import events
 
 from dsh_tui_checkpoints.base.language import speaking
 from dsh_tui_checkpoints.panel import writing
-from dsh_tui_checkpoints.panel.app import Panel
+from tests.panel.support import EDITED, TEXT, panel
 from tests.support import Agent, state, write
-
-TEXT = "".join(f"value_{number} = {number}\n" for number in range(40))
-EDITED = TEXT.replace("= 2\n", "= 'two'\n").replace("= 30\n", "= 'thirty'\n")
-
-
-class User:
-    def __init__(self, pilot):
-        self.pilot, self.app = pilot, pilot.app
-
-    @property
-    def strips(self):
-        return self.app.screen._compositor.render_strips()
-
-    @property
-    def text(self):
-        return "\n".join(strip.text for strip in self.strips)
-
-    async def sees(self, *texts, gone=False):
-        deadline = time.monotonic() + 20
-        while not all((text in self.text) != gone for text in texts):
-            assert time.monotonic() < deadline, self.text
-            await asyncio.sleep(0.02)
-
-    async def press(self, keys, *texts):
-        await self.pilot.press(*keys.split())
-        await self.sees(*texts)
-
-
-@pytest.fixture
-def agent(opened, project):
-    write(project, {"code.py": TEXT, "old.txt": "old\n"})
-    agent = Agent(opened(watch=True))
-    agent.turn({"code.py": EDITED, "new.txt": "new\n"}, "Spell out numbers\nand more")
-    agent.turn({"old.txt": None}, "Tidy up")
-    return agent
-
-
-@asynccontextmanager
-async def panel(agent, size=(80, 24), **options):
-    async with Panel(agent.checkpoints, **options).run_test(size=size) as pilot:
-        await (user := User(pilot)).sees("cp1 ", "·")
-        yield user
 
 
 async def test_everything_fits_in_80_by_24(agent, project):

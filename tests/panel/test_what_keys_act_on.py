@@ -1,0 +1,152 @@
+"""A key acts on what is on screen, and no filter hides a row without the user seeing why."""
+
+import asyncio
+import threading
+
+import pytest
+
+from dsh_tui_checkpoints.panel import writing
+from tests.panel.support import EDITED, TEXT, panel
+from tests.support import Agent, state, write
+
+
+@pytest.fixture
+def plans_allowed(agent, monkeypatch):
+    """While this is cleared, a restore's plan takes as long as it would in a huge workspace."""
+    allowed, plan = threading.Event(), agent.checkpoints.plan
+    monkeypatch.setattr(agent.checkpoints, "plan", lambda *given: allowed.wait(20) and plan(*given))
+    allowed.set()
+    yield allowed
+    allowed.set()
+
+
+async def test_a_log_ends_when_it_would_hide_the_row_that_a_write_made(agent, project):
+    async with panel(agent) as user:
+        await user.press("j j t enter", "What turn 1 changed")
+        await user.press("L", "log of code.py", "Only the rows that changed code.py are listed")
+        await user.press("r r", "Wrote 1 file", "⟲ safety", "The filter is off, since it would hide cp8")
+        assert "log of" not in user.text and (project / "old.txt").exists()
+
+
+async def test_a_text_filter_ends_when_it_would_hide_a_saved_row(agent):
+    async with panel(agent) as user:
+        await user.press("slash T i d y enter", "/Tidy")
+        await user.press("s o k enter", "Saved cp8: ok", "◆", "The filter is off")
+
+
+async def test_a_log_ends_when_its_file_is_forgotten(agent):
+    async with panel(agent) as user:
+        await user.press("t", "D old.txt")
+        await user.press("L", "log of old.txt")
+        agent.checkpoints.forget("old.txt")
+        await user.sees("No checkpoint holds a change to old.txt", "Spell out")
+        assert "log of" not in user.text
+
+
+async def test_a_log_says_whose_rows_it_lists_and_leaves_the_list_as_it_was(agent):
+    Agent(agent.checkpoints, "s2").turn({"code.py": TEXT}, "Elsewhere")
+    async with panel(agent, session="s1") as user:
+        await user.sees("M code.py")
+        await user.press("L", "all sessions · log of code.py", "Elsewhere")
+        await user.press("a", "this session · log of code.py")
+        assert "Elsewhere" not in user.text
+        await user.press("escape", "Tidy up", "this session", "What a restore to")
+
+
+async def test_a_log_lists_restores_reverts_and_undos_with_what_they_wrote(agent):
+    agent.checkpoints.revert("cp4")
+    agent.checkpoints.undo()
+    agent.checkpoints.restore("cp1", ["code.py"])
+    async with panel(agent, size=(100, 30)) as user:
+        await user.sees("M code.py")
+        await user.press("L", "log of code.py", "before restoring cp1", "before undoing", "before reverting", "Spell")
+        assert user.text.count("⟲ safety") == 3
+        await user.press("g j j", "What the revert of turn 1 wrote", "M code.py", "D new.txt")
+        await user.press("enter", "'two'")
+
+
+async def test_a_second_press_does_not_wait_long_for_a_plan_that_nobody_saw(agent, project, plans_allowed, monkeypatch):
+    before = state(project)
+    async with panel(agent) as user:
+        plans_allowed.clear()
+        monkeypatch.setattr(writing, "ARMED_SECONDS", 0.3)
+        user.burst("G r r")
+        await asyncio.sleep(0.8)
+        monkeypatch.setattr(writing, "ARMED_SECONDS", 3)
+        plans_allowed.set()
+        await user.sees("Press r again within", "3 files")
+        assert state(project) == before
+        await user.press("r", "Wrote 3 files")
+
+
+async def test_a_refresh_under_way_does_not_replace_the_plan_on_screen(agent, project, plans_allowed):
+    async with panel(agent) as user:
+        await user.press("G", "3 files")
+        plans_allowed.clear()
+        write(project, {"unseen.txt": "mine\n"})
+        user.burst("R")
+        await asyncio.sleep(0.3)
+        user.burst("r r")
+        await asyncio.sleep(0.3)
+        plans_allowed.set()
+        await user.sees("Wrote ")
+    assert (project / "unseen.txt").exists() and (project / "code.py").read_text() == TEXT
+
+
+async def test_a_mark_that_missed_a_loading_list_does_not_restore_everything(agent, project, plans_allowed):
+    before = state(project)
+    async with panel(agent) as user:
+        plans_allowed.clear()
+        user.burst("G enter space r r")
+        await asyncio.sleep(0.3)
+        plans_allowed.set()
+        await user.sees("Press r again")
+    assert state(project) == before
+
+
+async def test_marks_that_a_refresh_takes_off_do_not_restore_everything(agent, project):
+    async with panel(agent) as user:
+        await user.press("G enter enter", "hunk 1 of 2")
+        await user.press("space", "✓ hunk 1")
+        write(project, {"code.py": EDITED + "mine = 1\n"})
+        before = state(project)
+        await user.sees("hunk 1 of 3")
+        await user.press("r r")
+        await asyncio.sleep(0.5)
+    assert state(project) == before
+
+
+async def test_a_marked_file_that_is_not_in_the_plan_stops_the_write(agent, project):
+    async with panel(agent) as user:
+        await user.press("G", "3 files")
+        await user.press("c k k k k k k", "What changed from cp1 to cp7")
+        await user.press("asterisk", "✓M code.py", "✓D old.txt")
+        user.burst("x x")
+        await user.sees("the selection changed")
+    assert not (project / "old.txt").exists()
+
+
+async def test_an_undo_shows_no_marks_since_it_ignores_them(agent):
+    agent.checkpoints.restore("cp1")
+    async with panel(agent) as user:
+        await user.sees("M code.py")
+        await user.press("enter space", "✓M code.py")
+        await user.press("u", "Press u again", "3 files")
+        assert "✓" not in user.text
+        await user.press("escape", "✓M code.py")
+
+
+async def test_a_step_that_ended_at_another_sessions_row_takes_out_its_own_turn(agent, project):
+    other = Agent(agent.checkpoints, "s2")
+    agent.begin("Mine")
+    with agent.tool("write", file_path=str(project / "mine.txt")):
+        write(project, {"mine.txt": "mine\n"})
+        other.begin("Theirs")
+    with other.tool("write", file_path=str(project / "theirs.txt")):
+        write(project, {"theirs.txt": "theirs\n"})
+    other.end()
+    agent.end()
+    async with panel(agent, session="s1") as user:
+        await user.press("right", "write: ")
+        await user.press("j x x", "Wrote 1 file")
+    assert (project / "theirs.txt").exists() and not (project / "mine.txt").exists()
