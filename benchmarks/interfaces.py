@@ -17,13 +17,15 @@ from tests.testbed.hosts import Tui, scripted_model
 
 STOPWATCH = """
 import { appendFileSync } from 'node:fs'
-export const apply = (ctx, { file }) => void ctx.on('tools/pre-execute', async (_exec, next) => {
-  const began = performance.eventLoopUtilization()
-  const decision = await next()
-  const { idle, active } = performance.eventLoopUtilization(began)
-  appendFileSync(file, `${idle + active} ${idle}\\n`)
-  return decision
-}, true)
+export function apply(ctx, { file }) {
+  let began
+  ctx.on('tools/pre-execute', (_exec, next) => ((began = performance.eventLoopUtilization()), next()))
+  ctx.on('tools/execute', (_exec, next) => {
+    const { idle, active } = performance.eventLoopUtilization(began)
+    appendFileSync(file, `${idle + active} ${idle}\\n`)
+    return next()
+  })
+}
 """
 
 
@@ -106,7 +108,8 @@ def _in_host(scratch, root, action):
     with scripted_model(scratch / "requests.jsonl") as model:
         host = Tui(scratch / "home", model)
         stopwatch = {"id": "stopwatch", "name": "./stopwatch.mjs", "config": {"file": str(scratch / "waits")}}
-        host.repairs = (*host.repairs, {"insert": [stopwatch]})
+        own_flush = {"id": "session-checkpoint-policy", "disabled": True}  # It would count as part of our wait.
+        host.repairs = (*host.repairs, own_flush, {"insert": [stopwatch]})
         write(host.profile_folder, {"stopwatch.mjs": STOPWATCH})
         with host.install().started(root) as screen:
             action(screen)

@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import NamedTuple, Self
 
@@ -179,6 +179,10 @@ class Checkpoints:
         if session:
             family = {None, *(each for each, _limit in sessions.lineage(catalog, session))}
             rows = [row for row in rows if row.session in family]
+        return self._marked(rows)
+
+    def _marked(self, rows: list[Checkpoint]) -> list[Checkpoint]:
+        """The store cannot note that a turn is not closed while it cannot be written, so that is added here."""
         overdue = {each.turn.turn_start for each in activity.abandoned_turns(self._store) if not each.host_died}
         return [replace(row, unclosed=True) if row.number in overdue else row for row in rows] if overdue else rows
 
@@ -188,8 +192,11 @@ class Checkpoints:
 
     def turns(self, session: str) -> list[Turn]:
         """The turns of a conversation, inherited ones included, oldest first."""
-        closing.close_if_overdue(self._tracker)
-        return [Turn(self._history, first) for first in sessions.conversation(self._store.catalog, session)]
+        with suppress(CheckpointError):  # A turn that still cannot be closed is marked instead.
+            closing.close_if_overdue(self._tracker)
+        return [
+            Turn(self._history, first) for first in self._marked(sessions.conversation(self._store.catalog, session))
+        ]
 
     def turn_of(self, id: str) -> Turn:
         """The turn that a row is part of."""

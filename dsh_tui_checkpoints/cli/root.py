@@ -96,7 +96,9 @@ RUNS_A_COMMAND = {"allow_interspersed_args": False}
 def show_panel(checkpoints: Checkpoints) -> None:
     from dsh_tui_checkpoints.panel.app import Panel
 
-    Panel(checkpoints).run()
+    (panel := Panel(checkpoints)).run()
+    if panel.return_code:
+        sys.exit(1)
 
 
 @click.group(cls=_Root, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
