@@ -177,7 +177,7 @@ class Checkpoints:
             row for row in reversed(catalog.rows(newest.number - recent if newest else 0)) if steps or row.is_milestone
         ]
         if session:
-            family = {None, *(each for each, _limit in sessions.lineage(catalog, session))}
+            family = {None, *(each for each, _limit in sessions.lineage(catalog, storable(session)))}
             rows = [row for row in rows if row.session in family]
         return self._marked(rows)
 

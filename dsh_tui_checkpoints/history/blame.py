@@ -48,7 +48,7 @@ def blame(history: History, path: RepoPath) -> list[Line]:
     entry = history.store.snapshots.entry(now.snapshot, path)
     if (current := blob_of(entry)) is None:
         message = _("{path} is not a captured file now. `dsh-checkpoints log` and `status` say what became of it.")
-        raise CheckpointError("bad-path", message.format(path=quote(path)))
+        raise CheckpointError("bad-path", message.format(path=quote(path or b".")))
     contents.note_present([(path, entry)])
 
     def read(oid: Oid | None) -> bytes:

@@ -8,7 +8,9 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import inert
 from dsh_tui_checkpoints.recording.closing import recording
 from dsh_tui_checkpoints.restore.apply import begin_operation
 from dsh_tui_checkpoints.restore.guards import check_idle
@@ -35,7 +37,7 @@ def candidates(rows: list[Checkpoint]) -> list[Checkpoint]:
     return chosen
 
 
-def search(rows: list[Checkpoint], test: Callable[[Checkpoint], Verdict]) -> Bisection:
+def search(rows: list[Checkpoint], test: Callable[[Checkpoint], object]) -> Bisection:
     """Both ends are tried too, so no suspects means that the newest state passes."""
     good, bad = -1, len(rows)
     skipped: set[int] = set()
@@ -48,6 +50,9 @@ def search(rows: list[Checkpoint], test: Callable[[Checkpoint], Verdict]) -> Bis
                 bad = n
             case "skip":
                 skipped.add(n)
+            case other:
+                message = _("The test gave {value}. It must give “good”, “bad” or “skip”.")
+                raise CheckpointError("bad-request", message.format(value=inert(repr(other)[:40])))
     return Bisection(rows[good] if good >= 0 else None, rows[good + 1 : bad + 1])
 
 

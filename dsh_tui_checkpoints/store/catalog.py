@@ -12,6 +12,7 @@ import msgspec
 
 from dsh_tui_checkpoints.base.errors import store_errors
 from dsh_tui_checkpoints.store import record_log
+from dsh_tui_checkpoints.store.lost_log import rows_from_commits
 from dsh_tui_checkpoints.store.record_log import Record
 from dsh_tui_checkpoints.store.records import (
     Activity,
@@ -62,7 +63,7 @@ class Catalog:
 
     @classmethod
     def rebuild(cls, folder: Path) -> None:
-        """Make a new index from the log."""
+        """Make a new index from the log or, if that is lost too, from the commits. Otherwise `gc` would drop them."""
         draft = folder / f"{CATALOG_FILE}.new"
         for leftover in (draft, *folder.glob(f"{draft.name}-*"), *folder.glob(f"{CATALOG_FILE}-*")):
             leftover.unlink(missing_ok=True)
@@ -70,6 +71,10 @@ class Catalog:
             with catalog.transaction():
                 for record in record_log.read(folder / LOG_FILE):
                     catalog._index(record)
+                if catalog.newest() is None and (rows := rows_from_commits(folder)):
+                    record_log.append(folder / LOG_FILE, rows)
+                    for row in rows:
+                        catalog._index(row)
                 catalog._reopen_endless_turns()
             copy.execute("PRAGMA synchronous = OFF")  # The log is the original, so the copy need not wait for the disk.
             catalog._db.backup(copy)
@@ -99,8 +104,9 @@ class Catalog:
                     raise
 
     def _records(self, kind: type[T], sql: str, *values: object) -> list[T]:
+        found = self._query(sql, *values)
         try:
-            return [msgspec.json.decode(data, type=kind) for data in self._query(sql, *values)]
+            return [msgspec.json.decode(data, type=kind) for data in found]
         except (msgspec.DecodeError, UnicodeError, TypeError) as error:
             with store_errors():
                 raise sqlite3.DatabaseError(error) from error

@@ -6,7 +6,7 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -58,8 +58,11 @@ class Store:
         self._opening = threading.RLock()
 
     def exists(self) -> bool:
-        with store_errors(self.folder):
-            return self.folder.is_dir()
+        """Raises if a file stands in the store's place, which must not read as a workspace with no checkpoints."""
+        with store_errors(self.folder), suppress(FileNotFoundError):
+            os.stat(os.path.join(self.folder, ""))
+            return True
+        return False
 
     def _lock_file(self, purpose: str) -> "BaseFileLock":
         """A lock that the system frees when its holder dies. It lies outside the store, which may be removed."""
@@ -237,4 +240,4 @@ class Store:
             message = _("{id} fits several checkpoints: {ids}. Give one of these ids.")
             raise CheckpointError("ambiguous-id", message.format(id=name, ids=", ".join(row.id for row in rows[-8:])))
         message = _("There is no checkpoint {id} in this workspace. `dsh-checkpoints list` shows their ids.")
-        raise CheckpointError("unknown-id", message.format(id=inert(name[:80])))
+        raise CheckpointError("unknown-id", message.format(id=inert(name[:80]) or '""'))

@@ -1,6 +1,8 @@
 """Finding the first bad checkpoint."""
 
-from tests.support import refused, state, write
+import os
+
+from tests.support import refused, state, turn, write
 
 
 class TestBisect:
@@ -19,6 +21,20 @@ class TestBisect:
         assert agent.checkpoints.interrupted() is None
         with refused("nothing-to-undo"):
             agent.checkpoints.undo()
+
+    def test_a_test_that_gives_no_verdict_stops_it(self, agent, project):
+        agent.turn({"f": "1"})
+        with refused("bad-request", "True"):
+            agent.checkpoints.bisect(lambda _row: True)
+        assert (project / "f").read_text() == "1"
+
+    def test_its_trials_keep_no_old_state_from_being_pruned(self, opened):
+        checkpoints = opened(max_store_bytes=1000)
+        for _turn in range(4):
+            turn(checkpoints, {"big": os.urandom(200_000)})
+        checkpoints.bisect(lambda _row: "bad")
+        checkpoints.gc()
+        assert checkpoints.status().protected_bytes < 300_000
 
     def test_skipped_checkpoints_stay_suspects(self, agent, project):
         rows = [agent.turn({"f": verdict}) for verdict in ("good", "skip", "bad")]

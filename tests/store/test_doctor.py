@@ -34,3 +34,28 @@ def test_doctor_names_the_damaged_checkpoints(opened, project):
     assert json.loads(cli(project, "doctor", "--json", status=1).stdout)["damaged"] == ["cp2"]
     checkpoints.gc()
     assert checkpoints.restore("cp1").written == ["a"]
+
+
+def test_a_store_that_lost_its_records_too_keeps_every_state(opened, project):
+    checkpoints = opened()
+    write(project, {"a": "precious"})
+    checkpoints.save("keep")
+    write(project, {"a": "2"})
+    checkpoints.save()
+    safety = checkpoints.restore("cp1").safety
+    checkpoints.close()
+    for file in (*store_of(checkpoints).glob("catalog-*"), *store_of(checkpoints).glob("records-*")):
+        file.unlink()
+    assert "3 checkpoints checked, 0 damaged" in cli(project, "doctor").stdout
+    write(project, {"a": "3"})
+    assert (checkpoints := opened(max_store_bytes=1)).save().id == "cp4"
+    checkpoints.gc()
+    for id, text in (("cp1", "precious"), (safety.branch, "2")):
+        checkpoints.restore(id)
+        assert (project / "a").read_text() == text
+
+
+def test_a_file_in_the_stores_place_is_named(opened, project):
+    write(store_of(opened()).parent, {store_of(opened()).name: ""})
+    for command in ("status", "doctor", "list", "save"):
+        assert store_of(opened()).name in cli(project, command, status=1).stderr
