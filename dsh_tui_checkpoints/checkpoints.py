@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import NamedTuple, Self
 
@@ -21,21 +21,27 @@ from dsh_tui_checkpoints.history.blame import Line
 from dsh_tui_checkpoints.history.changes import Change, ChangeList, files_written
 from dsh_tui_checkpoints.history.file_log import Touch
 from dsh_tui_checkpoints.history.history import History
+from dsh_tui_checkpoints.history.rescued import RescueEntry
 from dsh_tui_checkpoints.history.turns import Turn
 from dsh_tui_checkpoints.recording import activity, background, closing, sessions
+from dsh_tui_checkpoints.recording.guarding import Guarding
 from dsh_tui_checkpoints.recording.ownership import Origin
 from dsh_tui_checkpoints.recording.recorder import Conversation, Recorder
 from dsh_tui_checkpoints.recording.tracker import Tracker
 from dsh_tui_checkpoints.recording.upkeep import Upkeep
+from dsh_tui_checkpoints.rescue.copies import remove_leftovers
+from dsh_tui_checkpoints.rescue.coverage import Coverage, coverage
 from dsh_tui_checkpoints.restore import bisect, guards
 from dsh_tui_checkpoints.restore.apply import Restored
 from dsh_tui_checkpoints.restore.bisect import Bisection, Verdict
+from dsh_tui_checkpoints.restore.export import Exported, export_rescued
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.restore.restorer import Paths, Restorer
 from dsh_tui_checkpoints.store import doctor, forget, gc
 from dsh_tui_checkpoints.store.doctor import Diagnosis
 from dsh_tui_checkpoints.store.gc import Collected
 from dsh_tui_checkpoints.store.records import Call, Checkpoint, Operation, row_id
+from dsh_tui_checkpoints.store.rescue_records import RefChange
 from dsh_tui_checkpoints.store.stores import Stores, Summary
 from dsh_tui_checkpoints.workspace.contents import Progress
 from dsh_tui_checkpoints.workspace.paths import PathLike, real_folder, relative
@@ -47,12 +53,16 @@ __all__ = [
     "Checkpoint",
     "Checkpoints",
     "Conversation",
+    "Coverage",
     "Line",
+    "OnRescue",
     "Operation",
     "Origin",
     "Plan",
     "Progress",
     "Recorder",
+    "RefChange",
+    "RescueEntry",
     "Restored",
     "Status",
     "Stores",
@@ -65,6 +75,7 @@ __all__ = [
     "row_id",
 ]
 
+OnRescue = Callable[[Checkpoint, list[Change]], None]
 _turns_in_context: ContextVar[tuple[Recorder, ...]] = ContextVar("turns", default=())
 
 
@@ -83,7 +94,8 @@ class Checkpoints:
     """The checkpoints of one workspace. Safe to use from several threads, and beside other processes.
 
     With `watch`, a checkpoint costs what changed rather than what the workspace holds, and a thread looks after the
-    store while it is idle. Every method raises `CheckpointError` when it refuses or fails.
+    store while it is idle. `on_rescue` hears at once of what a call has done outside the checkpoints, with the first
+    row of its turn. Every method raises `CheckpointError` when it refuses or fails.
     """
 
     def __init__(
@@ -93,6 +105,7 @@ class Checkpoints:
         watch: bool = False,
         settings: Settings | None = None,
         progress: Progress | None = None,
+        on_rescue: OnRescue | None = None,
     ) -> None:
         if settings is None:
             settings, warnings = Settings.load()
@@ -104,7 +117,13 @@ class Checkpoints:
         self._history = History(self._tracker)
         self._restorer = Restorer(self._history)
         self._open_turns: list[Recorder] = []
-        self._upkeep = Upkeep(self._tracker) if watch else None
+        self._guarding = Guarding(self._tracker, watch=watch)
+        if on_rescue:
+            self._guarding.on_rescue = lambda rescue: on_rescue(*self._history.rescued.news(rescue))
+        remove_leftovers(settings.store_root)
+        with suppress(CheckpointError):
+            self._store.vault.expire(settings.rescue_days)
+        self._upkeep = Upkeep(self._tracker, self._guarding) if watch else None
         if self._upkeep:
             self._upkeep.start()
 
@@ -117,6 +136,9 @@ class Checkpoints:
     def close(self) -> None:
         if self._upkeep:
             self._upkeep.stop()
+        with suppress(CheckpointError):
+            self._guarding.save_if_overdue()
+        self._guarding.close()
         self._tracker.close()
 
     # Recording
@@ -128,7 +150,7 @@ class Checkpoints:
 
     def recorder(self, conversation: Conversation, owner: Process | None = None) -> Recorder:
         """For a host, whose turns and steps begin and end as events rather than as blocks."""
-        return Recorder(self._tracker, conversation, owner)
+        return Recorder(self._tracker, self._guarding, conversation, owner)
 
     @contextmanager
     def turn(self, prompt: str, session: str = "run") -> Iterator[Checkpoint]:
@@ -209,7 +231,7 @@ class Checkpoints:
 
     def compare(self, old: str, new: str | None = None, paths: Paths = None) -> ChangeList:
         """What differs from checkpoint `old` to `new`, or to now. It also names what changed but could not be saved."""
-        return self._history.compare(self.get(old).snapshot, self.get(new).snapshot if new else None, paths)
+        return self._history.compare(self.get(old), self.get(new) if new else None, paths)
 
     def leading_to(self, id: str) -> ChangeList:
         """What changed between the row before a checkpoint and that checkpoint."""
@@ -287,6 +309,24 @@ class Checkpoints:
     def bisect(self, test: Callable[[Checkpoint], Verdict], since: str | None = None) -> Bisection:
         """Find the first checkpoint that `test` calls bad. It runs with each checkpoint's files in the workspace."""
         return bisect.bisect(self._restorer, self.get(since).number if since else 0, test)
+
+    # What checkpoints leave out
+
+    def guarded(self) -> Coverage:
+        """Which of the left-out paths would have protective copies if a command ran now."""
+        with self._tracker.locked():
+            self._tracker.look()
+            roots = self._guarding.roots()
+        return coverage(self._tracker.root, roots, self.settings)
+
+    def rescued(self) -> list[RescueEntry]:
+        """What tool calls destroyed outside the checkpoints, and is kept or was lost. Newest first."""
+        self._store.vault.expire(self.settings.rescue_days)
+        return self._history.rescued.entries()
+
+    def rescue(self, id: str, to: PathLike, paths: Paths = None) -> Exported:
+        """Copy what the turn of checkpoint `id` destroyed into a new folder."""
+        return export_rescued(self._history, self._store.find(id, hashes=False), to, paths)
 
     # Looking after the store
 

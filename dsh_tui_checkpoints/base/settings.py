@@ -43,6 +43,8 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
     max_store_bytes: Count = 2 << 30
     max_workspace_files: Count = 1_000_000
     max_workspace_bytes: Count = 8 << 30
+    rescue_bytes: Annotated[int, msgspec.Meta(ge=0, lt=2**62)] = 256 << 20
+    rescue_days: Annotated[int, msgspec.Meta(gt=0, lt=2**31)] = 14
 
     @property
     def store_root(self) -> Path:

@@ -1,7 +1,7 @@
 """The small types that every layer shares. They cost nothing at run time, and let the checker tell them apart."""
 
 from collections.abc import Collection, Iterator
-from typing import Literal, NewType
+from typing import Literal, NewType, get_args
 
 RepoPath = NewType("RepoPath", bytes)
 """A path inside the workspace, as it is stored: relative, with slashes, and with none at its end."""
@@ -17,10 +17,15 @@ LeftOutReason = Literal["ignored", "off-limits", "too-large", "over-limit", "unr
 UNSAVED: tuple[LeftOutReason, ...] = ("too-large", "over-limit", "unreadable")
 """The reasons for leaving a file out that the user did not choose."""
 
+LossReason = Literal["over-budget", "no-room", "excluded", "not-guarded", "unreadable", "expired"]
+"""Why the former content of a path that checkpoints leave out is not kept. These words are stored."""
+LOSS_REASONS = get_args(LossReason)
+
 SkipReason = (
     LeftOutReason
+    | LossReason
     | Literal["blocked", "conflict", "changed", "denied", "in-use", "database-in-use", "database"]
-    | Literal["overlap", "after-turn", "moved"]
+    | Literal["overlap", "after-turn", "moved", "lost-refs"]
 )
 """Why a plan leaves a path as it is. docs/usage.md explains each."""
 

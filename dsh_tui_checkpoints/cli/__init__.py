@@ -4,10 +4,10 @@ import io
 import sys
 
 from dsh_tui_checkpoints.base.language import preferred_language, speaking
-from dsh_tui_checkpoints.cli import looking, setup, store, writing
+from dsh_tui_checkpoints.cli import looking, rescue, setup, store, writing
 from dsh_tui_checkpoints.cli.root import cli
 
-for module in (looking, setup, store, writing):
+for module in (looking, rescue, setup, store, writing):
     for command in module.COMMANDS:
         cli.add_command(command)
 

@@ -14,7 +14,7 @@ from dsh_tui_checkpoints.checkpoints import (
 )
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.root import WithPaths, complete_id, json_option, workspace
-from dsh_tui_checkpoints.presenting import row_words
+from dsh_tui_checkpoints.presenting import file_words, row_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson, RowJson
 
 
@@ -48,12 +48,14 @@ def list_(steps: bool, session: str | None, as_json: bool) -> None:
 def diff(old: str, new: str | None, stat: bool, as_json: bool, paths: list[str] | None) -> None:
     """Show what changed since a checkpoint, or between two."""
     found = workspace().compare(old, new, paths)
-    output.warn_skipped({change.path: change.reason for change in found.files if change.reason})
+    unshown = [change for change in found.files if not change.is_written]
+    for change in unshown:
+        output.warn(f"{file_words.path_of(change)}: {'; '.join(file_words.notes(change, planned=False))}")
     changes = [change for change in (found.counted() if stat or as_json else found.files) if change.is_written]
     if as_json:
         output.print_json([FileJson.of(change, planned=False) for change in changes])
     elif stat:
-        output.page(output.stat_lines(changes))
+        output.page(output.stat_lines(changes) if changes or not unshown else [_("No captured files differ.")])
     else:
         output.print_patch(found.patch(change, binary=not sys.stdout.isatty()) for change in changes)
 

@@ -14,6 +14,7 @@ from dsh_tui_checkpoints.base.logs import start_logging
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.checkpoints import (
     Checkpoints,
+    OnRescue,
 )
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.presenting import messages, row_words
@@ -58,10 +59,10 @@ def settings() -> Settings:
     return loaded
 
 
-def workspace(*, watch: bool = False, check: bool = True) -> Checkpoints:
+def workspace(*, watch: bool = False, check: bool = True, on_rescue: OnRescue | None = None) -> Checkpoints:
     """The workspace's checkpoints, closed when the command ends."""
     progress = None if watch else output.Progress()
-    checkpoints = Checkpoints(folder(), watch=watch, settings=settings(), progress=progress)
+    checkpoints = Checkpoints(folder(), watch=watch, settings=settings(), progress=progress, on_rescue=on_rescue)
     click.get_current_context().with_resource(checkpoints)
     if check and (warning := messages.interruption(checkpoints)):
         output.warn(warning)
@@ -90,6 +91,8 @@ def complete_id(ctx: click.Context, _param: click.Parameter, typed: str) -> list
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+SKIPPED = 3
+"""The exit status of a command that is done, with paths skipped."""
 RUNS_A_COMMAND = {"allow_interspersed_args": False}
 
 

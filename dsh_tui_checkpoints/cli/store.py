@@ -4,14 +4,19 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
+from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.logs import log_file
 from dsh_tui_checkpoints.base.text import inert, names, quote, size
 from dsh_tui_checkpoints.checkpoints import (
+    Coverage,
+    RescueEntry,
     Stores,
     Summary,
     real_folder,
@@ -19,6 +24,41 @@ from dsh_tui_checkpoints.checkpoints import (
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.root import confirm, folder, json_option, settings, workspace, yes_option
 from dsh_tui_checkpoints.presenting import file_words, messages
+
+
+class _Guarded(NamedTuple):
+    """What is guarded in the present workspace, and what has been rescued there."""
+
+    coverage: Coverage
+    kept: list[RescueEntry]
+
+    def as_json(self) -> dict[str, object]:
+        whole, in_part, not_at_all, files, size = self.coverage
+        return {
+            "guarded": {
+                "whole": list(map(quote, whole)),
+                "inPart": list(map(quote, in_part)),
+                "notAtAll": list(map(quote, not_at_all)),
+                "files": files,
+                "bytes": size,
+            },
+            "rescued": {"files": self._kept_files(), "bytes": sum(entry.size for entry in self.kept)},
+        }
+
+    def _kept_files(self) -> int:
+        return sum(change.rescued for entry in self.kept for change in entry.files)
+
+    def lines(self) -> Iterator[str]:
+        for text, paths in (
+            (_("guarded: {paths}"), self.coverage.whole),
+            (_("guarded in part, past rescueBytes: {paths}"), self.coverage.in_part),
+            (_("not guarded: {paths}"), self.coverage.not_at_all),
+        ):
+            if paths:
+                yield "  " + text.format(paths=names(paths))
+        if count := self._kept_files():
+            text = _("rescued: {files}, {size}; `dsh-checkpoints rescue` lists them")
+            yield "  " + text.format(files=file_words.count(count), size=size(sum(entry.size for entry in self.kept)))
 
 
 def _as_json(summary: Summary) -> dict[str, object]:
@@ -38,7 +78,10 @@ def _lines(summary: Summary) -> Iterator[str]:
     text = _("{count} checkpoints, {size}, in {store}")
     yield "  " + text.format(count=summary.checkpoints, size=size(summary.size), store=quote(summary.folder))
     if not os.path.isdir(summary.workspace):
-        advice = _("The workspace is gone. In its new place, run `attach` with this path; or `-C` this path `forget`.")
+        advice = _(
+            "The workspace is gone. With `-C` and this path, `restore` makes it again and `forget` removes its "
+            "history. If it has moved, run `attach` there."
+        )
         yield "  " + output.paint(advice, "yellow")
     if summary.problem:
         yield "  " + output.paint(summary.problem, "red")
@@ -57,9 +100,12 @@ def status(as_json: bool) -> None:
     if folder() != Path() and not os.path.isdir(here):
         workspace()
     recorded = list(stores.workspaces())
+    guarded = None
     if stores.has(here):
         checkpoints = workspace()
         recorded = [here, *(path for path in recorded if path != here)]
+        with suppress(CheckpointError):  # A store that does not open says so in its summary.
+            guarded = _Guarded(checkpoints.guarded(), checkpoints.rescued())
         for session in checkpoints.status().running:
             output.warn(_("A turn of session {session} is running here.").format(session=inert(session)))
         if warning := messages.over_budget(checkpoints):
@@ -68,9 +114,15 @@ def status(as_json: bool) -> None:
         click.echo(_("No checkpoints in {folder} yet.").format(folder=quote(here)))
     summaries = list(map(stores.summary, recorded))
     if as_json:
-        output.print_json(list(map(_as_json, summaries)))
+        described = list(map(_as_json, summaries))
+        if guarded:
+            described[0] |= guarded.as_json()
+        output.print_json(described)
     else:
-        output.page(line for summary in summaries for line in _lines(summary))
+        blocks = [list(_lines(summary)) for summary in summaries]
+        if guarded:
+            blocks[0] += guarded.lines()
+        output.page(line for block in blocks for line in block)
 
 
 @click.command()

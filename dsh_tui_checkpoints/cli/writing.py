@@ -15,6 +15,7 @@ from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, quote
 from dsh_tui_checkpoints.base.types import UNSAVED
 from dsh_tui_checkpoints.checkpoints import (
+    Change,
     Checkpoint,
     Checkpoints,
     Plan,
@@ -23,6 +24,7 @@ from dsh_tui_checkpoints.checkpoints import (
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.root import (
     RUNS_A_COMMAND,
+    SKIPPED,
     WithPaths,
     complete_id,
     confirm,
@@ -30,10 +32,8 @@ from dsh_tui_checkpoints.cli.root import (
     workspace,
     yes_option,
 )
-from dsh_tui_checkpoints.presenting import messages
+from dsh_tui_checkpoints.presenting import messages, rescue_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson, RowJson
-
-SKIPPED = 3
 
 
 def plan_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -79,7 +79,12 @@ def _execute(command: tuple[str, ...], folder: Path) -> int:
 @click.argument("command", nargs=-1, required=True, metavar="-- CMD…")
 def run(command: tuple[str, ...]) -> None:
     """Run a command as one turn, and exit as it did."""
-    checkpoints = workspace()
+
+    def on_rescue(first: Checkpoint, changes: list[Change]) -> None:
+        if notice := rescue_words.notice(changes, first.id):
+            output.warn(notice)
+
+    checkpoints = workspace(on_rescue=on_rescue)
     with checkpoints.turn(shlex.join(command)):
         status = _execute(command, checkpoints.path)
     checkpoints.gc_if_due()

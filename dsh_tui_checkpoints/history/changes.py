@@ -8,14 +8,15 @@ from typing import Literal
 from msgspec import Struct
 
 from dsh_tui_checkpoints.base import lines
-from dsh_tui_checkpoints.base.types import UNSAVED, Oid, RepoPath, SkipReason, folder_of
+from dsh_tui_checkpoints.base.types import UNSAVED, LossReason, Oid, RepoPath, SkipReason, folder_of
 from dsh_tui_checkpoints.history import patch
 from dsh_tui_checkpoints.history.contents import Contents
 from dsh_tui_checkpoints.recording.ownership import Origin
 from dsh_tui_checkpoints.store.records import Operation
+from dsh_tui_checkpoints.store.rescue_records import RefChange
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_folder, is_left_out
 
-Status = Literal["added", "deleted", "modified", "renamed", "mode", "skipped", "conflict", "kept"]
+Status = Literal["added", "deleted", "modified", "renamed", "mode", "skipped", "conflict", "kept", "refs"]
 
 _COUNTED_BYTES = 16 << 20  # A diff holds the interpreter's lock for as long as it takes.
 _REMEMBERED_COUNTS = 20_000
@@ -43,6 +44,12 @@ class Change(Struct):
     """The restore, revert or undo that made it, in a file's log, or that is among a conflict's causes."""
     pruned: bool = False
     """In a file's log: the rows that would say who made it are gone."""
+    rescued: bool = False
+    """No checkpoint holds it, but its former content was kept. Such a change has no line counts and no patch."""
+    lost: LossReason | Literal[""] = ""
+    """Why its former content was not kept."""
+    refs: tuple[RefChange, ...] = ()
+    """For a git repository: what happened to its refs."""
     old: Entry | None = None
     new: Entry | None = None
 
@@ -52,7 +59,11 @@ class Change(Struct):
 
     @property
     def is_written(self) -> bool:
-        return self.status not in ("skipped", "conflict", "kept")
+        return self.status not in ("skipped", "conflict", "kept", "refs")
+
+    @property
+    def has_content(self) -> bool:
+        return bool(blob_of(self.old) or blob_of(self.new))
 
     @property
     def doubtful(self) -> bool:
@@ -105,7 +116,7 @@ def of_folders(differences: list[Difference]) -> list[Change]:
 def files_written(operations: Iterable[Operation]) -> list[Change]:
     """The net effect of some operations, oldest first."""
     net: dict[RepoPath, Difference] = {}
-    for write in (write for operation in operations for write in operation.writes):
+    for write in (write for operation in operations for write in (*operation.writes, *operation.private_writes)):
         net[write.path] = net.get(write.path, write)._replace(new=write.new)
     return of_files(write for _path, write in sorted(net.items()))
 
@@ -161,7 +172,7 @@ class ChangeList:
 
     def patch(self, change: Change, *, binary: bool = False) -> bytes:
         """For `git apply`. With `binary`, it holds a binary file's bytes instead of saying that they differ."""
-        if change.is_folder or not (change.old or change.new):
+        if not change.has_content:
             return b""
         return patch.unified(
             change.old_path or change.path, change.path, change.old, change.new, self._contents, binary

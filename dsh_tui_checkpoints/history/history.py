@@ -1,8 +1,11 @@
 """What the questions about one workspace's history have in common."""
 
+import os
 from collections.abc import Callable, Collection
 from contextlib import nullcontext
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
@@ -12,11 +15,13 @@ from dsh_tui_checkpoints.history import changes
 from dsh_tui_checkpoints.history.changes import Change, ChangeList, LineCounter
 from dsh_tui_checkpoints.history.contents import Contents
 from dsh_tui_checkpoints.history.renames import Renames
+from dsh_tui_checkpoints.history.rescued import Rescued, joined
 from dsh_tui_checkpoints.history.timeline import Present, Timeline
 from dsh_tui_checkpoints.recording.closing import close_if_overdue
 from dsh_tui_checkpoints.recording.tracker import Tracker
 from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot
+from dsh_tui_checkpoints.store.rescue_records import Rescue
+from dsh_tui_checkpoints.store.snapshot import Snapshot
 from dsh_tui_checkpoints.workspace.paths import PathLike, choose
 
 T = TypeVar("T")
@@ -30,6 +35,7 @@ class History:
         self.store = tracker.store
         self.timeline = Timeline(self.store)
         self.renames = Renames()
+        self.rescued = Rescued(self.store, tracker.settings)
         self._counter = LineCounter()
 
     def present(self) -> Present:
@@ -61,8 +67,14 @@ class History:
             raise CheckpointError("bad-path", message.format(files=names(unknown)))
         return chosen
 
-    def compare(self, old: Snapshot, new: Snapshot | None, paths: Collection[PathLike] | None = None) -> ChangeList:
-        """From one state to another, or with None to the workspace as it is now."""
+    def compare(self, old: Checkpoint, new: Checkpoint | None, paths: Collection[PathLike] | None = None) -> ChangeList:
+        """From one row to another, or with None to the workspace as it is now."""
+        first, last = (new, old) if new and new.number < old.number else (old, new)
+        return self._compare(old.snapshot, new.snapshot if new else None, paths, self.rescued.between(first, last))
+
+    def _compare(
+        self, old: Snapshot, new: Snapshot | None, paths: Collection[PathLike] | None, rescues: list[Rescue]
+    ) -> ChangeList:
         contents = self.contents()
         with nullcontext() if new else self.tracker.locked():  # The next row would drop the trees that were looked at.
             end = new or self.tracker.look()
@@ -70,14 +82,20 @@ class History:
             chosen = None if paths is None else self.choose(paths, old, end)
         if new is None:
             contents.note_present((path, now) for path, _was, now in differences)
-        return self._of(differences, contents, chosen)
+        wanted = differences if chosen is None else [each for each in differences if is_within(each.path, chosen)]
+        moves = self.renames.among(differences, contents.read) if wanted else {}
+        # No patch can hold what was rescued, so it is listed as skipped, like all else that a comparison cannot show.
+        outside = [
+            replace(change, status="skipped", reason=change.lost or "ignored")
+            for change in self.rescued.changes(rescues)
+            if change.is_written and (chosen is None or is_within(RepoPath(os.fsencode(change.path)), chosen))
+        ]
+        named = {change.path for change in outside}
+        unsaved = [change for change in changes.of_unsaved(wanted) if change.path not in named]
+        return self.listing(joined(changes.of_files(wanted, moves) + unsaved, outside), contents)
 
     def leading_to(self, row: Checkpoint) -> ChangeList:
         """What changed between the row before and this one."""
         previous = self.store.catalog.last_state(before=row.number)
-        return self.compare(row.before or (previous or row).snapshot, row.snapshot)
-
-    def _of(self, differences: list[Difference], contents: Contents, chosen: set[RepoPath] | None) -> ChangeList:
-        wanted = differences if chosen is None else [each for each in differences if is_within(each.path, chosen)]
-        moves = self.renames.among(differences, contents.read) if wanted else {}
-        return self.listing(changes.of_files(wanted, moves) + changes.of_unsaved(wanted), contents)
+        previous = previous or row
+        return self._compare(row.before or previous.snapshot, row.snapshot, None, self.rescued.between(previous, row))

@@ -10,8 +10,10 @@ from dsh_tui_checkpoints.history.changes import ChangeList
 from dsh_tui_checkpoints.history.contents import Contents
 from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.history.net import Net, Step, net_change
+from dsh_tui_checkpoints.history.rescued import joined
 from dsh_tui_checkpoints.history.timeline import Interval
 from dsh_tui_checkpoints.store.records import Call, Checkpoint
+from dsh_tui_checkpoints.store.rescue_records import Rescue
 
 
 class Turn:
@@ -61,6 +63,9 @@ class Turn:
     def net(self, contents: Contents) -> Net:
         return net_change([self._divided(each) for each in self._intervals()], self._history.renames, contents)
 
+    def rescues(self) -> list[Rescue]:
+        return self._history.store.catalog.rescues_of(self.first.number)
+
     def changes(self) -> ChangeList:
         """Its net change. What others did to a file between its steps is on both sides, and so does not show."""
         contents = self._history.contents()
@@ -77,4 +82,4 @@ class Turn:
         for change in files:
             sides = (net.paths[RepoPath(os.fsencode(path))] for path in (change.old_path, change.path) if path)
             change.origins = tuple({origin: None for side in sides for origin in side.origins})
-        return self._history.listing(files, contents)
+        return self._history.listing(joined(files, self._history.rescued.changes(self.rescues())), contents)

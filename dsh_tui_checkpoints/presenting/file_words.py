@@ -6,6 +6,7 @@ from dsh_tui_checkpoints.base.language import _, ngettext
 from dsh_tui_checkpoints.base.text import first_line, quote
 from dsh_tui_checkpoints.base.types import SkipReason
 from dsh_tui_checkpoints.checkpoints import Change, Origin
+from dsh_tui_checkpoints.presenting import rescue_words
 from dsh_tui_checkpoints.presenting.row_words import operation_name
 
 LETTERS = {
@@ -17,6 +18,7 @@ LETTERS = {
     "skipped": "!",
     "conflict": "C",
     "kept": "=",
+    "refs": "G",
 }
 
 
@@ -42,6 +44,12 @@ def reason(code: SkipReason) -> str:
         "database": _("the database's -wal or -journal file cannot go back with it"),
         "overlap": _("another session's tool may have written it"),
         "after-turn": _("last changed after the turn had ended"),
+        "lost-refs": _("a repository that exists is never written"),
+        "over-budget": _("past rescueBytes, so it had no protective copy"),
+        "no-room": _("the disk had no room for a copy"),
+        "excluded": _("excluded by .checkpointignore or forget, so never copied"),
+        "not-guarded": _("not guarded, since a command makes it again"),
+        "expired": _("its rescued copy has expired, or was pruned"),
         "moved": _("it looks like a file that the turn made, moved here since"),
     }
     return texts.get(code, code)
@@ -72,7 +80,9 @@ def _causes_of_conflict(change: Change) -> list[str]:
         said.append(_("conflicts with an edit outside any turn"))
     if change.operation:
         said.append(_("conflicts with the {operation}").format(operation=operation_name(change.operation)))
-    return said or [reason("conflict")]
+    return said or [
+        _("changed since; `dsh-checkpoints rescue` has the old bytes") if change.rescued else reason("conflict")
+    ]
 
 
 def notes(change: Change, *, planned: bool) -> list[str]:
@@ -81,7 +91,15 @@ def notes(change: Change, *, planned: bool) -> list[str]:
     said = []
     if change.outside and change.is_written:
         said.append(_("edited outside a turn"))
-    if change.reason:
+    if change.rescued and not change.refs:
+        said.append(_("rescued"))
+    if change.lost:
+        said.append(_("lost: {reason}").format(reason=reason(change.lost)))
+    elif change.refs:
+        said += [rescue_words.ref_note(ref, is_kept=change.rescued) for ref in change.refs]
+    elif change.rescued and change.reason == "ignored":
+        said.append(_("destroyed by a tool call; its content is never shown"))
+    elif change.reason:
         skipped = _("left unless you pick it: {reason}") if change.optional else _("skipped: {reason}")
         said.append(skipped.format(reason=reason(change.reason)))
     elif change.status == "conflict":
@@ -113,7 +131,9 @@ def summary(changes: list[Change], *, counted: bool = True) -> str:
     for number, text in (
         (sum(change.status == "deleted" for change in written), _("{count} deleted")),
         (sum(change.outside for change in written), _("{count} edited outside a turn")),
-        (sum(change.status == "skipped" for change in changes), _("{count} skipped")),
+        (sum(change.rescued and not change.refs for change in changes), _("{count} rescued")),
+        (sum(bool(change.lost) for change in changes), _("{count} lost")),
+        (sum(change.status == "skipped" and not change.lost for change in changes), _("{count} skipped")),
         (sum(change.status == "conflict" for change in changes), _("{count} in conflict")),
     ):
         parts += [text.format(count=number)] * bool(number)

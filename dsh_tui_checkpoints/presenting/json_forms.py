@@ -9,6 +9,10 @@ from dsh_tui_checkpoints.checkpoints import Change, Checkpoint
 from dsh_tui_checkpoints.presenting import file_words
 
 
+def iso_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
+
+
 class RowJson(Struct):
     """A checkpoint. Its time is in ISO 8601."""
 
@@ -26,7 +30,7 @@ class RowJson(Struct):
 
     @classmethod
     def of(cls, row: Checkpoint) -> "RowJson":
-        time = datetime.fromtimestamp(row.time).astimezone().isoformat(timespec="seconds")
+        time = iso_time(row.time)
         marks = row.late, row.recovered, row.unclosed
         return cls(row.id, row.kind, row.hash, time, row.label, row.session, row.turn, *marks, row.branch)
 
@@ -45,6 +49,8 @@ class FileJson(Struct, rename="camel"):
     optional: bool
     outside: bool
     doubtful: bool
+    rescued: bool
+    lost: str | None
     notes: list[str]
 
     @classmethod
@@ -61,5 +67,7 @@ class FileJson(Struct, rename="camel"):
             optional=change.optional,
             outside=change.outside,
             doubtful=change.doubtful,
+            rescued=change.rescued,
+            lost=change.lost or None,
             notes=file_words.notes(change, planned=planned),
         )

@@ -1,9 +1,9 @@
 """The sentences about plans, their outcomes and the store."""
 
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import names, size
+from dsh_tui_checkpoints.base.text import size
 from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Plan, Restored
-from dsh_tui_checkpoints.presenting import file_words, row_words
+from dsh_tui_checkpoints.presenting import file_words, rescue_words, row_words
 
 
 def heading(plan: Plan) -> str:
@@ -51,9 +51,7 @@ def saved(row: Checkpoint) -> str:
 
 
 def turn_status(row: Checkpoint, changes: list[Change]) -> str:
-    changed = (
-        f"{file_words.count(len(changes))} {file_words.line_totals(changes)}" if changes else _("no files changed")
-    )
-    unsaved = [change.path for change in changes if not change.is_written]
-    left_out = " · " + _("not saved: {paths}").format(paths=names(unsaved, 3)) if unsaved else ""
-    return f"⟲ {row_words.turn_number(row)}: {changed}{left_out} · /checkpoints"
+    captured = [change for change in changes if change.has_content]
+    parts = [f"{file_words.count(len(captured))} {file_words.line_totals(captured)}"] if captured else []
+    parts += rescue_words.turn_notes(changes)
+    return f"⟲ {row_words.turn_number(row)}: {' · '.join(parts) or _('no files changed')} · /checkpoints"

@@ -14,6 +14,7 @@ from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.recording.ownership import is_solitary
 from dsh_tui_checkpoints.store import gc
 from dsh_tui_checkpoints.store.store import Store
+from dsh_tui_checkpoints.store.stores import Stores
 
 _ENTRY = f"import sys, {__name__} as background; background.run(*sys.argv[1:])"
 
@@ -33,6 +34,7 @@ def run(workspace: str, settings_json: str) -> None:
     settings = msgspec.json.decode(settings_json, type=Settings)
     store = Store(settings.store_root, Path(workspace))
     try:
+        Stores(settings).expire_rescued()
         log.info("gc of %s: %s", store.folder, collect(store, settings, wait=False))
     except CheckpointError as error:
         log.warning("gc of %s did not finish: %s", store.folder, error)

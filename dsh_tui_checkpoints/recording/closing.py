@@ -9,6 +9,7 @@ from dsh_tui_checkpoints.recording import activity
 from dsh_tui_checkpoints.recording.activity import Abandoned
 from dsh_tui_checkpoints.recording.tracker import Tracker, turn_fields
 from dsh_tui_checkpoints.store.records import Activity, Checkpoint, credit, unknown_steps
+from dsh_tui_checkpoints.store.snapshot import Snapshot
 from dsh_tui_checkpoints.workspace.times import last_change
 
 
@@ -51,22 +52,26 @@ def contest_later_changes(tracker: Tracker, turn: Activity, ended: float) -> Non
     store = tracker.store
     calls, last = activity.calls_of(turn, store.catalog.running()), store.catalog.last_state()
     if calls and last:
-        changed = store.snapshots.compare(last.snapshot, tracker.capture(verify=True))
+        changed = store.snapshots.compare(last.snapshot, final_state(tracker))
         later = frozenset(path for path, _old, _new in changed if last_change(tracker.root, path) > ended)
         for each in calls:
             store.catalog.begin(replace(each, call=each.call and replace(each.call, changed_later=later)))
 
 
-def close(tracker: Tracker, turn: Activity, **marks: bool) -> Checkpoint | None:
+def final_state(tracker: Tracker) -> Snapshot:
+    """A watcher can miss a write, and users go back to a turn's last row, so every file is looked at."""
+    return tracker.capture(verify=True)
+
+
+def close(tracker: Tracker, turn: Activity, snapshot: Snapshot | None = None, **marks: bool) -> Checkpoint | None:
     """Returns the turn's last row. A subagent's turn has none, since its changes belong to its parent's."""
     catalog = tracker.store.catalog
     first, last = catalog.row(turn.turn_start), None
     if first is None or first.session != turn.session:
-        tracker.record_change()
+        tracker.record_change(snapshot)
     elif catalog.turn_end(first.number) is None:
         if marks.get("unclosed"):
             catalog.put(replace(first, unclosed=True))
-        # A watcher can miss a write, and this is the row that users go back to, so every file is looked at.
-        last = tracker.record("post-turn", tracker.capture(verify=True), **turn_fields(first), **marks)
+        last = tracker.record("post-turn", snapshot or final_state(tracker), **turn_fields(first), **marks)
     catalog.end(turn)
     return last

@@ -2,17 +2,21 @@
 
 import os
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.system import Process
 from dsh_tui_checkpoints.base.text import storable
 from dsh_tui_checkpoints.recording import activity, closing, sessions
 from dsh_tui_checkpoints.recording.closing import recording
+from dsh_tui_checkpoints.recording.guarding import Guarding
 from dsh_tui_checkpoints.recording.tracker import Tracker
-from dsh_tui_checkpoints.store.records import Activity, Call, Checkpoint, Operation, Session
+from dsh_tui_checkpoints.store.records import Activity, Call, Checkpoint, Operation, Session, unknown_steps
+from dsh_tui_checkpoints.store.snapshot import Snapshot
 from dsh_tui_checkpoints.workspace.paths import PathLike, written_through
 
 _WHOLE_TURN = "whole turn"
@@ -30,9 +34,10 @@ class Conversation(NamedTuple):
 class Recorder:
     """Every method can be repeated, and by a new recorder, since a host resends the events that a crash swallowed."""
 
-    def __init__(self, tracker: Tracker, conversation: Conversation, owner: Process | None) -> None:
+    def __init__(self, tracker: Tracker, guarding: Guarding, conversation: Conversation, owner: Process | None) -> None:
         """A turn counts as running while the process `owner` lives. That is this one, unless another is given."""
         self._tracker = tracker
+        self._guarding = guarding
         self._store = tracker.store
         self._conversation = conversation
         self._id = conversation.id
@@ -50,6 +55,7 @@ class Recorder:
                 self._tracker.record("baseline", session=self._id)
             elif not self._conversation.subagent:
                 self._tracker.record_change()
+            self._guarding.prepare()
             return cut
 
     def _register(self) -> Checkpoint | None:
@@ -102,6 +108,7 @@ class Recorder:
                 ended = activity.last_sign_of_life(unended, catalog.running())
                 closing.close_abandoned(self._tracker, [activity.Abandoned(unended, ended, host_died=True)])
             self._start(number, "", seq)
+            self._guarding.prepare()
 
     def _join_parents_turn(self) -> None:
         """A subagent works for the turn that its parent is running, or else for the one that started it."""
@@ -114,6 +121,7 @@ class Recorder:
 
     def begin_own_turn(self, prompt: str) -> Checkpoint:
         """A program has begun a turn. Until it has a step, the turn owns all that changes."""
+        self._guarding.wait()
         with recording(self._tracker):
             previous = self._store.catalog.last_turn_start(self._id)
             first = self._start((previous.turn or 0) + 1 if previous else 1, prompt, None)
@@ -125,11 +133,12 @@ class Recorder:
         first = self._tracker.draft("pre-turn", label=prompt, session=self._id, turn=number, seq=seq)
         first = replace(first, turn_start=first.number)
         turn = Activity(self._id, first.number, self._owner, first.time)
-        with catalog.transaction():
+        whole = Call(_WHOLE_TURN, first.number, "run", storable(prompt, 200)) if seq is None else None
+        with self._guarded(whole), catalog.transaction():
             catalog.put(first)
             catalog.begin(turn)
-            if seq is None:
-                catalog.begin(replace(turn, call=Call(_WHOLE_TURN, first.number, "run", storable(prompt, 200))))
+            if whole:
+                catalog.begin(replace(turn, call=whole))
         return first
 
     def set_prompt(self, text: str) -> None:
@@ -145,6 +154,7 @@ class Recorder:
             catalog = self._store.catalog
             if turn := self._turn():
                 closing.lose_steps(self._tracker, turn)
+                self._guarding.adopt(unknown_steps(turn.turn_start))
                 if early_at and (first := catalog.row(turn.turn_start)):
                     catalog.put(replace(first, late=True))
             baseline = catalog.baseline(self._id)
@@ -159,30 +169,41 @@ class Recorder:
         turn = self._turn()
         if turn is None:
             return None
+        if steps_lost:
+            self._guarding.adopt(unknown_steps(turn.turn_start))
+        # A subagent shares its parent's turn, whose calls it must leave running.
+        calls = {each.call for each in activity.calls_of(turn, self._store.catalog.running())}
+        calls.add(unknown_steps(turn.turn_start))
         try:
-            with recording(self._tracker):
+            with self._ending(calls, closing.final_state) as snapshot:
                 if self._turn() is None:  # It was over already, and has been closed just now.
                     return None
                 if steps_lost:
                     closing.lose_steps(self._tracker, turn)
                 if late_since:
                     closing.contest_later_changes(self._tracker, turn, late_since)
-                return closing.close(self._tracker, turn, late=bool(late_since))
+                return closing.close(self._tracker, turn, snapshot, late=bool(late_since))
         except BaseException:
             activity.mark_ended(self._store, turn, steps_lost=steps_lost)
             raise
+        finally:
+            if not self._conversation.subagent:
+                self._guarding.end_turn(turn.turn_start)
 
     # Steps
 
     def begin_step(self, call_id: str, tool: str, summary: str, paths: Collection[PathLike] | None) -> None:
         """A tool is about to run. A file tool gives all the `paths` that it may write."""
         named = None if paths is None else written_through(self._tracker.path, paths)
+        if named is None:
+            self._guarding.wait()
         with recording(self._tracker):
             if turn := self._turn():
                 self._stop_owning_everything(turn)
                 self._tracker.record_change()
                 call = Call(storable(call_id), turn.turn_start, storable(tool, 80), storable(summary, 200), named)
-                self._store.catalog.begin(replace(turn, began=time.time(), call=call))
+                with self._guarded(call):
+                    self._store.catalog.begin(replace(turn, began=time.time(), call=call))
 
     def _running_call(self, turn: Activity | None, call_id: str) -> Activity | None:
         calls = activity.calls_of(turn, self._store.catalog.running()) if turn else []
@@ -192,6 +213,7 @@ class Recorder:
         """A program's turn has its first step, so what changed before that was not the turn's after all."""
         catalog = self._store.catalog
         if whole := self._turn_start and self._running_call(turn, _WHOLE_TURN):
+            self._guarding.withdraw(whole.call)
             with catalog.transaction():
                 catalog.end(whole)
                 for row in catalog.rows(turn.turn_start):
@@ -200,6 +222,33 @@ class Recorder:
 
     def end_step(self, call_id: str) -> None:
         if call := self._running_call(self._turn(), storable(call_id)):
-            with recording(self._tracker):
-                self._tracker.record_change()
+            with self._ending({call.call}, Tracker.capture) as snapshot:
+                self._tracker.record_change(snapshot)
                 self._store.catalog.end(call)
+
+    # The guard
+
+    @contextmanager
+    def _guarded(self, call: Call | None) -> Iterator[None]:
+        """The block records that `call` has begun. Its protective copies come first."""
+        if call:
+            self._guarding.begin(call)
+        try:
+            yield
+        except BaseException:
+            self._guarding.withdraw(call)
+            raise
+
+    @contextmanager
+    def _ending(self, calls: Collection[Call | None], capture: Callable[[Tracker], Snapshot]) -> Iterator[Snapshot]:
+        """The block records that `calls` have ended. What they destroyed is saved first, since it has no other copy."""
+        try:
+            with recording(self._tracker):
+                snapshot = capture(self._tracker)
+                self._guarding.end(calls)
+                self._guarding.save()
+                yield snapshot
+        except BaseException:
+            with self._store.mutex, suppress(CheckpointError):
+                self._guarding.end(calls)  # Whatever changes from here on is not their work.
+            raise

@@ -1,6 +1,7 @@
 """Ties a workspace to its store: takes its state, and records it as a row."""
 
 import os
+import stat
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,7 +20,7 @@ from dsh_tui_checkpoints.store import repository
 from dsh_tui_checkpoints.store.objects import Sink
 from dsh_tui_checkpoints.store.reach import commit_of
 from dsh_tui_checkpoints.store.records import Call, Checkpoint, Kind
-from dsh_tui_checkpoints.store.snapshot import EMPTY_TREE, Snapshot
+from dsh_tui_checkpoints.store.snapshot import EMPTY, EMPTY_TREE, Snapshot
 from dsh_tui_checkpoints.store.store import Store
 from dsh_tui_checkpoints.workspace import cache
 from dsh_tui_checkpoints.workspace.contents import Progress
@@ -36,7 +37,8 @@ def _as_prefix(path: Path) -> bytes:
 
 
 def _check_workspace(path: Path, settings: Settings) -> None:
-    if not os.path.isdir(path):
+    is_remembered = not os.path.lexists(path) and os.path.isdir(repository.location(settings.store_root, path))
+    if not (os.path.isdir(path) or is_remembered):
         message = _("{folder} is not a folder. Check the path.")
     elif path == path.parent or Path.home().resolve().is_relative_to(path):
         message = _("{folder} is your home folder or above it, too wide to checkpoint. Work in a project's folder.")
@@ -79,11 +81,20 @@ class Tracker:
             is_nested = self.store.is_locked
             with self.store.locked():
                 for operation in () if is_nested else self.store.catalog.operations_in("writing"):
-                    remove_temporaries(self.root, operation.writes, operation.id)
+                    remove_temporaries(self.root, (*operation.writes, *operation.private_writes), operation.id)
                     self.store.catalog.put(replace(operation, state="interrupted"))
                 yield
 
     # Taking the workspace's state
+
+    def is_gone(self) -> bool:
+        """Whether the whole folder has been removed. If it has a history, it then counts as empty."""
+        return not os.path.lexists(self.path)
+
+    def make_root(self) -> None:
+        if self.is_gone():
+            self.path.mkdir(0o700, parents=True)
+            self.path.chmod(self.store.catalog.fact("root mode", int) or 0o755)
 
     def look(self, distrust: Iterable[RepoPath] = ()) -> Snapshot:
         """The workspace as it is now. Its new objects can be read until the next row, but the store gains none."""
@@ -103,8 +114,7 @@ class Tracker:
             if verify and self.scanner and self.scanner.suspects.watcher:
                 self.scanner.suspects.look_everywhere()
             snapshot = self._scan(objects, distrust)
-            assert self.scanner
-            rewritten, snapshots = self.scanner.take_rewritten(), self.store.snapshots
+            rewritten, snapshots = self.scanner.take_rewritten() if self.scanner else [], self.store.snapshots
             objects.keep_from_scratch(
                 oid
                 for folder in rewritten
@@ -113,6 +123,9 @@ class Tracker:
             return snapshot
 
     def _scan(self, sink: Sink, distrust: Iterable[RepoPath]) -> Snapshot:
+        if self.is_gone() and self._last_recorded():
+            self.drop_scanner()
+            return EMPTY
         try:
             scanner = self.scanner or self._open_scanner()
             if self._checked != (now := (self.store.epoch, self.store.objects.losses)):
@@ -132,6 +145,9 @@ class Tracker:
         saved = cache.load(self.store.folder, self._context)
         self._checked = saved.epoch if saved else self.store.epoch, self.store.objects.losses
         folders = saved.folders if saved else []
+        with suppress(FileNotFoundError):
+            if (mode := stat.S_IMODE(self.path.stat().st_mode)) != self.store.catalog.fact("root mode", int):
+                self.store.catalog.set_fact("root mode", mode)
         self.scanner = Scanner(
             self.root,
             self.settings,
@@ -174,9 +190,9 @@ class Tracker:
     def running_calls(self) -> tuple[Call, ...]:
         return tuple(activity.call for activity in self.store.catalog.running() if activity.call)
 
-    def record_change(self) -> None:
+    def record_change(self, snapshot: Snapshot | None = None) -> None:
         """Record the workspace only if it changed, as a step of the calls that are running, if any."""
-        snapshot = self.capture()
+        snapshot = snapshot or self.capture()
         if snapshot == self._last_recorded():
             return
         call = next(iter(self.running_calls()), None)

@@ -8,21 +8,26 @@ from contextlib import suppress
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.logs import log
 from dsh_tui_checkpoints.recording import background, closing
+from dsh_tui_checkpoints.recording.guarding import Guarding
 from dsh_tui_checkpoints.recording.tracker import Tracker
 from dsh_tui_checkpoints.store import gc
+from dsh_tui_checkpoints.store.stores import Stores
 
 QUIET_SECONDS = 5.0
 _VERIFY_SECONDS = 60.0
 _VERIFY_SHARE = 1 / 500  # The most of an idle process's time that verifying may take.
 _RETRY_SECONDS = 600.0
+_EXPIRY_SECONDS = 3600.0
 
 
 class Upkeep(threading.Thread):
     """Wakes every few seconds, and does its work once the workspace has been quiet for that long."""
 
-    def __init__(self, tracker: Tracker) -> None:
+    def __init__(self, tracker: Tracker, guarding: Guarding) -> None:
         super().__init__(name="checkpoints-upkeep", daemon=True)
         self._tracker = tracker
+        self._guarding = guarding
+        self._next_expiry = 0.0
         self._stopping = threading.Event()
         self._tidied = 0.0
         self._next_verify = 0.0
@@ -42,7 +47,11 @@ class Upkeep(threading.Thread):
                 log.warning("upkeep of %s: %s", self._tracker.path, error)
 
     def _tick(self) -> None:
+        self._guarding.save_if_overdue()
         closing.close_if_overdue(self._tracker)
+        if time.monotonic() > self._next_expiry:
+            self._next_expiry = time.monotonic() + _EXPIRY_SECONDS
+            Stores(self._tracker.settings).expire_rescued()
         used = self._tracker.last_used
         quiet = time.monotonic() - used > QUIET_SECONDS
         collected = self._gc is not None and self._gc.poll() is not None

@@ -1,6 +1,7 @@
 """Carries out a plan: check, save, flush, and only then write."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,11 +12,13 @@ from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.types import Oid, RepoPath, SkipReason, folder_of
 from dsh_tui_checkpoints.history.contents import changed_since_preview
 from dsh_tui_checkpoints.recording.tracker import Tracker
+from dsh_tui_checkpoints.restore import private
 from dsh_tui_checkpoints.restore.live import LiveFiles
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store import repository
 from dsh_tui_checkpoints.store.packs import BLOB
 from dsh_tui_checkpoints.store.records import Checkpoint, Operation
+from dsh_tui_checkpoints.store.rescue_records import Rescue
 from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot, blob_of, is_folder, is_left_out
 from dsh_tui_checkpoints.workspace.disk import Disk
 from dsh_tui_checkpoints.workspace.write import Statuses, Writer
@@ -68,11 +71,21 @@ def _read_planned(root: bytes, plan: Plan) -> tuple[Statuses, tuple[Difference, 
     return statuses, tuple(write for _path, write in sorted(writes.items())), changed
 
 
+def _public(plan: Plan, writes: tuple[Difference, ...]) -> tuple[Difference, ...]:
+    """The writes whose content is in the checkpoints, and not in the vault."""
+    private = plan.background.rescued.paths
+    return tuple(write for write in writes if write.path not in private) if private else writes
+
+
 def _capture(tracker: Tracker, plan: Plan) -> tuple[Snapshot, list[RepoPath]]:
     """The present state, and the planned paths that it does not hold as the plan showed them."""
 
     def unsaved(now: Snapshot) -> list[RepoPath]:
-        return [path for path, old, _new in plan.writes if old and tracker.store.snapshots.entry(now, path) != old]
+        return [
+            path
+            for path, old, _new in _public(plan, plan.writes)
+            if old and tracker.store.snapshots.entry(now, path) != old
+        ]
 
     if differing := unsaved(now := tracker.capture()):
         differing = unsaved(now := tracker.capture(distrust=differing))
@@ -107,7 +120,7 @@ def _read_contents(tracker: Tracker, plan: Plan) -> dict[Oid, bytes]:
         if (oid := blob_of(write.new)) and (merged := plan.background.contents.made(oid)) is not None:
             objects.put(BLOB, merged)
     objects.write()
-    for write in plan.writes:
+    for write in _public(plan, plan.writes):
         if oid := blob_of(write.old):
             objects.read(oid)
         if (oid := blob_of(write.new)) and (room := room - len(data := objects.read(oid))) > 0:
@@ -115,23 +128,31 @@ def _read_contents(tracker: Tracker, plan: Plan) -> dict[Oid, bytes]:
     return kept
 
 
-def begin_operation(tracker: Tracker, row: Checkpoint, operation: Operation) -> Checkpoint:
+def begin_operation(tracker: Tracker, row: Checkpoint, operation: Operation, *rescues: Rescue) -> Checkpoint:
     """Put a safety row, its branch and its operation on the disk itself. Only then may files be written."""
     store = tracker.store
     if not store.objects.was_flushed:
         repository.flush_frame(store.folder)
     store.objects.flush()
     row = replace(row, branch=repository.add_safety_branch(store.folder, row.hash, row.number))
-    store.catalog.put(row, operation, durable=True)
+    store.catalog.put(row, operation, *rescues, durable=True)
     return row
 
 
 def _operation(tracker: Tracker, plan: Plan, safety: int, writes: tuple[Difference, ...]) -> Operation:
     if plan.finishes and (begun := tracker.store.catalog.operation(plan.target.number)):
         return replace(begun, safety=safety, state="writing")  # Undoing it must take back both of its halves.
-    if plan.action == "revert":
-        return Operation(safety, "revert", plan.target.turn_start or 0, "writing", writes, plan.target.turn)
-    return Operation(safety, plan.action, plan.target.number, "writing", writes)
+    rescued, is_revert = plan.background.rescued, plan.action == "revert"
+    return Operation(
+        safety,
+        plan.action,
+        (is_revert and plan.target.turn_start) or plan.target.number,
+        "writing",
+        _public(plan, writes),
+        turn=plan.target.turn if is_revert else None,
+        private_writes=tuple(write for write in writes if write.path in rescued.paths),
+        repositories=tuple((path, rescue.number) for path, (rescue, _each) in rescued.repositories.items()),
+    )
 
 
 def _made_ignored(tracker: Tracker, writes: tuple[Difference, ...]) -> tuple[RepoPath, ...]:
@@ -147,7 +168,8 @@ def _settle_interrupted(tracker: Tracker, plan: Plan) -> None:
     catalog = tracker.store.catalog
     operation = catalog.operation(plan.target.number) if plan.finishes or plan.action == "undo" else None
     if operation and operation.state != "done" and not plan.skipped:
-        catalog.put(replace(operation, state="done", writes=operation.writes if plan.finishes else ()))
+        operation = operation if plan.finishes else replace(operation, writes=(), private_writes=())
+        catalog.put(replace(operation, state="done"))
 
 
 def apply(tracker: Tracker, live: LiveFiles, plan: Plan) -> Restored:
@@ -161,11 +183,19 @@ def apply(tracker: Tracker, live: LiveFiles, plan: Plan) -> Restored:
             return Restored(None, [], {os.fsdecode(path): why for path, why in checked.skipped.items()})
         plan, now, statuses, writes = checked
         contents = _read_contents(tracker, plan)
+    private.check_readable(store, plan)
     row = tracker.draft("safety", now, plan.target.id, trial=plan.action == "trial")
     operation = _operation(tracker, plan, row.number, writes)
-    row = begin_operation(tracker, row, operation)
-    writer = Writer(tracker.root, row.id, statuses, lambda oid: contents.get(oid) or store.objects.read(oid))
+    row = begin_operation(tracker, row, operation, *private.save_present(tracker, plan, statuses, row.number))
+
+    def content(oid: Oid) -> Iterable[bytes]:
+        if oid not in contents and (source := plan.background.rescued.content.get(oid)):
+            return store.vault.read(*source)
+        return [contents.get(oid) or store.objects.read(oid)]
+
+    writer = Writer(tracker.root, row.id, statuses, content, private.whole_folders(plan))
     try:
+        tracker.make_root()
         writer.run(writes)
     except OSError as error:
         with suppress(CheckpointError):
@@ -173,7 +203,20 @@ def apply(tracker: Tracker, live: LiveFiles, plan: Plan) -> Restored:
         message = _("The restore stopped halfway ({cause}). Fix that, then run `undo` or `restore --finish`.")
         raise CheckpointError("interrupted", message.format(cause=cause(error))) from error
     done = tuple(write for write in operation.writes if write.path not in writer.skipped)
-    store.catalog.put(replace(operation, state="done", writes=done, made_ignored=_made_ignored(tracker, done)))
-    written = [path for path, old, new in writes if path not in writer.skipped and (blob_of(old) or blob_of(new))]
+    done_in_private = tuple(write for write in operation.private_writes if write.path not in writer.skipped)
+    store.catalog.put(
+        replace(
+            operation,
+            state="done",
+            writes=done,
+            private_writes=done_in_private,
+            made_ignored=_made_ignored(tracker, done),
+        )
+    )
+    written = [
+        path
+        for path, old, new in writes
+        if path not in writer.skipped and (blob_of(old) or blob_of(new) or path in plan.background.rescued.repositories)
+    ]
     skipped = {os.fsdecode(path): why for path, why in {**plan.skipped, **writer.skipped}.items()}
     return Restored(row, list(map(os.fsdecode, written)), skipped)

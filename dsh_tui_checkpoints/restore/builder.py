@@ -7,15 +7,16 @@ from functools import partial
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert
-from dsh_tui_checkpoints.base.types import RepoPath, SkipReason
+from dsh_tui_checkpoints.base.types import Oid, RepoPath, SkipReason
 from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.history.renames import Moves
 from dsh_tui_checkpoints.recording.ownership import Origin
 from dsh_tui_checkpoints.restore import databases
 from dsh_tui_checkpoints.restore.folders import Writes
 from dsh_tui_checkpoints.restore.live import LiveFiles, is_named_like_a_log
-from dsh_tui_checkpoints.restore.plan import Background, Conflict, Plan
+from dsh_tui_checkpoints.restore.plan import Background, Conflict, Plan, RescuedPart
 from dsh_tui_checkpoints.store.records import Checkpoint, OperationKind
+from dsh_tui_checkpoints.store.rescue_records import Kept, KeptRepository, RefChange, Rescue
 from dsh_tui_checkpoints.store.snapshot import Entry, blob_of, is_left_out
 
 _UNREMARKABLE = ("ignored", "off-limits", "forgotten", "special")
@@ -47,6 +48,12 @@ class PlanBuilder:
         self.edited_outside: Callable[[], Collection[RepoPath]] = tuple
         self.original: Callable[[RepoPath], Entry | None] | None = None
         """What a path held in the state that the plan goes back to. A database must arrive there whole."""
+        self.private: set[RepoPath] = set()
+        """The paths whose content, on either side, belongs in the vault and in no view."""
+        self.rescued_content: dict[Oid, tuple[Rescue, Kept]] = {}
+        self.repositories: dict[RepoPath, tuple[Rescue, KeptRepository]] = {}
+        self.rescued_databases: list[frozenset[RepoPath]] = []
+        self.lost_refs: dict[RepoPath, tuple[RefChange, ...]] = {}
         self._live = live
 
     def now(self, path: RepoPath) -> Entry | None:
@@ -91,13 +98,15 @@ class PlanBuilder:
     def build(self) -> Plan:
         tracker = self.history.tracker
         self.writes = {path: write for path, write in self.writes.items() if write.old != write.new}
-        listed = [*self.writes, *self.optional, *self.conflicts, *self.skipped]
+        listed = {*self.writes, *self.optional, *self.conflicts, *self.skipped} - self.private
         groups = databases.databases_among(listed, tracker.store.snapshots, self.present.snapshot, self._holds_database)
-        in_use = self._in_use(groups)
+        in_use = self._in_use(groups + self.rescued_databases)
         for files in groups:
-            self._keep_whole(files)
+            if files.isdisjoint(self.private):
+                self._keep_whole(files)
+        groups += self.rescued_databases
         planned = [*self.writes.values(), *self.optional.values()]
-        self.contents.note_present((path, old) for path, old, _new in planned)
+        self.contents.note_present((path, old) for path, old, _new in planned if path not in self.private)
         background = Background(
             token=secrets.token_hex(12),
             root=tracker.root,
@@ -107,6 +116,7 @@ class PlanBuilder:
             warnings=tuple(self.warnings),
             origins=self.origins,
             conflicts_if_picked=self.conflicts_if_picked,
+            rescued=RescuedPart(frozenset(self.private), self.rescued_content, self.repositories, self.lost_refs),
             moves=self.moves,
             databases={path: files for files in groups for path in files},
             folders=self.spare_folders
@@ -137,13 +147,13 @@ class PlanBuilder:
 
     def _in_use(self, groups: list[frozenset[RepoPath]]) -> dict[RepoPath, SkipReason]:
         existing = [path for path, old, _new in (*self.writes.values(), *self.optional.values()) if blob_of(old)]
-        existing += [path for path in self.conflicts if blob_of(self.now(path))]
+        existing += [path for path in self.conflicts if path in self.private or blob_of(self.now(path))]
         busy = self._live.held_open(existing)
         suspects = (path for path in existing if path in self.growing or is_named_like_a_log(path))
         busy |= self._live.still_changing(path for path in suspects if path not in busy)
         reasons: dict[RepoPath, SkipReason] = dict.fromkeys(busy, "in-use")
         for files in groups:
-            if not busy.isdisjoint(files) or self._live.held_open(path for path in files if self.now(path)):
+            if not busy.isdisjoint(files) or self._live.held_open(files):
                 reasons.update(dict.fromkeys(files, "database-in-use"))
         return reasons
 

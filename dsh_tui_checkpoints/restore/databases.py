@@ -18,6 +18,12 @@ def is_rebuilt_by_sqlite(path: RepoPath) -> bool:
     return path.endswith(b"-shm")
 
 
+def groups_around(paths: Iterable[RepoPath]) -> list[frozenset[RepoPath]]:
+    """The files that each of these would go with, if it were part of a database. The main file sorts first."""
+    mains = {path.rpartition(b"-")[0] if path.endswith(_COMPANIONS) else path for path in paths}
+    return [frozenset(RepoPath(main + ending) for ending in (b"", *_COMPANIONS)) for main in mains]
+
+
 def databases_among(
     paths: Iterable[RepoPath], snapshots: Snapshots, now: Snapshot, holds_database: Callable[[RepoPath], bool]
 ) -> list[frozenset[RepoPath]]:
@@ -27,9 +33,6 @@ def databases_among(
     for folder in set(map(folder_of, planned)):
         names = (name for name in snapshots.names_in(now, folder) if name.endswith(_COMPANIONS))
         companions.update(RepoPath((folder and folder + b"/") + name) for name in names)
-    found = []
-    for main in {RepoPath(path.rpartition(b"-")[0]) for path in companions}:
-        files = frozenset(RepoPath(main + ending) for ending in (b"", *_COMPANIONS))
-        if not files.isdisjoint(planned) and holds_database(main):
-            found.append(files)
-    return found
+    return [
+        files for files in groups_around(companions) if not files.isdisjoint(planned) and holds_database(min(files))
+    ]

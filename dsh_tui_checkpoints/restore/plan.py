@@ -4,19 +4,20 @@ import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from dsh_tui_checkpoints.base import lines
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names
-from dsh_tui_checkpoints.base.types import RepoPath, SkipReason, is_within, parents
+from dsh_tui_checkpoints.base.types import LOSS_REASONS, LossReason, Oid, RepoPath, SkipReason, is_within, parents
 from dsh_tui_checkpoints.history import changes
 from dsh_tui_checkpoints.history.changes import Change, ChangeList
 from dsh_tui_checkpoints.history.contents import Contents
 from dsh_tui_checkpoints.recording.ownership import Origin
 from dsh_tui_checkpoints.restore.folders import Writes, fit_to_disk
 from dsh_tui_checkpoints.store.records import Checkpoint, Operation, OperationKind
+from dsh_tui_checkpoints.store.rescue_records import Kept, KeptRepository, RefChange, Rescue
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of
 from dsh_tui_checkpoints.workspace.paths import PathLike, choose
 
@@ -27,6 +28,17 @@ class Conflict(NamedTuple):
     turns: tuple[int, ...] = ()
     by_hand: bool = False
     operation: Operation | None = None
+
+
+class RescuedPart(NamedTuple):
+    """What a plan knows of the paths that no checkpoint holds."""
+
+    paths: frozenset[RepoPath]
+    """Their content, on either side, belongs in the vault and in no view."""
+    content: Mapping[Oid, tuple[Rescue, Kept]]
+    repositories: Mapping[RepoPath, tuple[Rescue, KeptRepository]]
+    """Each of these is written as one folder with all that is in it."""
+    lost_refs: Mapping[RepoPath, tuple[RefChange, ...]]
 
 
 class Background(NamedTuple):
@@ -42,6 +54,7 @@ class Background(NamedTuple):
     origins: Mapping[RepoPath, tuple[Origin, ...]]
     conflicts_if_picked: Mapping[RepoPath, Conflict]
     """Paths that would be optional, were they not in conflict."""
+    rescued: RescuedPart
     moves: Mapping[RepoPath, RepoPath]
     """A file that is deleted here comes back there."""
     databases: Mapping[RepoPath, frozenset[RepoPath]]
@@ -91,7 +104,13 @@ class Plan:
             listed.append(Change(os.fsdecode(path), "conflict", turns=turns, outside=by_hand, operation=operation))
         listed += [Change(os.fsdecode(path), "kept") for path in self.kept]
         for change in listed:
-            change.origins = shared.origins.get(RepoPath(os.fsencode(change.path)), ())
+            path = RepoPath(os.fsencode(change.path))
+            change.origins, change.refs = shared.origins.get(path, ()), shared.rescued.lost_refs.get(path, ())
+            if path in shared.rescued.paths:
+                change.rescued = True
+                change.old, change.new = (side and Entry(side.mode) for side in (change.old, change.new))
+            elif change.reason in LOSS_REASONS:
+                change.lost = cast(LossReason, change.reason)
         return shared.listing(sorted(listed, key=lambda change: change.path))
 
     @cached_property
@@ -99,9 +118,14 @@ class Plan:
         """The files of `preview`, with their line counts."""
         return self.preview.counted()
 
+    @property
+    def items(self) -> set[RepoPath]:
+        """Every path that the plan speaks of."""
+        return {*(write.path for write in self.writes), *self.skipped, *self.conflicts, *self.kept}
+
     def only(self, paths: Collection[PathLike], hunks: Mapping[str, Collection[lines.Edit]] = {}) -> "Plan":
         """A plan for exactly these items of `changes`, optional ones too. In `hunks`, it makes only the given edits."""
-        items = {*(write.path for write in self.writes), *self.skipped, *self.conflicts, *self.kept}
+        items = self.items
         given = [paths] if isinstance(paths, str) else [*paths, *hunks]
         by_name = {os.fsdecode(item): item for item in items}
         chosen = {by_name[path] for path in given if path in by_name}
@@ -178,7 +202,9 @@ class Plan:
         )
 
     def _in_part(self, write: Difference, edits: Collection[lines.Edit]) -> Difference:
-        if not (write.old and write.new and blob_of(write.old) and blob_of(write.new)):
+        if write.path in self.background.rescued.paths or not (
+            write.old and write.new and blob_of(write.old) and blob_of(write.new)
+        ):
             return write
         contents = self.background.contents
         before, after = (lines.split(contents.read(side.oid)) for side in (write.old, write.new))

@@ -7,6 +7,7 @@ from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names
 from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.history.hand_edits import edited_outside
+from dsh_tui_checkpoints.restore import rescued
 from dsh_tui_checkpoints.restore.builder import PlanBuilder
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store.records import Operation
@@ -27,6 +28,8 @@ def plan_restore(builder: PlanBuilder) -> Plan:
     # This reads the history since the target, so it waits until somebody looks at the plan.
     builder.edited_outside = cache(partial(edited_outside, history.timeline, present, target.number, newest.number))
     builder.original = partial(history.store.snapshots.entry, target.snapshot)
+    if builder.action != "trial":  # Bisect runs its test beside the ignored files as they are now.
+        rescued.bring_back(builder, history.rescued.between(target, None), target.number)
     builder.warn_of(target)
     return builder.build()
 
@@ -35,7 +38,7 @@ def plan_undo(builder: PlanBuilder, operation: Operation) -> Plan:
     if operation.kind == "bisect":
         return plan_restore(builder)
     builder.original = partial(builder.history.store.snapshots.entry, builder.target.snapshot)
-    _replay(builder, operation, [Difference(path, new, old) for path, old, new in operation.writes])
+    _replay(builder, operation, [Difference(path, new, old) for path, old, new in _all_writes(operation)])
     changed = [path for path, reason in builder.skipped.items() if reason == "changed"]
     if changed and not builder.writes:
         message = _("Nothing was written: {files} changed after the restore. To lose that, restore {id}.")
@@ -45,15 +48,25 @@ def plan_undo(builder: PlanBuilder, operation: Operation) -> Plan:
 
 def plan_finish(builder: PlanBuilder, operation: Operation) -> Plan:
     builder.finishes = True
-    _replay(builder, operation, list(operation.writes))
+    _replay(builder, operation, _all_writes(operation))
     return builder.build()
+
+
+def _all_writes(operation: Operation) -> list[Difference]:
+    return [*operation.writes, *operation.private_writes]
 
 
 def _replay(builder: PlanBuilder, operation: Operation, writes: list[Difference]) -> None:
     """Plan those of `writes` that still apply. The disk is asked, since an operation can change what is ignored."""
     interrupted, made_ignored = operation.state != "done", set(operation.made_ignored)
     disk = Disk(builder.history.tracker.root)
+    builder.private = {write.path for write in operation.private_writes}
+    made_ignored |= builder.private
+    repositories = dict(operation.repositories)
     for path, expected, wanted in writes:
+        if path in repositories:
+            rescued.replay_repository(builder, disk, path, repositories[path] if wanted else None)
+            continue
         found = disk.read(path)[0]
         if found and (wanted is None or expected is None):
             stored = builder.now(path)
@@ -70,3 +83,4 @@ def _replay(builder: PlanBuilder, operation: Operation, writes: list[Difference]
             builder.writes[path] = Difference(path, found, wanted)
         else:
             builder.skipped[path] = "changed"
+    rescued.find_content(builder)

@@ -9,7 +9,7 @@ from dsh_tui_checkpoints.history.changes import of_files
 from dsh_tui_checkpoints.history.merge import take_out
 from dsh_tui_checkpoints.history.net import NetPath
 from dsh_tui_checkpoints.history.turns import Turn
-from dsh_tui_checkpoints.restore import aftermath
+from dsh_tui_checkpoints.restore import aftermath, rescued
 from dsh_tui_checkpoints.restore.builder import PlanBuilder
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_folder, is_left_out
@@ -132,6 +132,8 @@ class _Reverter:
             builder.kept = [path for path in paths if path not in self._net.touched and path not in builder.origins]
         if marked := sorted(builder.moves.get(path, path) for path in self._with_markers):
             builder.warnings.append(_("Conflict markers go into {files}.").format(files=names(marked)))
+        rescued.bring_back(builder, turn.rescues(), turn.first.number)
+        builder.kept = [path for path in builder.kept if path not in builder.private]
         builder.original = self._before_the_turn
         builder.warn_of(turn.first, turn.last)
 

@@ -21,6 +21,7 @@ from dsh_tui_checkpoints.store.records import (
     Session,
     unknown_steps,
 )
+from dsh_tui_checkpoints.store.rescue_records import Rescue
 from dsh_tui_checkpoints.store.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -39,11 +40,16 @@ CREATE INDEX by_tree ON checkpoints (tree);
 CREATE TABLE steps (turn_start INTEGER, number INTEGER, PRIMARY KEY (turn_start, number)) WITHOUT ROWID;
 CREATE TABLE operations (safety INTEGER PRIMARY KEY, state TEXT, undoable INT, data BLOB);
 CREATE INDEX by_state ON operations (state);
+CREATE TABLE rescues (number INTEGER PRIMARY KEY, after_row INT, turn_start INT, data BLOB);
+CREATE INDEX by_rescued_turn ON rescues (turn_start);
 CREATE TABLE sessions (id TEXT PRIMARY KEY, data BLOB) WITHOUT ROWID;
 CREATE TABLE running (session TEXT, turn_start INT, call TEXT, data, PRIMARY KEY (session, turn_start, call))
     WITHOUT ROWID;
 CREATE TABLE open_plans (token TEXT PRIMARY KEY, number INT, expires REAL) WITHOUT ROWID;
 CREATE TABLE facts (key TEXT PRIMARY KEY, data BLOB) WITHOUT ROWID;
+"""
+_DROP_RESCUES = """
+DELETE FROM rescues WHERE coalesce(turn_start, after_row) NOT IN (SELECT number FROM checkpoints)
 """
 _encode = msgspec.json.encode
 
@@ -147,6 +153,10 @@ class Catalog:
                 self._query(
                     "REPLACE INTO operations VALUES (?,?,?,?)", record.safety, record.state, record.is_undoable, data
                 )
+            case Rescue():
+                self._query(
+                    "REPLACE INTO rescues VALUES (?,?,?,?)", record.number, record.after_row, record.turn_start, data
+                )
             case Session():
                 self._query("REPLACE INTO sessions VALUES (?,?)", record.id, data)
 
@@ -160,8 +170,9 @@ class Catalog:
                 self._query("DELETE FROM checkpoints WHERE number = ?", number)
             self._query("DELETE FROM steps WHERE number NOT IN (SELECT number FROM checkpoints)")
             self._query("DELETE FROM operations WHERE safety NOT IN (SELECT number FROM checkpoints)")
+            self._query(_DROP_RESCUES)
             sessions = self._records(Session, "SELECT data FROM sessions")
-            record_log.rewrite(self._folder / LOG_FILE, [*sessions, *self.rows(), *self.operations()])
+            record_log.rewrite(self._folder / LOG_FILE, [*sessions, *self.rows(), *self.operations(), *self.rescues()])
 
     def compact(self) -> None:
         self._query("VACUUM")
@@ -173,7 +184,7 @@ class Catalog:
             with store_errors():
                 raise sqlite3.DatabaseError(findings[0])
         self._records(Session, "SELECT data FROM sessions")
-        for read in (self.rows, self.operations, self.running):
+        for read in (self.rows, self.operations, self.rescues, self.running):
             read()
 
     # Rows
@@ -232,7 +243,7 @@ class Catalog:
         sql = "SELECT count(*) FROM checkpoints WHERE session IS NOT NULL AND kind = 'pre-turn' GROUP BY session"
         return int(max(self._query(sql), default=0))
 
-    # Operations and sessions
+    # Operations, rescues and sessions
 
     def operations(self, since: int = 0, until: int | None = None) -> list[Operation]:
         sql = "SELECT data FROM operations WHERE safety BETWEEN ? AND ? ORDER BY safety"
@@ -246,6 +257,20 @@ class Catalog:
 
     def last_undoable(self) -> Operation | None:
         return self._first(Operation, "SELECT data FROM operations WHERE undoable ORDER BY safety DESC LIMIT 1")
+
+    def rescues(self, after_row: int = 0, before_row: int = _LAST_NUMBER) -> list[Rescue]:
+        """Those that happened between two rows."""
+        sql = "SELECT data FROM rescues WHERE after_row >= ? AND after_row < ? ORDER BY number"
+        return self._records(Rescue, sql, after_row, before_row)
+
+    def rescues_of(self, turn_start: int) -> list[Rescue]:
+        return self._records(Rescue, "SELECT data FROM rescues WHERE turn_start = ? ORDER BY number", turn_start)
+
+    def rescue(self, number: int) -> Rescue | None:
+        return self._first(Rescue, "SELECT data FROM rescues WHERE number = ?", number)
+
+    def last_rescue_number(self) -> int:
+        return int(self._query("SELECT coalesce(max(number), 0) FROM rescues")[0])
 
     def session(self, session: str) -> Session | None:
         return self._first(Session, "SELECT data FROM sessions WHERE id = ?", session)

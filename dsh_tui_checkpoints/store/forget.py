@@ -1,8 +1,10 @@
 """Removes one path from the whole of a history."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -12,7 +14,8 @@ from dsh_tui_checkpoints.base.types import RepoPath, is_within
 from dsh_tui_checkpoints.store import gc, repository
 from dsh_tui_checkpoints.store.audit import QUARANTINE
 from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.store.snapshot import Snapshot, is_left_out
+from dsh_tui_checkpoints.store.rescue_records import Affected, KeptRepository, Rescue
+from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot, is_left_out
 from dsh_tui_checkpoints.store.store import Store
 
 _NOTE = b"forgotten"
@@ -33,11 +36,15 @@ def is_known(store: Store, path: RepoPath) -> bool:
     """Whether any record holds `path`, or an earlier `forget` of it may have been cut short."""
     entry_in = store.snapshots.follower(path)
     states = (state for row in store.catalog.rows() for state in (row.snapshot, row.before) if state)
-    writes = (write for operation in store.catalog.operations() for write in operation.writes)
+    writes = (
+        write for operation in store.catalog.operations() for write in (*operation.writes, *operation.private_writes)
+    )
+    affected = (each for rescue in store.catalog.rescues() for each in rescue.all_paths())
     return (
         _pattern(path) in _forgotten(store)
         or any((entry := entry_in(state)) and not is_left_out(entry) for state in states)
         or any(is_within(write.path, [path]) for write in writes)
+        or any(is_within(each.path, [path]) for each in affected)
     )
 
 
@@ -60,7 +67,22 @@ def drop_unreachable(store: Store) -> None:
         gc.repack(store)
         with store.locked():
             remove_tree(store.folder / QUARANTINE)
+            gc.drop_rescues(store)
             store.catalog.compact()
+
+
+_Named = TypeVar("_Named", Difference, Affected, KeptRepository)
+
+
+def _outside(items: Iterable[_Named], path: RepoPath) -> tuple[_Named, ...]:
+    return tuple(each for each in items if not is_within(each.path, [path]))
+
+
+def _erase(store: Store, rescue: Rescue, path: RepoPath) -> Rescue:
+    """The content goes before the record of where it lies, so that a second run finds what a first one left."""
+    if doomed := [each.kept for each in rescue.all_paths() if each.kept and is_within(each.path, [path])]:
+        store.vault.erase(rescue, doomed)
+    return replace(rescue, paths=_outside(rescue.paths, path), repositories=_outside(rescue.repositories, path))
 
 
 def _rewrite(store: Store, path: RepoPath) -> int:
@@ -79,10 +101,13 @@ def _rewrite(store: Store, path: RepoPath) -> int:
             commit, count = hashes[snapshot], count + 1
         rows.append(replace(row, hash=commit, snapshot=snapshot, before=row.before and without(row.before)))
     operations = [
-        replace(operation, writes=tuple(write for write in operation.writes if not is_within(write.path, [path])))
+        replace(
+            operation, writes=_outside(operation.writes, path), private_writes=_outside(operation.private_writes, path)
+        )
         for operation in store.catalog.operations()
     ]
+    rescues = [_erase(store, rescue, path) for rescue in store.catalog.rescues()]
     store.objects.flush()
     store.catalog.close_plan(None)  # They may be about to write what is forgotten.
-    store.catalog.rewrite([*rows, *operations])
+    store.catalog.rewrite([*rows, *operations, *rescues])
     return count

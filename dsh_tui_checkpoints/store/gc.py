@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -21,7 +22,7 @@ from dsh_tui_checkpoints.store.objects import damaged
 from dsh_tui_checkpoints.store.packs import GitObject, Pack, copy_objects
 from dsh_tui_checkpoints.store.reach import Reach, commit_of, trees_of
 from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.store.retention import IsSolitary
+from dsh_tui_checkpoints.store.retention import IsSolitary, Surplus
 from dsh_tui_checkpoints.store.snapshot import EMPTY_TREE
 from dsh_tui_checkpoints.store.store import Store
 
@@ -51,6 +52,10 @@ def last_run(store: Store) -> LastRun:
     return store.catalog.fact("gc", LastRun) or LastRun()
 
 
+def _size(store: Store) -> int:
+    return store.objects.size + store.vault.size()
+
+
 def urgency(store: Store, settings: Settings) -> float:
     """1 or more once a run is worth its cost."""
     last, newest = last_run(store), store.catalog.newest()
@@ -61,7 +66,7 @@ def urgency(store: Store, settings: Settings) -> float:
     rows = newest.number - last.number
     allowance = min(settings.max_store_bytes / 4, max(_BYTES_BETWEEN_RUNS, last.size / 2))
     surplus = store.catalog.most_turns() / settings.max_turns_per_session - 1 if rows > 1 else 0
-    return max(rows / _ROWS_BETWEEN_RUNS, (store.objects.size - last.size) / allowance, min(surplus * 10, 1))
+    return max(rows / _ROWS_BETWEEN_RUNS, (_size(store) - last.size) / allowance, min(surplus * 10, 1))
 
 
 def collect(store: Store, settings: Settings, is_solitary: IsSolitary, *, wait: bool = True) -> Collected:
@@ -71,14 +76,13 @@ def collect(store: Store, settings: Settings, is_solitary: IsSolitary, *, wait: 
         before = tree_size(store.folder)
         with store.locked():
             rows = store.catalog.rows()
-            pruned = retention.prune(store.catalog, retention.surplus_turns(rows, settings.max_turns_per_session))
+            store.vault.expire(settings.rescue_days)
+            pruned = _prune(store, retention.surplus_turns(store, settings.max_turns_per_session))
         repack(store)
         floor = 0
         while tree_size(store.folder) > settings.max_store_bytes:
             surplus, floor = retention.over_budget(store, settings.max_store_bytes, is_solitary)
-            with store.locked():
-                count = retention.prune(store.catalog, surplus)
-            if not count:
+            if not (count := _prune(store, surplus)):
                 break
             pruned += count
             repack(store)
@@ -86,9 +90,23 @@ def collect(store: Store, settings: Settings, is_solitary: IsSolitary, *, wait: 
             if time.time() - aside.stat().st_mtime > _QUARANTINE_SECONDS:
                 remove_tree(aside)
         with store.locked():
-            store.catalog.set_fact("gc", LastRun(rows[-1].number if rows else 0, store.objects.size, floor))
+            store.catalog.set_fact("gc", LastRun(rows[-1].number if rows else 0, _size(store), floor))
             store.catalog.compact()
         return Collected(pruned, before, tree_size(store.folder))
+
+
+def _prune(store: Store, surplus: Surplus) -> int:
+    with store.locked():
+        count = retention.prune(store.catalog, surplus)
+        drop_rescues(store, surplus.rescues)
+        return count
+
+
+def drop_rescues(store: Store, numbers: Collection[int] = ()) -> None:
+    """Remove the content of these, and any that no record names. The caller holds the lock."""
+    for number in store.vault.numbers():
+        if number in numbers or store.catalog.rescue(number) is None:
+            store.vault.remove(number)
 
 
 def repack(store: Store) -> None:

@@ -9,9 +9,15 @@ import msgspec
 
 from dsh_tui_checkpoints.base.files import write_atomically
 from dsh_tui_checkpoints.store.records import Checkpoint, Operation, Session
+from dsh_tui_checkpoints.store.rescue_records import Rescue
 
-Record = Checkpoint | Operation | Session
-_KINDS: dict[str, type[Record]] = {"checkpoint": Checkpoint, "operation": Operation, "session": Session}
+Record = Checkpoint | Operation | Rescue | Session
+_KINDS: dict[str, type[Record]] = {
+    "checkpoint": Checkpoint,
+    "operation": Operation,
+    "rescue": Rescue,
+    "session": Session,
+}
 _NAMES = {kind: name for name, kind in _KINDS.items()}
 
 

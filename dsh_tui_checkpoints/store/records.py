@@ -111,6 +111,10 @@ class Operation(Struct, frozen=True, omit_defaults=True):
     """The turn that a revert took out."""
     made_ignored: tuple[RepoPath, ...] = ()
     """The paths that it made where an ignore rule hid them from the start. An undo may remove these."""
+    private_writes: tuple[Difference, ...] = ()
+    """Like `writes`, for rescued files. Their content is in the vault, and no view may show it."""
+    repositories: tuple[tuple[RepoPath, int], ...] = ()
+    """The version-control folders among those, each with the number of the rescue that it came from."""
 
     @property
     def id(self) -> str:
@@ -118,7 +122,7 @@ class Operation(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_undoable(self) -> bool:
-        return self.kind != "trial" and (self.state != "done" or bool(self.writes))
+        return self.kind != "trial" and (self.state != "done" or bool(self.writes or self.private_writes))
 
 
 class Session(Struct, frozen=True, omit_defaults=True):

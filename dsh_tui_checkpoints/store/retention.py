@@ -23,10 +23,14 @@ IsSolitary = Callable[[list[Checkpoint]], bool]
 
 
 class Surplus(NamedTuple):
-    """`rows` are to go. `merged` has the first rows of the turns that lose only their steps."""
+    """`rows` are to go. `merged` has the first rows of the turns that lose only their steps.
+
+    `rescues` has the numbers of those whose content is to go.
+    """
 
     rows: set[int]
     merged: set[int]
+    rescues: set[int]
 
 
 def _unit(row: Checkpoint) -> int:
@@ -53,18 +57,29 @@ def protected(catalog: Catalog, rows: list[Checkpoint]) -> set[int]:
     }
 
 
-def surplus_turns(rows: list[Checkpoint], limit: int) -> Surplus:
-    """The rows of each session's turns beyond its newest `limit`, and the unnamed states before its first."""
+def _kept_rescues(store: Store) -> dict[int, int]:
+    """For each rescue that has content, oldest first: the unit that it belongs to."""
+    rescues = filter(None, map(store.catalog.rescue, store.vault.numbers()))
+    return {rescue.number: rescue.turn_start or rescue.after_row for rescue in rescues}
+
+
+def surplus_turns(store: Store, limit: int) -> Surplus:
+    """The rows of each session's turns beyond its newest `limit`, and the unnamed states before its first.
+
+    A turn stays for as long as what was rescued from it, since that is asked for by the turn's id.
+    """
+    rows = store.catalog.rows()
     starts = defaultdict(list)
     for row in rows:
         if row.kind == "pre-turn":
             starts[row.session].append(row.number)
     old = {number for numbers in starts.values() for number in numbers[:-limit]}
+    old -= set(_kept_rescues(store).values())
     oldest = min((numbers[-limit:][0] for numbers in starts.values()), default=0) if old else 0
     # The rows that an earlier run left of a pruned turn are offered again each time.
     old |= {row.turn_start for row in rows if row.turn_start} - {number for each in starts.values() for number in each}
     numbers = {row.number for row in rows if _unit(row) in old or (row.kind == "between" and row.number < oldest)}
-    return Surplus(numbers, set())
+    return Surplus(numbers, set(), set())
 
 
 def _spare_steps(rows: list[Checkpoint], is_solitary: IsSolitary) -> set[int]:
@@ -84,6 +99,10 @@ def over_budget(store: Store, budget: int, is_solitary: IsSolitary) -> tuple[Sur
     """What does not fit, steps before turns and old before new; and the bytes that the protected rows take."""
     rows = store.catalog.rows()
     keep = protected(store.catalog, rows)
+    rescues = _kept_rescues(store)
+    if rescues:  # The newest may be all that is left of something, so it stays whatever its size.
+        _number, unit = rescues.popitem()
+        keep.update(row.number for row in rows if _unit(row) == unit)
     operations = {operation.safety: operation for operation in store.catalog.operations()}
     sizes: dict[Oid, int] = {}
     for pack in store.objects.packs:
@@ -96,7 +115,7 @@ def over_budget(store: Store, budget: int, is_solitary: IsSolitary) -> tuple[Sur
         return sum(sizes.get(oid, 0) for oid in needed) + _ROW_BYTES * len(some)
 
     cost(rows[-1:])  # The budget is for history, so the present files do not count.
-    floor = cost([row for row in rows if row.number in keep])
+    floor = cost([row for row in rows if row.number in keep]) + sum(map(store.vault.size, store.vault.numbers()[-1:]))
     # When protected rows fill the budget, dropping the last of the other history would free next to nothing.
     room = max(budget - floor, floor * _LEAST_SHARE)
     spare = _spare_steps(rows, is_solitary)
@@ -104,14 +123,23 @@ def over_budget(store: Store, budget: int, is_solitary: IsSolitary) -> tuple[Sur
     for row in rows:
         if row.number not in keep:
             units[row.number not in spare, _unit(row)].append(row)
-    surplus, used = Surplus(set(), set()), 0
+    rescued: dict[int, list[int]] = defaultdict(list)
+    for number, unit in reversed(rescues.items()):
+        rescued[unit].append(number)
+        units.setdefault((True, unit), [])
+    surplus, used = Surplus(set(), set(), set()), 0
     for (is_essential, unit), members in sorted(units.items(), reverse=True):
         used += cost(members)
         if used > room * _SLACK:
             surplus.rows.update(row.number for row in members)
             if not is_essential:
                 surplus.merged.add(unit)
-    return surplus if used > room else Surplus(set(), set()), floor
+        for number in rescued[unit] if is_essential else ():
+            if used + (size := store.vault.size(number)) > room * _SLACK and (surplus.rescues or used + size > room):
+                surplus.rescues.add(number)
+            else:
+                used += size
+    return surplus if used > room else Surplus(set(), set(), surplus.rescues), floor
 
 
 def prune(catalog: Catalog, surplus: Surplus) -> int:

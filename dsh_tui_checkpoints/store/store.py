@@ -23,6 +23,7 @@ from dsh_tui_checkpoints.store.objects import Inventory, Objects
 from dsh_tui_checkpoints.store.records import ID_PREFIX, Checkpoint
 from dsh_tui_checkpoints.store.snapshot import Snapshots
 from dsh_tui_checkpoints.store.upgrade import upgrade
+from dsh_tui_checkpoints.store.vault import Vault
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -46,6 +47,7 @@ class Store:
         self.folder = repository.location(root, workspace)
         self.objects = Objects(self.folder / "objects", self.locked)
         self.snapshots = Snapshots(self.objects)
+        self.vault = Vault(self.folder)
         self.mutex = threading.RLock()
         self.epoch = ""
         """Changes whenever objects may have gone. What was learned under another epoch must be checked again."""

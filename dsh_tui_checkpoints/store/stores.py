@@ -14,6 +14,7 @@ from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.base.types import LeftOutReason
 from dsh_tui_checkpoints.store import repository
 from dsh_tui_checkpoints.store.store import Store
+from dsh_tui_checkpoints.store.vault import Vault
 
 
 class Summary(NamedTuple):
@@ -32,6 +33,7 @@ class Stores:
 
     def __init__(self, settings: Settings) -> None:
         self._root = settings.store_root
+        self._rescue_days = settings.rescue_days
 
     def has(self, workspace: Path) -> bool:
         return Store(self._root, workspace).exists()
@@ -55,6 +57,13 @@ class Stores:
                 if store.catalog.session(session):
                     return workspace
         return None
+
+    def expire_rescued(self) -> None:
+        """In every store, since a workspace may never be opened again."""
+        with suppress(CheckpointError, OSError):
+            for folder in repository.all_folders(self._root):
+                with suppress(CheckpointError):
+                    Vault(folder).expire(self._rescue_days)
 
     def summary(self, workspace: Path) -> Summary:
         with closing(Store(self._root, workspace)) as store:

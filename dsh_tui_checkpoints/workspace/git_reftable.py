@@ -1,10 +1,12 @@
-"""Looks up a ref in a stack of reftables, as git's `Documentation/technical/reftable` describes them.
+"""Reads refs from a stack of reftables, as git's `Documentation/technical/reftable` describes them.
 
 libgit2 1.9 does not read this format. Dulwich 1.2 loses refs in tables of several blocks, and rejects SHA-256.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.git_binary import Cursor, FormatError
@@ -15,6 +17,7 @@ SYMBOLIC = b"ref: "
 _DELETED, _OBJECT, _PEELED_TAG, _SYMBOLIC_REF = range(4)
 _ID_SIZES = {b"sha1": 20, b"s256": 32}
 _FOOTER_FIELDS = 44  # The footer is a copy of the header, followed by this many bytes.
+T = TypeVar("T")
 
 
 class _Table:
@@ -38,6 +41,9 @@ class _Table:
         blocks = list(self._blocks())
         after = bisect_right(blocks, name, key=lambda block: next(self._records(block))[0])
         return dict(self._records(blocks[after - 1])).get(name) if after else None
+
+    def all(self) -> dict[bytes, bytes]:
+        return {name: value for block in self._blocks() for name, value in self._records(block)}
 
     def _blocks(self) -> Iterator[range]:
         """Where the records of each ref block lie. The first block's length counts the file's header too."""
@@ -71,18 +77,28 @@ class _Table:
                 raise FormatError("a reftable has a record of an unknown kind")
 
 
-def read_ref(git_folder: bytes, name: bytes) -> bytes:
-    """A ref's value as a loose ref's file would spell it: a hex id, or `ref: ` and a name. Empty if there is none."""
+def _ask(git_folder: bytes, question: Callable[[Iterator[_Table]], T]) -> T:
+    """Put a question to the tables of the stack, newest first."""
     tables = disk.read_small(git_folder + TABLE_LIST)
     while True:
         try:
-            for table in reversed(tables.splitlines()):
-                value = _Table(disk.read_small(git_folder + b"reftable/" + table)).find(name)
-                if value is not None:
-                    return value
-            return b""
+            return question(
+                _Table(disk.read_small(git_folder + b"reftable/" + name)) for name in reversed(tables.splitlines())
+            )
         except FormatError:
             # Git deletes tables once it has merged them, and by then the list names the merged one.
             tried, tables = tables, disk.read_small(git_folder + TABLE_LIST)
             if tables == tried:
                 raise
+
+
+def read_ref(git_folder: bytes, name: bytes) -> bytes:
+    """A ref's value as a loose ref's file would spell it: a hex id, or `ref: ` and a name. Empty if there is none."""
+    return _ask(
+        git_folder, lambda tables: next((found for each in tables if (found := each.find(name)) is not None), b"")
+    )
+
+
+def read_refs(git_folder: bytes) -> dict[bytes, bytes]:
+    """`read_ref` for every name that a table mentions."""
+    return _ask(git_folder, lambda tables: dict(ChainMap(*(table.all() for table in tables))))

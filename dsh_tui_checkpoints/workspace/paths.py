@@ -35,18 +35,23 @@ def relative(root: bytes, path: PathLike) -> RepoPath:
 
 
 def choose(root: bytes, paths: Iterable[PathLike]) -> set[RepoPath]:
-    return {relative(root, path) for path in _each(paths)}
+    return {relative(root, path) for path in each_path(paths)}
 
 
-def _each(paths: Iterable[PathLike]) -> Iterable[PathLike]:
+def each_path(paths: Iterable[PathLike]) -> Iterable[PathLike]:
     """One path in place of a list would otherwise be read letter by letter."""
     return [paths] if isinstance(paths, str | os.PathLike) else paths
+
+
+def plain_paths(paths: Iterable[PathLike]) -> set[RepoPath]:
+    """For choosing among recorded paths, where nothing on the disk is looked at."""
+    return {RepoPath(b"/".join(map(os.fsencode, PurePath(path).parts))) for path in each_path(paths)}
 
 
 def written_through(workspace: Path, paths: Iterable[PathLike]) -> tuple[RepoPath, ...]:
     """What a tool changes in the workspace by writing to these: each name, and what a symlink there leads to."""
     found: dict[RepoPath, None] = {}
-    for path in _each(paths):
+    for path in each_path(paths):
         with suppress(ValueError):  # A path outside the workspace, or one that no file can have, changes nothing in it.
             given = workspace / path
             for real in (os.path.realpath(given), os.path.join(os.path.realpath(given.parent), given.name)):

@@ -24,6 +24,7 @@ class Project:
         self._common_folder = os.path.join(self.git_folder, _path_in(self.git_folder + b"commondir"), b"")
         self.index_file = self.git_folder + b"index"
         self.exclude_file = self._common_folder + b"info/exclude"
+        self.objects_folder = self._common_folder + b"objects"
         self.config_file = self._common_folder + b"config"
         self.refs = Refs(self.git_folder, self._common_folder)
         self._index: Index | None = None
@@ -60,7 +61,7 @@ class Project:
         if self._index is None or wanted != self._index_read_as:
             object_format = self._extension(b"objectformat")
             id_size = 32 if object_format and object_format.value == b"sha256" else 20
-            self._index = Index(self.index_file, self._common_folder + b"objects", id_size, fold_case)
+            self._index = Index(self.index_file, self.objects_folder, id_size, fold_case)
             self._index_read_as = wanted
         return self._index.holds(path)
 

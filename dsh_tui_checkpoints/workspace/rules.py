@@ -4,6 +4,7 @@ import os
 import zlib
 from collections.abc import Container, Iterable
 from copy import copy
+from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.workspace import disk
@@ -12,10 +13,10 @@ from dsh_tui_checkpoints.workspace.patterns import Patterns, compile_patterns
 from dsh_tui_checkpoints.workspace.project import Project
 
 IGNORE_FILES = frozenset({b".gitignore", b".checkpointignore"})
-_GENERATED_MARKS = (b"CACHEDIR.TAG", b"pyvenv.cfg", b"conda-meta")
-RULE_NAMES = IGNORE_FILES | {b".git", *_GENERATED_MARKS}
+GENERATED_MARKS = (b"CACHEDIR.TAG", b"pyvenv.cfg", b"conda-meta")
+RULE_NAMES = IGNORE_FILES | {b".git", *GENERATED_MARKS}
 """A change to one of these can change the verdict on every other name in its folder and below."""
-_GENERATED_NAMES = (b"node_modules", b"__pycache__")
+GENERATED_NAMES = (b"node_modules", b"__pycache__")
 
 Level = tuple[Patterns, int]
 """Patterns, and the length of the absolute path of the folder that they start from."""
@@ -28,6 +29,30 @@ def _verdict(levels: tuple[Level, ...], folder: bytes, name: bytes, is_folder: b
         if verdict is not None:
             return verdict
     return None
+
+
+class Exclusions(NamedTuple):
+    """The part of a folder's rules that keeps a path from being copied at all. It can follow into left-out folders."""
+
+    folder: bytes
+    own: tuple[Level, ...]
+    forgotten: tuple[Level, ...]
+    off_limits: frozenset[bytes]
+
+    def inside(self, folder: bytes, names: Container[bytes]) -> "Exclusions":
+        data = disk.read_small(folder + b".checkpointignore") if b".checkpointignore" in names else b""
+        return self._replace(
+            folder=folder, own=((compile_patterns(data), len(folder)), *self.own) if data else self.own
+        )
+
+    def is_off_limits(self, name: bytes) -> bool:
+        """Whether this is dsh's own folder, or the store."""
+        return self.folder + name in self.off_limits
+
+    def excludes(self, name: bytes, is_folder: bool) -> bool:
+        """Whether a .checkpointignore names the path, or it was forgotten."""
+        chosen = _verdict(self.own, self.folder, name, is_folder)
+        return bool(_verdict(self.forgotten, self.folder, name, is_folder)) if chosen is None else chosen
 
 
 class Rules:
@@ -97,7 +122,7 @@ class Rules:
         if folder != self.folder:
             name = folder[len(self.folder) : -1]
             chosen = _verdict(self._own, self.folder, name, True)
-            marked = any(mark in names for mark in _GENERATED_MARKS)
+            marked = any(mark in names for mark in GENERATED_MARKS)
             if chosen is None and (marked or self._ignored(name, True)):
                 rules._all_ignored = True
                 rules.generated = marked and not self._has_way_in(name) and not self._tracked(name)
@@ -113,8 +138,12 @@ class Rules:
             rules._own = rules._load(folder + b".checkpointignore", folder) + rules._own
         return rules
 
+    @property
+    def exclusions(self) -> Exclusions:
+        return Exclusions(self.folder, self._own, self._forgotten, self._off_limits)
+
     def _ignored(self, name: bytes, is_folder: bool) -> bool:
-        if self._all_ignored or (is_folder and name in _GENERATED_NAMES):
+        if self._all_ignored or (is_folder and name in GENERATED_NAMES):
             return True
         return bool(self._git and _verdict(self._git, self.folder, name, is_folder))
 

@@ -50,6 +50,8 @@ class Scanner:
         self.byte_count = sum([file.size for folder in self.folders.values() for file in folder.files.values()])
         self.unsaved = False
         """Whether the cache may differ from the one on disk."""
+        self.rule_changes = 0
+        """Counts the times that the rules of a known folder were found changed."""
         self._root = root
         self._settings = settings
         self._rewritten: set[Prefix] = set()
@@ -198,6 +200,7 @@ class Scanner:
     def _follow_rules(self, folder: Folder, rules: Rules) -> None:
         """Judge again what lies below a folder whose rules, or whose project's index, have changed."""
         if rules.key != folder.rules_key:
+            self.rule_changes += folder.rules_key != -1
             for name in folder.folders:
                 self._suspect(folder.path + name + b"/")
         index = rules.project.index_file if rules.project else b""

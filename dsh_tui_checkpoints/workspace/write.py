@@ -3,10 +3,12 @@
 import errno
 import os
 import stat
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base.files import remove_tree
 from dsh_tui_checkpoints.base.types import Oid, RepoPath, SkipReason, folder_of
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_folder
 from dsh_tui_checkpoints.workspace.disk import Disk
@@ -30,7 +32,9 @@ def remove_temporaries(root: bytes, writes: Iterable[Difference], token: str) ->
     disk = Disk(root)
     for temporary in {_temporary(b"", write.path, token) for write in writes}:
         with suppress(OSError):
-            if disk.status(RepoPath(temporary)):
+            if disk.is_folder(RepoPath(temporary)):
+                remove_tree(Path(os.fsdecode(root + temporary)))
+            elif disk.status(RepoPath(temporary)):
                 os.unlink(root + temporary)
 
 
@@ -41,7 +45,16 @@ class Writer:
     a write by another program in the microseconds between them would be lost.
     """
 
-    def __init__(self, root: bytes, token: str, seen: Statuses, content: Callable[[Oid], bytes]) -> None:
+    def __init__(
+        self,
+        root: bytes,
+        token: str,
+        seen: Statuses,
+        content: Callable[[Oid], Iterable[bytes]],
+        whole_folders: Mapping[RepoPath, list[Difference]] = {},
+    ) -> None:
+        """Each of `whole_folders` is built beside its place, from the given writes, and appears there complete."""
+        self._whole_folders = whole_folders
         self.skipped: dict[RepoPath, SkipReason] = {}
         self._root = root
         self._token = token
@@ -106,7 +119,24 @@ class Writer:
 
     def _make_folder(self, path: RepoPath, _new: Entry) -> None:
         self._confirm_parent(path)
-        os.mkdir(self._root + path, _OWNER_ALL)
+        if path in self._whole_folders:
+            self._make_whole_folder(path)
+        else:
+            os.mkdir(self._root + path, _OWNER_ALL)
+
+    def _make_whole_folder(self, path: RepoPath) -> None:
+        temporary, writes = _temporary(self._root, path, self._token), self._whole_folders[path]
+        os.mkdir(temporary, _OWNER_ALL)
+        try:
+            inner = Writer(temporary + b"/", self._token, dict.fromkeys(write.path for write in writes), self._content)
+            inner.run(writes)
+            if inner.skipped or os.path.lexists(self._root + path):
+                raise _ChangedError
+            os.rename(temporary, self._root + path)
+        except BaseException:
+            with suppress(OSError):
+                remove_tree(Path(os.fsdecode(temporary)))
+            raise
 
     def _set_mode(self, path: RepoPath, entry: Entry) -> None:
         if not self._disk.is_folder(path):
@@ -118,10 +148,10 @@ class Writer:
         temporary = _temporary(self._root, path, self._token)
         try:
             if stat.S_ISLNK(new.mode):
-                os.symlink(self._content(new.oid), temporary)
+                os.symlink(b"".join(self._content(new.oid)), temporary)
             else:
                 with open(os.open(temporary, system.WRITE_FLAGS | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-                    file.write(self._content(new.oid))
+                    file.writelines(self._content(new.oid))
                     if was := self._seen[path]:
                         system.keep_owner(file.fileno(), was)
                 os.chmod(temporary, stat.S_IMODE(new.mode))
