@@ -104,6 +104,11 @@ def close(descriptor: int, path: AbsolutePath) -> None:
         os.close(descriptor)
 
 
+def park(descriptor: int) -> None:
+    """Leave a descriptor for `close_parked`, which closes any number of them for the price of one."""
+    _parking.park(descriptor)
+
+
 def close_parked() -> None:
     """Close the parked descriptors of the files that the program no longer has open."""
     if _parking.parked:

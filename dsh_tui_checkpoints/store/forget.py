@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.errors import store_errors
 from dsh_tui_checkpoints.base.files import remove_tree, write_atomically
-from dsh_tui_checkpoints.base.types import RepoPath, is_within
+from dsh_tui_checkpoints.base.types import RepoPath, is_within, parents
 from dsh_tui_checkpoints.store import gc, repository
 from dsh_tui_checkpoints.store.audit import QUARANTINE
 from dsh_tui_checkpoints.store.records import Checkpoint
@@ -30,6 +30,12 @@ def _forgotten(store: Store) -> list[bytes]:
     with store_errors(store.folder), suppress(FileNotFoundError):
         return (store.folder / repository.FORGOTTEN_FILE).read_bytes().splitlines()
     return []
+
+
+def forgotten_among(store: Store, paths: Iterable[RepoPath]) -> set[RepoPath]:
+    """Those that were forgotten, or lie in a folder that was."""
+    patterns = set(_forgotten(store))
+    return {path for path in paths if patterns and not patterns.isdisjoint(map(_pattern, (path, *parents(path))))}
 
 
 def is_known(store: Store, path: RepoPath) -> bool:
