@@ -41,10 +41,17 @@ class Upkeep(threading.Thread):
     def run(self) -> None:
         while not self._stopping.wait(QUIET_SECONDS):
             try:
+                self._drop_copies_if_forgotten()
                 if self._tracker.scanner and self._tracker.store.exists():
                     self._tick()
             except (CheckpointError, OSError) as error:
                 log.warning("upkeep of %s: %s", self._tracker.path, error)
+
+    def _drop_copies_if_forgotten(self) -> None:
+        """A user who removes the whole store means the protective copies too."""
+        with self._tracker.store.mutex:
+            if not self._tracker.store.exists():
+                self._guarding.close()
 
     def _tick(self) -> None:
         self._guarding.save_if_overdue()

@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 
 from dsh_tui_checkpoints.base import descriptors
 from dsh_tui_checkpoints.base.files import remove_tree
+from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.system import AbsolutePath, Process
 from dsh_tui_checkpoints.workspace import disk
 
@@ -31,54 +32,73 @@ def _read(descriptor: int, offset: int, size: int) -> Iterator[bytes]:
 
 
 class Spooled(NamedTuple):
-    """Bytes in a file with no name. It is closed, and so freed, when the last copy in it is dropped."""
+    """Bytes in the spool, a file with no name. That is closed, and so freed, when the last copy in it is dropped."""
 
     file: IO[bytes]
     offset: int
     size: int
+
+    def is_intact(self) -> bool:
+        return True
 
     def chunks(self) -> Iterator[bytes]:
         return _read(self.file.fileno(), self.offset, self.size)
 
 
 class Linked(NamedTuple):
-    """A second name for one of git's object files.
+    """A second name for one of git's object files. Tools treat a file with two names differently, so no other has."""
 
-    The user's own files are never linked, since tools treat those differently.
-    """
+    path: str
+    size: int
 
-    path: Path
+    def is_intact(self) -> bool:
+        """The modification time says nothing: git renews it whenever it is asked to write the same object again."""
+        return os.stat(self.path).st_size == self.size
+
+    def remove(self) -> None:
+        with suppress(OSError):
+            os.unlink(self.path)
 
 
 class Held:
-    """A file with no copy that is held open.
+    """A file with no copy that is held open. Its bytes survive being deleted or replaced, but not being written over.
 
-    Its bytes survive being deleted or replaced, but not being written over.
+    When it is dropped, its descriptor is left for `descriptors.close_parked`, which respects the program's locks.
     """
 
-    def __init__(self, path: AbsolutePath, size: int) -> None:
-        self.descriptor = descriptors.open_to_read(path)
-        self.release = weakref.finalize(self, descriptors.close, self.descriptor, path)
-        self._size = size
+    def __init__(self, path: AbsolutePath, size: int, version: tuple[int, int, int]) -> None:
+        """`version` is the inode, size and modification time that the file should have."""
+        self._descriptor = descriptors.open_to_read(path)
+        weakref.finalize(self, descriptors.park, self._descriptor)
+        _all_held.add(self)
+        self.size = size
+        self._version = version
         self._sample = self._take_sample()
 
     def _take_sample(self) -> bytes:
-        ends = (0, max(self._size - _SAMPLE_BYTES, 0))
-        return b"".join(chunk for end in ends for chunk in _read(self.descriptor, end, min(self._size, _SAMPLE_BYTES)))
+        length = min(self.size, _SAMPLE_BYTES)
+        return b"".join(chunk for start in (0, self.size - length) for chunk in _read(self._descriptor, start, length))
+
+    def is_intact(self) -> bool:
+        """The sample shows a write that left the time as it was, if that touched either end of the file."""
+        status = os.fstat(self._descriptor)
+        is_same = (status.st_ino, status.st_size, status.st_mtime_ns) == self._version
+        return is_same and self._take_sample() == self._sample
 
     def has_only_grown(self) -> bool:
         """As far as its first and its former last bytes can tell."""
-        return os.fstat(self.descriptor).st_size > self._size and self._take_sample() == self._sample
+        return os.fstat(self._descriptor).st_size > self.size and self._take_sample() == self._sample
 
     def chunks(self) -> Iterator[bytes]:
-        return _read(self.descriptor, 0, self._size)
+        return _read(self._descriptor, 0, self.size)
 
 
 Copy = Spooled | Linked | Held
+_all_held: weakref.WeakSet[Held] = weakref.WeakSet()
 
 
-def most_held() -> int:
-    """How many files may be held open.
+def spare_descriptors() -> int:
+    """How many more files may be held open. All guards together take at most a quarter of the process's limit.
 
     On Windows an open file could not be deleted, which would change what a tool does.
     """
@@ -87,14 +107,14 @@ def most_held() -> int:
     import resource
 
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-    return _MOST_HELD if limit < 0 else min(limit // 4, _MOST_HELD)
+    return (_MOST_HELD if limit < 0 else min(limit // 4, _MOST_HELD)) - len(_all_held)
 
 
 class Copier:
     """Makes the copies of one guard, in the folder `guards` under `storeDir`."""
 
-    def __init__(self, store_root: Path) -> None:
-        self.folder = store_root / GUARDS_FOLDER
+    def __init__(self, settings: Settings) -> None:
+        self._folder = settings.store_root / GUARDS_FOLDER
         self.spooled_bytes = 0
         """What the spool takes, with the copies in it that are no longer wanted."""
         self._spool: IO[bytes] | None = None
@@ -102,13 +122,14 @@ class Copier:
         self._link_count = 0
 
     def make_folder(self) -> Path:
-        self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        return self.folder
+        self._folder.mkdir(0o700, parents=True, exist_ok=True)
+        return self._folder
 
     def spool(self, path: AbsolutePath, mode: int, size: int) -> Spooled:
         """Raises OSError if the file cannot be read, or the disk is full."""
-        self._spool = spool = self._spool or tempfile.TemporaryFile(buffering=0, dir=self.make_folder())  # noqa: SIM115
-        offset = self.spooled_bytes
+        if self._spool is None:
+            self._spool = tempfile.TemporaryFile(buffering=0, dir=self.make_folder())  # noqa: SIM115 (see `Spooled`)
+        spool, offset = self._spool, self.spooled_bytes
         end = spool.seek(offset)
         try:
             for chunk in [os.readlink(path)] if stat.S_ISLNK(mode) else disk.chunks(path, size):
@@ -126,7 +147,7 @@ class Copier:
         """Further copies go into a new spool."""
         self._spool, self.spooled_bytes = None, 0
 
-    def link(self, path: AbsolutePath) -> Linked:
+    def link(self, path: AbsolutePath, size: int) -> Linked:
         """Raises OSError where there are no hard links, as between two file systems."""
         if self._links is None:
             pid, started = Process.of(os.getpid())
@@ -135,8 +156,9 @@ class Copier:
             self._links = links
             weakref.finalize(self, _remove_links, links, pid)
         self._link_count += 1
-        os.link(path, name := self._links / str(self._link_count))
-        return Linked(name)
+        name = f"{self._links}/{self._link_count}"
+        os.link(path, name)
+        return Linked(name, size)
 
     def close(self) -> None:
         links, self._links = self._links, None

@@ -7,10 +7,11 @@ from contextlib import suppress
 from itertools import zip_longest
 from typing import NamedTuple
 
+from dsh_tui_checkpoints.base import descriptors
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.types import LossReason, RepoPath
-from dsh_tui_checkpoints.rescue.copies import Copier, Copy, Held, Linked, Spooled, most_held
-from dsh_tui_checkpoints.rescue.inventory import Alteration, Inventory, Item
+from dsh_tui_checkpoints.rescue.copies import Copier, Held, Linked, Spooled, spare_descriptors
+from dsh_tui_checkpoints.rescue.inventory import Alteration, Inventory, Item, Pause
 from dsh_tui_checkpoints.rescue.scope import Roots
 from dsh_tui_checkpoints.store.rescue_records import Fate
 from dsh_tui_checkpoints.store.vault import has_room
@@ -44,34 +45,29 @@ def within_budget(files: Iterable[tuple[RepoPath, Item]], budget: int) -> tuple[
     return [path for _size, path in ordered[:count]], [path for _size, path in ordered[count:]]
 
 
-def why_not_kept(item: Item) -> LossReason:
-    """For a file that has no usable copy, or a folder that was not entered."""
-    if item.scope.policy != "guarded":
-        return "excluded" if item.scope.policy == "excluded" else "not-guarded"
-    return item.failure or "over-budget"
-
-
 class Guard:
     """`survey` finds what has changed, and `protect` then renews the copies. One thread at a time."""
 
-    def __init__(self, root: bytes, settings: Settings, *, watch: bool) -> None:
-        self.inventory = Inventory(root, watch=watch)
-        self.is_cancelled = False
+    def __init__(self, root: bytes, settings: Settings, *, watch: bool, pause: Pause = lambda: None) -> None:
+        self.inventory = Inventory(root, watch=watch, pause=pause)
         self._root = root
-        self._budget = settings.rescue_bytes
-        self._copier = Copier(settings.store_root)
-        self._uncopied: set[RepoPath] = set()
-        """The paths that have changed since `protect` last ran."""
+        self._settings = settings
+        self._pause = pause
+        self._copier = Copier(settings)
+        self._stale: set[RepoPath] = set()
+        """The paths that have changed since `protect` last ran to its end."""
         self._spooled: dict[RepoPath, int] = {}
+        """The size of each copy that counts towards the budget. `_spooled_bytes` is their sum."""
         self._spooled_bytes = 0
-        self._beyond_budget: list[RepoPath] = []
+        self._without_copy: list[RepoPath] = []
+        """The files that the budget or the disk had no room for, smallest first."""
+        self._held: set[RepoPath] = set()
         self._unwanted_links: list[Linked] = []
         self._can_link = True
 
     def close(self) -> None:
         self.release()
         self.inventory.close()
-        self.inventory.items.clear()
         self._copier.close()
 
     # What happened
@@ -79,87 +75,98 @@ class Guard:
     def survey(self, roots: Roots, *, thorough: bool = False) -> list[Event]:
         events = []
         for alteration in self.inventory.survey(roots, thorough=thorough):
-            path, before, after = alteration
+            path, before, after, was_unlisted = alteration
             fate = self._fate(alteration)
             if fate is None and before and after:
                 after.copy, after.failure = before.copy, before.failure
                 continue
-            if fate:
+            self._stale.add(path)
+            if fate and not was_unlisted:
                 events.append(Event(path, fate, before, after))
-            self._uncopied.add(path)
         for path, item in self.inventory.take_dropped():
-            self._spooled_bytes -= self._spooled.pop(path, 0)
-            self._uncopied.add(path)
+            self._stale.add(path)
             if isinstance(item.copy, Linked):
                 self._unwanted_links.append(item.copy)
         return events
 
     def _fate(self, alteration: Alteration) -> Fate | None:
         """None if only its times have changed."""
-        path, before, after = alteration
+        path, before, after, _was_unlisted = alteration
         if before is None or after is None:
             return "created" if after else "deleted"
-        if stat.S_IFMT(before.mode) != stat.S_IFMT(after.mode) or after.size < before.size:
+        if before.is_folder:
+            return "changed"
+        if not self._has_survived(path, before, after):
             return "overwritten"
-        same: Fate | None = None if (before.size, before.mode) == (after.size, after.mode) else "changed"
+        return None if (before.size, before.mode) == (after.size, after.mode) else "changed"
+
+    def _has_survived(self, path: RepoPath, before: Item, after: Item) -> bool:
+        """Whether a file still starts with all of its former bytes. Without a copy, any write may have hit those."""
+        if stat.S_IFMT(before.mode) != stat.S_IFMT(after.mode) or after.size < before.size:
+            return False
         with suppress(OSError):
             if isinstance(before.copy, Spooled):
-                return same if self._starts_with(path, after, before.copy) else "overwritten"
-            if isinstance(before.copy, Held) and before.inode == after.inode and before.copy.has_only_grown():
-                return "changed"
-        unwritten = (before.inode, before.size, before.modified) == (after.inode, after.size, after.modified)
-        return same if unwritten else "overwritten"
-
-    def _starts_with(self, path: RepoPath, item: Item, copy: Spooled) -> bool:
-        if stat.S_ISLNK(item.mode):
-            return os.readlink(self._root + path) == b"".join(copy.chunks())
-        return all(one == other for one, other in zip_longest(copy.chunks(), disk.chunks(self._root + path, copy.size)))
+                if stat.S_ISLNK(after.mode):
+                    return os.readlink(self._root + path) == b"".join(before.copy.chunks())
+                present = disk.chunks(self._root + path, before.copy.size)
+                return all(one == other for one, other in zip_longest(before.copy.chunks(), present))
+            if isinstance(before.copy, Held) and before.inode == after.inode:
+                return before.copy.is_intact() or before.copy.has_only_grown()
+        return before.version == after.version
 
     # Getting ready for the next call
 
     def protect(self) -> None:
         """Copy what has changed. The copies of the last survey's events must have been dealt with."""
-        items = self.inventory.items
-        for link in self._unwanted_links:
-            with suppress(OSError):
-                link.path.unlink()
-        self._unwanted_links = []
-        if not self._uncopied:
+        while self._unwanted_links:
+            self._unwanted_links.pop().remove()
+        if not self._stale:
             return
-        changed, self._uncopied = self._uncopied, set()
-        for path in changed:
-            self._spooled_bytes -= self._spooled.pop(path, 0)
-        wanted = {
-            path: item
-            for path in changed
-            if (item := items.get(path)) and wants_copy(item) and not self._link(path, item)
-        }
-        fits = self._spooled_bytes + sum(item.size for item in wanted.values()) <= self._budget
-        is_wasteful = self._copier.spooled_bytes > 2 * self._spooled_bytes + _TOLERATED_WASTE
-        chosen = sorted(wanted, key=lambda path: wanted[path].size)
-        if self._beyond_budget or is_wasteful or not fits or len(self._spooled) + len(wanted) > MOST_COPIES:
-            chosen = self._choose_again(afresh=is_wasteful)
-        for path in chosen:
-            if not self.is_cancelled:
-                self._spool(path, items[path])
+        items, wanted = self.inventory.items, []
+        for path in self._stale:
+            self._pause()
+            self._stop_counting(path)
+            if (item := items.get(path)) and wants_copy(item) and not self._link(path, item):
+                wanted.append(path)
+        if self._needs_new_choice(wanted):
+            wanted = self._choose_again()
+        for path in wanted:
+            self._pause()
+            self._spool(path, items[path])
+        self._stale = set()
 
-    def _choose_again(self, *, afresh: bool) -> list[RepoPath]:
+    def _stop_counting(self, path: RepoPath) -> None:
+        self._spooled_bytes -= self._spooled.pop(path, 0)
+
+    def _is_wasteful(self) -> bool:
+        """Whether the spool is mostly copies of versions that are gone."""
+        return self._copier.spooled_bytes > 2 * self._spooled_bytes + _TOLERATED_WASTE
+
+    def _needs_new_choice(self, wanted: list[RepoPath]) -> bool:
+        size = self._spooled_bytes + sum(self.inventory.items[path].size for path in wanted)
+        fits = size <= self._settings.rescue_bytes and len(self._spooled) + len(wanted) <= MOST_COPIES
+        return not fits or bool(self._without_copy) or self._is_wasteful()
+
+    def _choose_again(self) -> list[RepoPath]:
         """Share out the whole budget anew, and give the files that still need a copy."""
-        self.release()
         items = self.inventory.items
         files = [(path, item) for path, item in items.items() if wants_copy(item) and not isinstance(item.copy, Linked)]
-        chosen, self._beyond_budget = within_budget(files, self._budget)
-        if afresh:
+        chosen, self._without_copy = within_budget(files, self._settings.rescue_bytes)
+        evicted = self._without_copy
+        if self._is_wasteful():
             self._copier.start_afresh()
-        for path in (*self._beyond_budget, *(chosen if afresh else ())):
-            self._spooled_bytes -= self._spooled.pop(path, 0)
-            items[path].copy = None
-        return [path for path in chosen if items[path].copy is None]
+            evicted = evicted + chosen
+        for path in evicted:
+            self._stop_counting(path)
+            items[path].failure = None
+            if isinstance(items[path].copy, Spooled):
+                items[path].copy = None
+        return [path for path in chosen if path not in self._spooled]
 
     def _link(self, path: RepoPath, item: Item) -> bool:
-        if item.is_git_object and self._can_link and not self.is_cancelled:
+        if item.is_git_object and item.copy is None and self._can_link:
             try:
-                item.copy = self._copier.link(self._root + path)
+                item.copy = self._copier.link(self._root + path, item.size)
             except OSError as error:
                 self._can_link = isinstance(error, FileNotFoundError)
         return isinstance(item.copy, Linked)
@@ -167,7 +174,7 @@ class Guard:
     def _spool(self, path: RepoPath, item: Item) -> None:
         try:
             if item.size <= disk.CHUNK or has_room(self._copier.make_folder(), item.size):
-                item.copy = self._copier.spool(self._root + path, item.mode, item.size)
+                item.copy, item.failure = self._copier.spool(self._root + path, item.mode, item.size), None
                 self._spooled[path] = item.size
                 self._spooled_bytes += item.size
                 return
@@ -175,28 +182,31 @@ class Guard:
         except OSError as error:
             item.failure = "unreadable" if error.filename == self._root + path else "no-room"
         if item.failure == "no-room":
-            self._beyond_budget.append(path)
+            self._without_copy.append(path)
 
     def hold(self) -> None:
-        """Open the files that have no copy, for the time of a call."""
-        for path in self._beyond_budget[: most_held()] if self._beyond_budget else ():
-            if (item := self.inventory.items.get(path)) and item.copy is None and stat.S_ISREG(item.mode):
+        """Open the files that have no copy, for the time of a call. If descriptors are short, the largest get them."""
+        spare = spare_descriptors() if self._without_copy else 0
+        for path in reversed(self._without_copy):
+            if spare <= 0:
+                break
+            item = self.inventory.items.get(path)
+            if item and item.copy is None and stat.S_ISREG(item.mode) and item.size <= self._settings.max_store_bytes:
                 with suppress(OSError):
-                    item.copy = Held(self._root + path, item.size)
+                    item.copy = Held(self._root + path, item.size, item.version)
+                    self._held.add(path)
+                    spare -= 1
 
     def release(self) -> None:
-        for path in self._beyond_budget:
-            if (item := self.inventory.items.get(path)) and isinstance(item.copy, Held):
+        """Close the held files, but for those that an event still carries."""
+        while self._held:
+            if (item := self.inventory.items.get(self._held.pop())) and isinstance(item.copy, Held):
                 item.copy = None
+        descriptors.close_parked()
 
 
-def usable_copy(item: Item) -> Copy | None:
-    """The copy of a destroyed file, unless that shares its bytes with the file and they were written over."""
-    with suppress(OSError):
-        match item.copy:
-            case Held(descriptor=descriptor):
-                return item.copy if item.is_same_content(os.fstat(descriptor)) else None
-            case Linked(path):
-                return item.copy if item.is_same_content(path.stat()) else None
-        return item.copy
-    return None
+def why_not_kept(item: Item) -> LossReason:
+    """For a file that has no intact copy, or a folder that was not listed whole."""
+    if item.scope.policy != "guarded":
+        return "excluded" if item.scope.policy == "excluded" else "not-guarded"
+    return item.failure or "over-budget"
