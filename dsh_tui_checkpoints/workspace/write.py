@@ -117,14 +117,14 @@ class Writer:
             os.rmdir(self._root + path)
         self._seen[path] = None
 
-    def _make_folder(self, path: RepoPath, _new: Entry) -> None:
+    def _make_folder(self, path: RepoPath, new: Entry) -> None:
         self._confirm_parent(path)
         if path in self._whole_folders:
-            self._make_whole_folder(path)
+            self._make_whole_folder(path, new)
         else:
             os.mkdir(self._root + path, _OWNER_ALL)
 
-    def _make_whole_folder(self, path: RepoPath) -> None:
+    def _make_whole_folder(self, path: RepoPath, new: Entry) -> None:
         temporary, writes = _temporary(self._root, path, self._token), self._whole_folders[path]
         os.mkdir(temporary, _OWNER_ALL)
         try:
@@ -132,6 +132,7 @@ class Writer:
             inner.run(writes)
             if inner.skipped or os.path.lexists(self._root + path):
                 raise _ChangedError
+            os.chmod(temporary, stat.S_IMODE(new.mode) | _OWNER_ALL)  # Once it is in place, no later plan touches it.
             os.rename(temporary, self._root + path)
         except BaseException:
             with suppress(OSError):
