@@ -6,7 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import interfaces, operations
+from benchmarks import interfaces, operations, rescue
 
 PARTS = {
     **{str(count): partial(operations.against_git, count=count) for count in (600, 8000, 80_000)},
@@ -15,6 +15,7 @@ PARTS = {
     "panel": interfaces.panel,
     "host": interfaces.host_wait,
     "resident": interfaces.resident,
+    "rescue": rescue.rescue,
     "scaling": operations.scaling,
 }
 

@@ -26,11 +26,12 @@ from dsh_tui_checkpoints.workspace.disk import Disk
 
 
 class GuardedCall(NamedTuple):
-    """A running call, with the time and the captured files from when its guarding began."""
+    """A running call, and the time when its guarding began."""
 
     call: Call
     began: float
     captured: Snapshot | None
+    """The captured files as they were at the guard's last survey."""
 
 
 @dataclass

@@ -9,11 +9,11 @@ from dsh_tui_checkpoints.recording.findings import Filing, GuardedCall
 from dsh_tui_checkpoints.recording.tracker import Tracker
 from dsh_tui_checkpoints.rescue.guard import Event, Guard
 from dsh_tui_checkpoints.rescue.preparation import Preparation
-from dsh_tui_checkpoints.rescue.repositories import Repositories
+from dsh_tui_checkpoints.rescue.repositories import FormerRepository, Repositories
 from dsh_tui_checkpoints.rescue.scope import Roots, roots_in, roots_named
 from dsh_tui_checkpoints.store.records import Call
-from dsh_tui_checkpoints.store.rescue_records import Rescue
-from dsh_tui_checkpoints.store.snapshot import Difference, Entry
+from dsh_tui_checkpoints.store.rescue_records import RefChange, Rescue
+from dsh_tui_checkpoints.store.snapshot import Difference, Entry, Snapshot
 
 
 def _is_a_commands_work(event: Event, calls: tuple[Call, ...]) -> bool:
@@ -121,8 +121,11 @@ class Guarding:
         self._file_tools[call] = self._beginning(call), guard
 
     def _beginning(self, call: Call) -> GuardedCall:
+        return GuardedCall(call, time.time(), self._captured())
+
+    def _captured(self) -> Snapshot | None:
         scanner = self._tracker.scanner
-        return GuardedCall(call, time.time(), scanner.folders[b""].snapshot if scanner else None)
+        return scanner.folders[b""].snapshot if scanner else None
 
     def _protect(self) -> None:
         self._guard.protect()
@@ -177,11 +180,17 @@ class Guarding:
             self._filing.note(guarded, (guard or self._small_guard()).survey(roots))
 
     def _survey_for_commands(self) -> None:
-        """Each turn that has a command running is credited with what has happened since the last survey."""
         events = self._guard.survey(self.roots())
         refs, repositories = self._repositories.review(events, self._filing.commits_at_risk if self._commands else None)
-        if not (self._commands and (events or refs)):
-            return
+        if self._commands and (events or refs):
+            self._credit_commands(events, refs, repositories)
+        for call, guarded in self._commands.items():
+            self._commands[call] = guarded._replace(captured=self._captured())
+
+    def _credit_commands(
+        self, events: list[Event], refs: list[RefChange], repositories: list[FormerRepository]
+    ) -> None:
+        """Each turn that has a command running is credited with what has happened since the last survey."""
         calls = tuple({*self._commands, *self._file_tools, *self._tracker.running_calls()})
         contested = len({call.turn_start for call in calls if call.paths is None}) > 1
         events = [event for event in events if _is_a_commands_work(event, calls)]

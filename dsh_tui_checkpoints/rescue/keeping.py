@@ -106,8 +106,16 @@ def _deposited(store: Store, findings: Findings, number: int, allowance: int) ->
     return rescue
 
 
+def _already_stored(store: Store, draft: Rescue) -> Rescue | None:
+    """An earlier try can have failed after its record was in."""
+    stored = store.catalog.rescues_of(draft.turn_start or 0)
+    return next((each for each in stored if (each.began, each.time) == (draft.began, draft.time)), None)
+
+
 def keep(store: Store, findings: Findings, allowance: int, *, last_try: bool) -> Rescue:
     """The caller holds the lock. On the `last_try`, a full disk loses the content but still records the names."""
+    if last_try and (stored := _already_stored(store, findings.draft)):
+        return stored
     number = store.catalog.last_rescue_number() + 1
     rescue = None
     if findings.destroyed or findings.repositories:
