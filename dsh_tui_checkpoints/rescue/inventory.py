@@ -181,17 +181,17 @@ class Inventory:
 
     def _examine(self, path: RepoPath, status: os.stat_result | None) -> None:
         known = self.items.get(path)
+        identity = hash(system.identity(status)) if status else 0
+        if known and known.identity == identity and known.is_settled:
+            if self._is_thorough:
+                self._queue_children(known)
+            return
         mode = system.mode_of(status) if status else 0
         scope = self._scope_of(path, mode)
         if known and (scope is None or known.is_folder != stat.S_ISDIR(mode)):
             self._found += [Alteration(each, item, None) for each, item in self._remove(path)]
             known = None
         if status is None or scope is None or (known and known.is_git_object):
-            return
-        identity = hash(system.identity(status))
-        if known and known.identity == identity and known.is_settled:
-            if self._is_thorough:
-                self._queue_children(known)
             return
         is_settled = stamp_of(status) != UNSURE
         item = Item(scope, mode, status.st_size, status.st_mtime_ns, status.st_ino, identity, is_settled)

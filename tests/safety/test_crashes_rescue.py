@@ -11,7 +11,7 @@ import pytest
 from dsh_tui_checkpoints import CheckpointError, Checkpoints, Settings
 from tests.safety.faults import at_each_write, spared
 from tests.safety.stores import fsck, holds, store_folder
-from tests.support import commit_all, git, state, write
+from tests.support import commit_all, state, write
 
 SECRET = b"KEY=a password that a call destroys"
 UNTOUCHED = b"a password that no call touches"
