@@ -35,14 +35,21 @@ def wants_copy(item: Item) -> bool:
 
 
 def within_budget(files: Iterable[tuple[RepoPath, Item]], budget: int) -> tuple[list[RepoPath], list[RepoPath]]:
-    """The files that get a copy, which are the smallest, and the rest."""
+    """The files that get a copy, and the rest, each smallest first.
+
+    The budget goes to the smallest. Of too many files, the deepest are left out first, so that a data set of tiny files
+    cannot take the place of an `.env`.
+    """
     ordered = sorted((item.size, path) for path, item in files)
-    count = 0
-    for size, _path in ordered[:MOST_COPIES]:
-        if (budget := budget - size) < 0:
-            break
-        count += 1
-    return [path for _size, path in ordered[:count]], [path for _size, path in ordered[count:]]
+    too_many = set(sorted((path for _size, path in ordered), key=lambda path: path.count(b"/"))[MOST_COPIES:])
+    chosen, rest = [], []
+    for size, path in ordered:
+        if size <= budget and path not in too_many:
+            budget -= size
+            chosen.append(path)
+        else:
+            rest.append(path)
+    return chosen, rest
 
 
 class Guard:

@@ -15,7 +15,7 @@ import pytest
 
 from dsh_tui_checkpoints import Checkpoints, Settings
 from dsh_tui_checkpoints.recording import upkeep
-from dsh_tui_checkpoints.rescue import inventory
+from dsh_tui_checkpoints.rescue import guard, inventory
 from tests.support import Agent, cli, commit_all, eventually, git, state, stored_bytes, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These tests read /proc, and count on inotify.")
@@ -175,6 +175,13 @@ def test_a_path_that_is_forgotten_during_the_call_is_not_kept(checkpoints, proje
         cli(project, "forget", "--yes", ".env")
         write(project, {".env": None})
     assert b"KEY=secret" not in stored_bytes(checkpoints)
+
+
+def test_many_tiny_files_do_not_take_the_place_of_one_near_the_top(checkpoints, project, monkeypatch):
+    monkeypatch.setattr(guard, "MOST_COPIES", 10)
+    write(project, {f"data/{number}": "x" for number in range(30)})
+    Agent(checkpoints).turn({".env": "KEY=todo"})
+    assert outcomes(checkpoints) == {".env": "rescued"}
 
 
 class TestAFolderTooLargeToList:

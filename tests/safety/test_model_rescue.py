@@ -136,8 +136,9 @@ class Sequence:
         with self.checkpoints:
             for _turn in range(3):
                 self.turn()
-            for path, (_mode, data) in Tree(self.project).files.items():
-                if Tree(self.project).is_excluded(path):
+            tree = Tree(self.project)
+            for path, (_mode, data) in tree.files.items():
+                if tree.is_excluded(path):
                     assert not holds(store_of(self.checkpoints), data)
 
     def turn(self):
