@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import random
+import secrets
 import subprocess
 import threading
 import time
@@ -40,6 +41,11 @@ def opened(root, side, watch=True):
     return Checkpoints(root, watch=watch, settings=settings)
 
 
+def new_session(checkpoints):
+    """Under a name that the store knows, a first turn would count as one that the host has sent again."""
+    return Agent(checkpoints, secrets.token_hex(4))
+
+
 def one_call(agent, tool, file, clock=time.perf_counter):
     """The time for which the tool is held, before and after it edits a captured file."""
     with agent.tool("write", file_path=str(file)):  # This takes in the other side's edits.
@@ -54,7 +60,7 @@ def one_call(agent, tool, file, clock=time.perf_counter):
 
 def steady_calls(root, file):
     for watch, tools, rounds in ((True, ("file tool", "command"), 200), (False, ("command",), 15)):
-        times, agents = Times(), {side: Agent(opened(root, side, watch)) for side in BUDGETS}
+        times, agents = Times(), {side: new_session(opened(root, side, watch)) for side in BUDGETS}
         for agent in agents.values():
             agent.begin()
             one_call(agent, "command", file)
@@ -75,7 +81,7 @@ def during_set_up(root, file):
     times = Times()
     for _round in range(5):
         with opened(root, "on") as checkpoints:
-            (agent := Agent(checkpoints)).begin()
+            (agent := new_session(checkpoints)).begin()
             calls = 0
             while not calls or any(thread.name == "checkpoints-guard" for thread in threading.enumerate()):
                 times.add(("file tool", "on"), one_call(agent, "file tool", file))
@@ -83,14 +89,14 @@ def during_set_up(root, file):
                 time.sleep(0.03)
             agent.end()
         with opened(root, "off") as checkpoints:
-            (agent := Agent(checkpoints)).begin()
+            (agent := new_session(checkpoints)).begin()
             for _call in range(calls):
                 times.add(("file tool", "off"), one_call(agent, "file tool", file))
                 time.sleep(0.03)
             agent.end()
         for side in BUDGETS:
             with opened(root, side) as checkpoints:
-                (agent := Agent(checkpoints)).begin()
+                (agent := new_session(checkpoints)).begin()
                 call = agent.tool()
                 times.run(("first command, with no time to set up", side), call.__enter__)
                 call.__exit__(None, None, None)
@@ -117,7 +123,7 @@ def peak_memory(root, large_bytes):
         with open(large, "wb") as file:
             file.writelines(os.urandom(1_000_000) for _part in range(large_bytes // 1_000_000))
     with opened(root, "on") as checkpoints:
-        last = Agent(checkpoints).turn({"data/take.wav": "spoiled"} if large_bytes else {})
+        last = new_session(checkpoints).turn({"data/take.wav": "spoiled"} if large_bytes else {})
         if large_bytes:
             checkpoints.revert(last.id)
             assert large.stat().st_size == large_bytes
