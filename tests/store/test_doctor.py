@@ -48,7 +48,8 @@ def test_a_store_that_lost_its_records_too_keeps_every_state(opened, project):
         file.unlink()
     assert "3 checkpoints checked, 0 damaged" in cli(project, "doctor").stdout
     write(project, {"a": "3"})
-    assert (checkpoints := opened(max_store_bytes=1)).save().id == "cp4"
+    checkpoints = opened(max_store_bytes=1)
+    assert checkpoints.save().id == "cp4"
     checkpoints.gc()
     for id, text in (("cp1", "precious"), (safety.branch, "2")):
         checkpoints.restore(id)
