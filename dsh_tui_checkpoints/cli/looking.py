@@ -1,6 +1,9 @@
 """Commands that only read: list, diff, log and blame."""
 
+import os
 import sys
+from collections.abc import Iterator
+from pathlib import PurePath
 
 import click
 import msgspec
@@ -11,6 +14,7 @@ from dsh_tui_checkpoints.checkpoints import (
     Change,
     Checkpoints,
     Stores,
+    Touch,
 )
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.root import WithPaths, complete_id, json_option, workspace
@@ -67,12 +71,27 @@ def _cause(change: Change) -> str:
     return _("in history that was pruned") if change.pruned else row_words.author(None)
 
 
+def _touches_outside_checkpoints(checkpoints: Checkpoints, path: str) -> Iterator[Touch]:
+    """The turns that changed a path while checkpoints left it out. Only the records of their rescues know of those."""
+    name = PurePath(path).as_posix()
+    for row in checkpoints.history():
+        if row.kind != "post-turn":
+            continue
+        turn = checkpoints.turn_of(row.id)
+        if any(os.fsdecode(each.path) == name for rescue in turn.rescues() for each in rescue.paths):
+            changes = (each for each in turn.changes().files if each.path == name and not each.has_content)
+            yield from (Touch(row, row, change) for change in changes)
+
+
 @click.command()
 @click.argument("path", type=click.Path(readable=False))
 @json_option
 def log(path: str, as_json: bool) -> None:
     """List the turns, restores and other edits that touched a file, newest first."""
-    touches = workspace().log(path)
+    checkpoints = workspace()
+    touches = checkpoints.log(path)
+    if outside := list(_touches_outside_checkpoints(checkpoints, path)):
+        touches = sorted(touches + outside, key=lambda touch: -touch.row.number if touch.row else -sys.maxsize)
     if as_json:
         output.print_json(
             [

@@ -2,49 +2,54 @@
 
 import sys
 import time
+from collections.abc import Iterator
 
 import click
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote, size
-from dsh_tui_checkpoints.checkpoints import Checkpoints
+from dsh_tui_checkpoints.checkpoints import Checkpoints, RescueEntry
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.root import SKIPPED, WithPaths, complete_id, json_option, workspace
 from dsh_tui_checkpoints.presenting import file_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson, iso_time
 
 
+def _as_json(entry: RescueEntry) -> dict[str, object]:
+    return {
+        "id": entry.row.id,
+        "turn": entry.row.turn,
+        "prompt": entry.row.label,
+        "time": iso_time(entry.time),
+        "expires": iso_time(entry.expires),
+        "bytes": entry.size,
+        "files": [FileJson.of(change, planned=False) for change in entry.files],
+    }
+
+
+def _lines(checkpoints: Checkpoints, entries: list[RescueEntry]) -> Iterator[str]:
+    if not entries:
+        yield _("Nothing is rescued. Only guarded files that a tool call destroys are kept, and only for rescueDays.")
+        return
+    for heading, entry in zip(output.row_lines(checkpoints, [entry.row for entry in entries]), entries, strict=True):
+        yield heading
+        yield from output.change_lines(entry.files, planned=False)
+        if entry.size:
+            date = time.strftime("%Y-%m-%d", time.localtime(entry.expires))
+            yield output.paint(
+                "   " + _("{size}, kept until {date}").format(size=size(entry.size), date=date), dim=True
+            )
+    yield _(
+        "`dsh-checkpoints revert ID` puts a turn's files back. `dsh-checkpoints rescue ID --to DIR` copies them out."
+    )
+
+
 def _list(checkpoints: Checkpoints, as_json: bool) -> None:
     entries = checkpoints.rescued()
     if as_json:
-        output.print_json(
-            [
-                {
-                    "id": row.id,
-                    "turn": row.turn,
-                    "prompt": row.label,
-                    "time": iso_time(when),
-                    "expires": iso_time(expires),
-                }
-                | {"bytes": kept, "files": [FileJson.of(change, planned=False) for change in files]}
-                for row, when, expires, kept, files in entries
-            ]
-        )
-        return
-    lines = []
-    for line, entry in zip(output.row_lines(checkpoints, [entry.row for entry in entries]), entries, strict=True):
-        until = _("{size}, kept until {date}").format(
-            size=size(entry.size), date=time.strftime("%Y-%m-%d", time.localtime(entry.expires))
-        )
-        lines += [
-            line,
-            *output.change_lines(entry.files, planned=False),
-            *[output.paint(f"   {until}", dim=True)] * bool(entry.size),
-        ]
-    advice = _(
-        "`dsh-checkpoints revert ID` puts a turn's files back. `dsh-checkpoints rescue ID --to DIR` copies them out."
-    )
-    output.page([*lines, advice] if entries else [_("Nothing is rescued: no tool call has destroyed a guarded file.")])
+        output.print_json(list(map(_as_json, entries)))
+    else:
+        output.page(_lines(checkpoints, entries))
 
 
 @click.command(cls=WithPaths)

@@ -42,11 +42,12 @@ class _Guarded(NamedTuple):
                 "files": files,
                 "bytes": size,
             },
-            "rescued": {"files": self._kept_files(), "bytes": sum(entry.size for entry in self.kept)},
+            "rescued": {"files": len(self._kept_paths()), "bytes": sum(entry.size for entry in self.kept)},
         }
 
-    def _kept_files(self) -> int:
-        return sum(change.rescued for entry in self.kept for change in entry.files)
+    def _kept_paths(self) -> list[str]:
+        """Each once, however many versions of it are kept."""
+        return sorted({change.path for entry in self.kept for change in entry.files if change.rescued})
 
     def lines(self) -> Iterator[str]:
         for text, paths in (
@@ -56,9 +57,9 @@ class _Guarded(NamedTuple):
         ):
             if paths:
                 yield "  " + text.format(paths=names(paths))
-        if count := self._kept_files():
-            text = _("rescued: {files}, {size}; `dsh-checkpoints rescue` lists them")
-            yield "  " + text.format(files=file_words.count(count), size=size(sum(entry.size for entry in self.kept)))
+        if paths := self._kept_paths():
+            text = _("rescued ({size}; `dsh-checkpoints rescue` says more): {paths}")
+            yield "  " + text.format(paths=names(paths), size=size(sum(entry.size for entry in self.kept)))
 
 
 def _as_json(summary: Summary) -> dict[str, object]:

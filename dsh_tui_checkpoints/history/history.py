@@ -86,16 +86,15 @@ class History:
         moves = self.renames.among(differences, contents.read) if wanted else {}
         # No patch can hold what was rescued, so it is listed as skipped, like all else that a comparison cannot show.
         outside = [
-            replace(change, status="skipped", reason=change.lost or "ignored")
+            replace(change, status="skipped", reason=change.lost or "ignored") if change.is_written else change
             for change in self.rescued.changes(rescues)
-            if change.is_written and (chosen is None or is_within(RepoPath(os.fsencode(change.path)), chosen))
+            if chosen is None or is_within(RepoPath(os.fsencode(change.path)), chosen)
         ]
-        named = {change.path for change in outside}
+        named = {change.path for change in outside if change.rescued or change.lost}
         unsaved = [change for change in changes.of_unsaved(wanted) if change.path not in named]
         return self.listing(joined(changes.of_files(wanted, moves) + unsaved, outside), contents)
 
     def leading_to(self, row: Checkpoint) -> ChangeList:
         """What changed between the row before and this one."""
-        previous = self.store.catalog.last_state(before=row.number)
-        previous = previous or row
+        previous = self.store.catalog.last_state(before=row.number) or row
         return self._compare(row.before or previous.snapshot, row.snapshot, None, self.rescued.between(previous, row))

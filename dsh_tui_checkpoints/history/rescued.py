@@ -4,14 +4,15 @@ import os
 import stat
 import time
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.settings import Settings
-from dsh_tui_checkpoints.base.types import LossReason, RepoPath
-from dsh_tui_checkpoints.history.changes import Change, Status
+from dsh_tui_checkpoints.base.types import LossReason, RepoPath, folder_of, parents
+from dsh_tui_checkpoints.history.changes import Change
 from dsh_tui_checkpoints.recording.ownership import Origin
 from dsh_tui_checkpoints.store.records import Call, Checkpoint, row_id
 from dsh_tui_checkpoints.store.rescue_records import Affected, KeptRepository, RefChange, Rescue
@@ -29,6 +30,9 @@ class Destroyed:
     left: Entry | None
     contested: bool
     edited_between: bool = False
+    """Something other than these calls changed it between two of them."""
+    left_earlier: list[Entry | None] = field(default_factory=list)
+    """How each of the calls before the last left it."""
 
 
 class RescueEntry(NamedTuple):
@@ -47,12 +51,14 @@ def origin_of(rescue: Rescue) -> tuple[Origin, ...]:
 
 
 def destroyed_paths(rescues: list[Rescue]) -> dict[RepoPath, Destroyed]:
+    """Each path that one of these, given oldest first, deleted or overwrote."""
     found: dict[RepoPath, Destroyed] = {}
     for rescue in rescues:
         for each in rescue.paths:
             if known := found.get(each.path):
                 known.edited_between |= each.is_destroyed and each.former != known.left
                 known.contested |= rescue.contested
+                known.left_earlier.append(known.left)
                 known.left = each.left if each.is_destroyed else each.left or known.left
             elif each.is_destroyed:
                 found[each.path] = Destroyed(rescue, each, each.left, rescue.contested)
@@ -100,79 +106,94 @@ class Rescued:
         found = self._store.catalog.rescues(old.number, *([new.number] if new else []))
         return [rescue for rescue in found if rescue.turn_start]
 
+    def loss_of_repository(self, rescue: Rescue) -> LossReason | None:
+        """Why no part of a former repository can come back, if none can."""
+        if self.is_kept(rescue):
+            return None
+        return "expired" if rescue.size else "no-room"
+
     def changes(self, rescues: list[Rescue]) -> list[Change]:
         """The net effect of some rescues, oldest first."""
-        found: dict[RepoPath, Change] = {}
-        for rescue in rescues:
-            for each in rescue.paths:
-                if not each.is_destroyed:
-                    old = Entry(each.mode) if stat.S_ISDIR(each.mode) else None
-                    found[each.path] = Change(
-                        os.fsdecode(each.path), "skipped", reason="ignored", old=old, origins=origin_of(rescue)
-                    )
+        found = dict(_only_touched(rescues))
         for path, net in destroyed_paths(rescues).items():
             lost = self.loss(net.rescue, net.first)
-            if lost or not stat.S_ISDIR(net.first.mode):
-                found[path] = self._destroyed(net.rescue, path, net.first.mode, lost, is_gone=net.left is None)
-            else:
-                found[path] = Change(
-                    os.fsdecode(path), "deleted", rescued=True, old=Entry(net.first.mode), origins=origin_of(net.rescue)
-                )
-        for folder in {path.rpartition(b"/")[0] for path in found}:  # A folder is implied by the files in it.
-            if (change := found.get(RepoPath(folder))) and change.is_folder and not change.lost:
-                del found[RepoPath(folder)]
-        refs = ref_changes(rescues)
-        for path, (rescue, repository) in former_repositories(rescues).items():
-            if repository.deleted:
-                lost = None if self.is_kept(rescue) else "expired" if rescue.size else "no-room"
-                found[path] = self._destroyed(rescue, path, FOLDER_MODE, lost, is_gone=True)
-                refs.pop(path, None)
-            for each in repository.files if self.is_kept(rescue) else ():
-                if each.lost:
-                    found[each.path] = self._destroyed(rescue, each.path, each.mode, each.lost, is_gone=True)
-        kept = {path for path, (rescue, _each) in former_repositories(rescues).items() if self.is_kept(rescue)}
-        for path, changed in refs.items():
-            found[path] = Change(os.fsdecode(path), "refs", refs=tuple(changed), rescued=path in kept)
+            found[path] = _destroyed(net.rescue, path, net.first.mode, lost, is_gone=net.left is None)
+        for folder in set(map(folder_of, found)):  # A folder is implied by the files in it.
+            if (change := found.get(folder)) and change.is_folder and not change.lost:
+                del found[folder]
+        found.update(self._of_repositories(rescues))
         return [change for _path, change in sorted(found.items())]
 
-    @staticmethod
-    def _destroyed(rescue: Rescue, path: RepoPath, mode: int, lost: LossReason | None, *, is_gone: bool) -> Change:
-        status: Status = "deleted" if is_gone else "modified"
-        return Change(
-            os.fsdecode(path), status, rescued=not lost, lost=lost or "", old=Entry(mode), origins=origin_of(rescue)
-        )
+    def _of_repositories(self, rescues: list[Rescue]) -> Iterator[tuple[RepoPath, Change]]:
+        refs, kept = ref_changes(rescues), set()
+        for path, (rescue, repository) in former_repositories(rescues).items():
+            lost = self.loss_of_repository(rescue)
+            if repository.deleted:
+                refs.pop(path, None)
+                yield path, _destroyed(rescue, path, FOLDER_MODE, lost, is_gone=True)
+            if not lost:
+                kept.add(path)
+                for each in repository.files:
+                    if each.lost:
+                        yield each.path, _destroyed(rescue, each.path, each.mode, each.lost, is_gone=True)
+        for path, changed in refs.items():
+            yield path, Change(os.fsdecode(path), "refs", refs=tuple(changed), rescued=path in kept)
 
     def news(self, rescue: Rescue) -> tuple[Checkpoint, list[Change]]:
-        """The first row of a call's turn, and what the call did to files that were there before that turn."""
+        """The first row of a call's turn, and what the call did to files that were there before that turn.
+
+        A folder that was deleted, and rescued whole, stands for all that was in it.
+        """
         paths = tuple(each for each in rescue.paths if not each.made_in_turn)
+        whole = {each.path for each in paths if stat.S_ISDIR(each.mode) and each.fate == "deleted"}
+        for each in paths:
+            if each.lost and each.lost != "not-guarded":
+                whole.difference_update(parents(each.path))
+        paths = tuple(each for each in paths if whole.isdisjoint(parents(each.path)))
         return self._store.find(row_id(rescue.turn_start or 0)), self.changes([replace(rescue, paths=paths)])
 
     def entries(self) -> list[RescueEntry]:
         """All that has not expired, newest first, but for the calls that destroyed nothing."""
-        catalog, found = self._store.catalog, []
-        for rescue in reversed(catalog.rescues()):
-            start = rescue.turn_start
-            row = (catalog.turn_end(start) or catalog.row(start)) if start else catalog.row(rescue.after_row)
-            files = (
-                [each for each in self.changes([rescue]) if _is_worth_listing(each)]
-                if time.time() < self.expires(rescue)
-                else []
-            )
-            if row and files:
-                found.append(
-                    RescueEntry(
-                        row, rescue.time, self.expires(rescue), rescue.size if self.is_kept(rescue) else 0, files
-                    )
-                )
+        found = []
+        for rescue in reversed(self._store.catalog.rescues()):
+            if time.time() >= self.expires(rescue) or (row := self._row_of(rescue)) is None:
+                continue
+            if files := [each for each in self.changes([rescue]) if _is_worth_listing(each)]:
+                size = rescue.size if self.is_kept(rescue) else 0
+                found.append(RescueEntry(row, rescue.time, self.expires(rescue), size, files))
         return found
+
+    def _row_of(self, rescue: Rescue) -> Checkpoint | None:
+        catalog = self._store.catalog
+        if rescue.turn_start is None:
+            return catalog.row(rescue.after_row)
+        return catalog.turn_end(rescue.turn_start) or catalog.row(rescue.turn_start)
+
+
+def _only_touched(rescues: list[Rescue]) -> Iterator[tuple[RepoPath, Change]]:
+    """The paths that were made, appended to or given another mode."""
+    for rescue in rescues:
+        for each in rescue.paths:
+            if not each.is_destroyed:
+                folder = Entry(each.mode) if stat.S_ISDIR(each.mode) else None
+                name, origins = os.fsdecode(each.path), origin_of(rescue)
+                yield each.path, Change(name, "skipped", reason="ignored", old=folder, origins=origins)
+
+
+def _destroyed(rescue: Rescue, path: RepoPath, mode: int, lost: LossReason | None, *, is_gone: bool) -> Change:
+    return Change(
+        os.fsdecode(path),
+        "deleted" if is_gone else "modified",
+        rescued=not lost,
+        lost=lost or "",
+        old=Entry(mode),
+        origins=origin_of(rescue),
+    )
 
 
 def _is_worth_listing(change: Change) -> bool:
-    return (
-        change.rescued
-        or change.lost not in ("", "not-guarded", "expired")
-        or any(each.kind == "lost" for each in change.refs)
-    )
+    is_lost = change.lost not in ("", "not-guarded", "expired")
+    return change.rescued or is_lost or any(each.kind == "lost" for each in change.refs)
 
 
 def joined(captured: list[Change], outside: list[Change]) -> list[Change]:

@@ -80,9 +80,39 @@ def _causes_of_conflict(change: Change) -> list[str]:
         said.append(_("conflicts with an edit outside any turn"))
     if change.operation:
         said.append(_("conflicts with the {operation}").format(operation=operation_name(change.operation)))
-    return said or [
-        _("changed since; `dsh-checkpoints rescue` has the old bytes") if change.rescued else reason("conflict")
-    ]
+    if not said and change.rescued:
+        said.append(_("changed since; `dsh-checkpoints rescue ID --to DIR` gives the old bytes"))
+    return said or [reason("conflict")]
+
+
+def _why_it_stays(change: Change) -> str:
+    texts = {
+        "ignored": _("stays as it is: no checkpoint holds it, and nothing in it was destroyed"),
+        "not-guarded": _("not brought back: a command makes it again"),
+        "off-limits": _("stays: undo never removes a repository"),
+    }
+    return texts.get(change.reason, _("kept: changed during the turn, but not by its tools"))
+
+
+def _fate(change: Change, *, planned: bool) -> list[str]:
+    """What became of a path, or will, where its letter alone does not say."""
+    if change.lost:
+        why = reason(change.lost)
+        return [why if change.lost == "not-guarded" else _("lost: {reason}").format(reason=why)]
+    if change.refs:
+        return rescue_words.ref_notes(change) + [_("the repository stays as it is")] * (change.status == "kept")
+    if change.status == "kept":
+        return [_why_it_stays(change)]
+    if change.rescued and change.reason == "ignored":
+        return [_("destroyed by a tool call; its content is never shown")]
+    if change.reason:
+        skipped = _("left unless you pick it: {reason}") if change.optional else _("skipped: {reason}")
+        return [skipped.format(reason=reason(change.reason))]
+    if change.status == "conflict":
+        return _causes_of_conflict(change)
+    if change.status == "deleted":
+        return [_("will be deleted") if planned else _("deleted")]
+    return []
 
 
 def notes(change: Change, *, planned: bool) -> list[str]:
@@ -93,21 +123,7 @@ def notes(change: Change, *, planned: bool) -> list[str]:
         said.append(_("edited outside a turn"))
     if change.rescued and not change.refs:
         said.append(_("rescued"))
-    if change.lost:
-        said.append(_("lost: {reason}").format(reason=reason(change.lost)))
-    elif change.refs:
-        said += [rescue_words.ref_note(ref, is_kept=change.rescued) for ref in change.refs]
-    elif change.rescued and change.reason == "ignored":
-        said.append(_("destroyed by a tool call; its content is never shown"))
-    elif change.reason:
-        skipped = _("left unless you pick it: {reason}") if change.optional else _("skipped: {reason}")
-        said.append(skipped.format(reason=reason(change.reason)))
-    elif change.status == "conflict":
-        said += _causes_of_conflict(change)
-    elif change.status == "kept":
-        said.append(_("kept: changed during the turn, but not by its tools"))
-    elif change.status == "deleted":
-        said.append(_("will be deleted") if planned else _("deleted"))
+    said += _fate(change, planned=planned)
     if change.optional and not new:
         said.append(_("picking it deletes it"))
     if change.binary:
@@ -127,8 +143,12 @@ def line_totals(changes: list[Change]) -> str:
 
 def summary(changes: list[Change], *, counted: bool = True) -> str:
     written = [change for change in changes if change.is_written]
-    parts = [f"{count(len(written))} {line_totals(written)}" if counted else count(len(written))]
+    folders = sum(change.is_folder for change in written)
+    files = count(len(written) - folders)
+    has_lines = counted and any(change.has_content for change in written)
+    parts = [f"{files} {line_totals(written)}" if has_lines else files]
     for number, text in (
+        (folders, ngettext("{count} folder", "{count} folders", folders)),
         (sum(change.status == "deleted" for change in written), _("{count} deleted")),
         (sum(change.outside for change in written), _("{count} edited outside a turn")),
         (sum(change.rescued and not change.refs for change in changes), _("{count} rescued")),

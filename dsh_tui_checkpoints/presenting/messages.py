@@ -1,7 +1,7 @@
 """The sentences about plans, their outcomes and the store."""
 
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import size
+from dsh_tui_checkpoints.base.text import names, size
 from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Plan, Restored
 from dsh_tui_checkpoints.presenting import file_words, rescue_words, row_words
 
@@ -18,8 +18,11 @@ def heading(plan: Plan) -> str:
 
 def outcome(restored: Restored) -> str:
     if restored.safety:
-        text = _("Wrote {files}; the state before is {id}.")
-        text = text.format(files=file_words.count(len(restored.written)), id=restored.safety.id)
+        repositories = [path + "/" for path in restored.repositories]
+        files = file_words.count(len(restored.written) - len(repositories))
+        if repositories:
+            files = _("{files} and {repositories}").format(files=files, repositories=names(repositories))
+        text = _("Wrote {files}; the state before is {id}.").format(files=files, id=restored.safety.id)
     else:
         text = _("Nothing was written.")
     return text + " " + _("Skipped {count}.").format(count=len(restored.skipped)) if restored.skipped else text

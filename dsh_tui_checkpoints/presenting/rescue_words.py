@@ -1,54 +1,73 @@
 """What is said about rescued files and lost refs. Only names are ever shown."""
 
 import os
+import re
 import shlex
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, names
 from dsh_tui_checkpoints.checkpoints import Change, RefChange
 
-_STASH, _BRANCHES, _TAGS = "refs/stash", "refs/heads/", "refs/tags/"
+_MOST_SHOWN = 3
 
 
 def _short(name: str) -> str:
-    return inert(name.removeprefix(_BRANCHES).removeprefix(_TAGS).removeprefix("refs/"))
+    return re.sub(r"^refs/(heads/|tags/)?", "", name)
+
+
+def _described(ref: RefChange) -> str:
+    texts = {
+        "branch": _("branch {name}"),
+        "tag": _("tag {name}"),
+        "stash": _("a stash"),
+        "detached": _("a detached HEAD"),
+        "other": _("ref {name}"),
+    }
+    return texts[ref.sort].format(name=inert(_short(ref.name)))
 
 
 def _command(ref: RefChange) -> str:
-    """The git command that brings a lost ref back.
-
-    A branch that still exists gets a new name, so nothing else is lost.
-    """
+    """The git command that brings a lost ref back, when it is run in the workspace."""
     folder = os.fsdecode(ref.repository).removesuffix(".git").rstrip("/")
-    name = ref.name.removeprefix(_BRANCHES).removeprefix(_TAGS)
-    name = f"{name.replace('HEAD', 'detached')}-{ref.commit[:7]}" if ref.replaced or ref.name == "HEAD" else name
-    action = ["stash", "store"] if ref.name == _STASH else ["tag" if ref.name.startswith(_TAGS) else "branch", name]
+    if ref.sort == "stash":
+        action = ["stash", "store"]
+    else:
+        action = ["tag" if ref.sort == "tag" else "branch", _short(ref.name_to_restore)]
     return inert(shlex.join(["git", *(["-C", folder] if folder else []), *action, ref.commit]))
 
 
-def ref_note(ref: RefChange, *, is_kept: bool) -> str:
-    """With `is_kept`, the repository as it was before is among the rescued."""
-    name = _short(ref.name)
-    if ref.kind != "lost":
-        texts = {
-            "committed": _("made commits on {name}"),
-            "switched": _("switched to {name}"),
-            "moved": _("moved {name}"),
-        }
-        return texts[ref.kind].format(name=name)
-    if not ref.missing:
-        text = _("lost {name} at {commit}; `{command}` brings it back")
-    elif is_kept:
-        text = _(
-            "lost {name} at {commit}, which this repository no longer has; `dsh-checkpoints rescue` has the former one"
-        )
+def _ref_note(ref: RefChange) -> str:
+    if ref.kind == "lost" and ref.missing:
+        text = _("lost {ref} at {commit}, which this repository no longer has")
+    elif ref.kind == "lost":
+        text = _("lost {ref} at {commit}; `{command}` brings it back")
+    elif ref.kind == "moved":
+        text = _("made a stash") if ref.sort == "stash" else _("updated {ref}")
     else:
-        text = _("lost {name} at {commit}, which this repository no longer has")
-    return text.format(name=name, commit=ref.commit[:10], command=_command(ref))
+        text = _("made commits on {ref}") if ref.kind == "committed" else _("switched to {ref}")
+    return text.format(ref=_described(ref), commit=ref.commit[:10], command=_command(ref))
+
+
+def _former_repository(change: Change, row_id: str = "ID") -> list[str]:
+    """Where to find the commits that a repository no longer has, if its former state was kept."""
+    if change.rescued and any(ref.missing for ref in change.refs):
+        return [_("`dsh-checkpoints rescue {id} --to DIR` writes the former repository").format(id=row_id)]
+    return []
+
+
+def _abridged(notes: list[str]) -> list[str]:
+    return notes if len(notes) <= _MOST_SHOWN else [*notes[:_MOST_SHOWN], "…"]
+
+
+def ref_notes(change: Change) -> list[str]:
+    """Every ref that a repository lost, and then the first few other things that happened to its refs."""
+    lost = [_ref_note(ref) for ref in change.refs if ref.kind == "lost"]
+    others = dict.fromkeys(_ref_note(ref) for ref in change.refs if ref.kind != "lost")
+    return [*lost, *_former_repository(change), *_abridged(list(others))]
 
 
 def _paths(changes: list[Change]) -> str:
-    return names([change.path + "/" * change.is_folder for change in changes], 3)
+    return names([change.path + "/" * change.is_folder for change in changes], _MOST_SHOWN)
 
 
 def turn_notes(changes: list[Change]) -> list[str]:
@@ -58,8 +77,8 @@ def turn_notes(changes: list[Change]) -> list[str]:
         (_("lost: {paths}"), [each for each in changes if each.lost not in ("", "not-guarded")]),
         (_("not saved: {paths}"), [each for each in changes if each.status == "skipped" or each.lost == "not-guarded"]),
     )
-    refs = [ref_note(ref, is_kept=each.rescued) for each in changes for ref in each.refs]
-    return [text.format(paths=_paths(some)) for text, some in groups if some] + refs[:3] + ["…"] * (len(refs) > 3)
+    refs = [note for each in changes for note in ref_notes(each)]
+    return [text.format(paths=_paths(some)) for text, some in groups if some] + _abridged(refs)
 
 
 def notice(changes: list[Change], row_id: str) -> str | None:
@@ -71,7 +90,10 @@ def notice(changes: list[Change], row_id: str) -> str | None:
         said.append(text.format(paths=_paths(kept), id=row_id))
     if lost := [each for each in deleted if each.lost]:
         said.append(_("The agent deleted {paths}, which could not be rescued.").format(paths=_paths(lost)))
-    if refs := [(ref, each.rescued) for each in changes for ref in each.refs if ref.orphaned]:
-        first = ref_note(refs[0][0], is_kept=refs[0][1])
-        said.append(_("The agent {what}.").format(what=first) + (f" (+{len(refs) - 1})" if refs[1:] else ""))
+    if orphans := [(ref, each) for each in changes for ref in each.refs if ref.orphaned]:
+        ref, change = orphans[0]
+        what = "; ".join([_ref_note(ref), *_former_repository(change, row_id)])
+        said.append(_("The agent {what}.").format(what=what))
+        if more := len(orphans) - 1:
+            said.append(_("`dsh-checkpoints rescue` lists {count} more.").format(count=more))
     return " ".join(said) or None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.rescue.guard import wants_copy, within_budget
-from dsh_tui_checkpoints.rescue.inventory import Inventory
+from dsh_tui_checkpoints.rescue.inventory import Inventory, Item
 from dsh_tui_checkpoints.rescue.scope import Roots
 
 
@@ -20,25 +20,26 @@ class Coverage(NamedTuple):
     size: int
 
 
+def _is_on_the_stores_disk(root: bytes, settings: Settings) -> bool:
+    """If so, git's objects are protected by hard links, which take nothing from the budget."""
+    nearest = next(each for each in (settings.store_root, *settings.store_root.parents) if each.exists())
+    return os.path.isdir(root) and os.stat(root).st_dev == nearest.stat().st_dev
+
+
+def _was_not_entered(item: Item) -> bool:
+    return item.is_folder and item.children is None and item.scope.policy == "guarded"
+
+
 def coverage(root: bytes, roots: Roots, settings: Settings) -> Coverage:
     inventory = Inventory(root, watch=False)
     inventory.survey(roots if settings.rescue_bytes else {})
-    items = inventory.items
-    store_folder = next(each for each in (settings.store_root, *settings.store_root.parents) if each.exists())
-    can_link = os.path.isdir(root) and os.stat(root).st_dev == store_folder.stat().st_dev
+    items, can_link = inventory.items, _is_on_the_stores_disk(root, settings)
     files = [(path, item) for path, item in items.items() if wants_copy(item) and not (item.is_git_object and can_link)]
     copied, beyond = within_budget(files, settings.rescue_bytes)
-    gaps = {
-        *beyond,
-        *(
-            path
-            for path, item in items.items()
-            if item.is_folder and item.children is None and item.scope.policy == "guarded"
-        ),
-    }
+    gaps = {*beyond, *(path for path, item in items.items() if _was_not_entered(item))}
     found = Coverage([], [], [], len(copied), sum(items[path].size for path in copied))
     for top in sorted(roots):
-        if top not in items or items[top].scope.policy != "guarded" or (items[top].is_folder and top in gaps):
+        if top not in items or items[top].scope.policy != "guarded" or _was_not_entered(items[top]):
             group = found.not_at_all
         else:
             group = found.in_part if any(path in gaps for path, _item in inventory.below(top)) else found.whole

@@ -6,16 +6,17 @@ from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import replace
+
 from dsh_tui_checkpoints.base.types import RepoPath
-from dsh_tui_checkpoints.store.rescue_records import RefChange
-from dsh_tui_checkpoints.workspace.git_refs import BRANCHES
+from dsh_tui_checkpoints.store.rescue_records import BRANCHES, TAGS, RefChange
+from dsh_tui_checkpoints.store.rescue_records import STASH as STASH
 from dsh_tui_checkpoints.workspace.project import Project
 
 if TYPE_CHECKING:
     import pygit2
 
-STASH = "refs/stash"
-_USERS_OWN = (BRANCHES.decode(), "refs/tags/", "HEAD")
+_USERS_OWN = (BRANCHES, TAGS, "HEAD")
 _MOST_COMMITS = 1000
 
 
@@ -47,6 +48,7 @@ class Commits:
     def __init__(self, project: Project) -> None:
         import pygit2
 
+        # A repository that a call has damaged is no error here: what cannot be read counts as gone.
         self._failures = (pygit2.GitError, KeyError, ValueError, OSError)
         self._git = pygit2.Repository()
         self._git.set_odb(pygit2.Odb())
@@ -85,50 +87,71 @@ class Commits:
         return bool(successors) and successors >= set(map(authorship, self.only_in(old, tips)))
 
 
+class _Comparison:
+    """Two states of one repository's refs, and the commits that it has in the second."""
+
+    def __init__(self, path: RepoPath, project: Project, old: RefState, new: RefState) -> None:
+        self._path = path
+        self._old, self._new = old, new
+        self._commits = Commits(project)
+        self._tips = {*new.refs.values(), *new.stashes}
+        self._current = set(new.own_commits())
+
+    def of_former_ref(self, name: str, commit: str, *, objects_went: bool) -> RefChange | None:
+        """What became of one of the user's own refs, if anything did."""
+        is_unmoved, is_readable = (name, commit) in self._current, Commits.can_read(commit)
+        if is_unmoved and not (objects_went and is_readable):
+            return None
+        successor = self._new.refs.get(name)
+        lost = RefChange(self._path, "lost", name, commit, replaced=bool(successor))
+        if not is_readable:
+            if successor and name.startswith(BRANCHES):
+                return RefChange(self._path, "moved", name, commit)
+            return replace(lost, orphaned=commit not in self._tips, missing=objects_went)
+        if not self._commits.has(commit):
+            return replace(lost, orphaned=True, missing=True)
+        if is_unmoved:
+            return None
+        if successor and not name.startswith(TAGS) and self._carries_on(commit, successor):
+            return RefChange(self._path, "committed", name)
+        orphaned = commit not in self._tips and bool(self._commits.only_in(commit, self._tips))
+        return replace(lost, orphaned=orphaned) if orphaned or name != "HEAD" else None
+
+    def _carries_on(self, old: str, new: str) -> bool:
+        """Whether a branch still has all its work, in the same commits or in rewritten ones."""
+        return not self._commits.only_in(old, [new]) or self._commits.was_rewritten(old, new, self._tips)
+
+    def harmless(self, explained: set[str]) -> Iterator[RefChange]:
+        """A switch of branch, a new stash, and the refs outside `explained` that were made, moved or pruned."""
+        old, new = self._old, self._new
+        differing = {name for name, _commit in new.refs.items() ^ old.refs.items()}
+        if new.head and new.head != old.head:
+            yield RefChange(self._path, "switched", new.head)
+            differing.discard(new.head)
+        for name in sorted(differing - explained - {"HEAD"}):
+            yield RefChange(self._path, "committed" if name == new.head else "moved", name)
+        yield from (RefChange(self._path, "moved", STASH, each) for each in new.stashes if each not in old.stashes)
+
+
 def ref_changes(
     path: RepoPath, project: Project, old: RefState, new: RefState, *, objects_went: bool
 ) -> list[RefChange]:
     """With `objects_went`, a ref that has not moved may still have lost its commit."""
     if old == new and not objects_went:
         return []
-    commits, tips = Commits(project), {*new.refs.values(), *new.stashes}
-    found, current = [], set(new.own_commits())
-    for name, commit in old.own_commits():
-        if (name, commit) in current and not objects_went:
-            continue
-        is_known = commits.can_read(commit)
-        successor = new.refs.get(name) if name != STASH else None
-        if is_known and not commits.has(commit):
-            found.append(RefChange(path, "lost", name, commit, bool(successor), orphaned=True, missing=True))
-        elif (name, commit) in current:
-            continue
-        elif successor and name.startswith(BRANCHES.decode()) and not is_known:
-            found.append(RefChange(path, "moved", name, commit))
-        elif (
-            successor
-            and not name.startswith("refs/tags/")
-            and (not commits.only_in(commit, [successor]) or commits.was_rewritten(commit, successor, tips))
-        ):
-            found.append(RefChange(path, "committed", name))
-        elif (
-            orphaned := commit not in tips and (not is_known or bool(commits.only_in(commit, tips)))
-        ) or name != "HEAD":
-            found.append(
-                RefChange(
-                    path,
-                    "lost",
-                    name,
-                    commit,
-                    bool(successor),
-                    orphaned=orphaned,
-                    missing=not is_known and objects_went,
-                )
-            )
-    if new.head and new.head != old.head:
-        found.append(RefChange(path, "switched", new.head))
-    named = {change.name for change in found}
-    for name in sorted({name for name, _commit in new.refs.items() ^ old.refs.items()} - named - {"HEAD"}):
-        found.append(RefChange(path, "committed" if name == new.head else "moved", name))
-    if set(new.stashes) - set(old.stashes):
-        found.append(RefChange(path, "moved", STASH, new.stashes[-1]))
+    comparison = _Comparison(path, project, old, new)
+    fates = (comparison.of_former_ref(name, commit, objects_went=objects_went) for name, commit in old.own_commits())
+    found = [change for change in fates if change]
+    return [*found, *comparison.harmless({change.name for change in found})]
+
+
+def still_lost(project: Project, lost: Iterable[RefChange]) -> list[RefChange]:
+    """Those that have not been brought back since, each described as the repository is now."""
+    state, commits = RefState.of(project), Commits(project)
+    present, found = set(state.own_commits()), []
+    for ref in lost:
+        missing = not commits.has(ref.commit) if Commits.can_read(ref.commit) else ref.missing
+        now = replace(ref, replaced=ref.name in state.refs, missing=missing)
+        if missing or present.isdisjoint({(now.name, now.commit), (now.name_to_restore, now.commit)}):
+            found.append(now)
     return found

@@ -42,16 +42,14 @@ class Repositories:
         for path, _fate, before, after in events:
             if after and not before and path.rpartition(b"/")[2] == _GIT and after.scope.policy == "guarded":
                 self._follow(path, Project(self._root + path.removesuffix(_GIT)))
-        if (
-            not self._has_looked_around
-            and RepoPath(_GIT) not in self._states
-            and (project := Project.around(self._root))
-        ):
-            self._follow(RepoPath(_GIT), project)
-        self._has_looked_around = True
+        if not self._has_looked_around:
+            self._has_looked_around = True
+            if project := Project.around(self._root):
+                self._follow(RepoPath(_GIT), project)
 
     def _follow(self, path: RepoPath, project: Project) -> None:
-        self._states.setdefault(path, (project, RefState.of(project)))
+        if path not in self._states:
+            self._states[path] = project, RefState.of(project)
         if project.git_folder != self._root + path + b"/":
             self._elsewhere.add(path)
 
@@ -60,7 +58,8 @@ class Repositories:
     ) -> tuple[list[RefChange], list[FormerRepository]]:
         """What `events` mean for the repositories.
 
-        Without `lost_earlier` no call was running, and they only catch up.
+        `lost_earlier` gives the commits that earlier calls left with no ref. It is None if no call was running, and
+        then the present refs are only noted.
         """
         inside: dict[RepoPath, list[Event]] = defaultdict(list)
         for event in events:

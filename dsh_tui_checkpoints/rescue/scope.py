@@ -1,6 +1,7 @@
 """Decides which of the paths that checkpoints leave out are guarded."""
 
 from collections.abc import Collection, Container
+from itertools import dropwhile, pairwise
 from typing import Literal, NamedTuple
 
 from dsh_tui_checkpoints.base.types import RepoPath, is_within, parents
@@ -77,27 +78,27 @@ def roots_in(scanner: Scanner, root: bytes) -> Roots:
     return found
 
 
+def _scope_below(roots: Roots, path: RepoPath, root: bytes, on_disk: disk.Disk) -> Scope | None:
+    """Follow the rules down from the left-out path that `path` is, or lies in. None if checkpoints hold it."""
+    way = list(dropwhile(lambda each: each not in roots, [*reversed(list(parents(path))), path]))
+    if not way:
+        return None
+    scope = roots[way[0]]
+    for folder, child in pairwise(way):
+        names = {each.rpartition(b"/")[2] for each in on_disk.children(folder) or ()}
+        if scope.policy == "rebuilt" or is_marked_as_generated(names):
+            return scope._replace(policy="rebuilt")
+        scope = scope.of_child(child, scope.exclusions.inside(root + folder + b"/", names), on_disk.is_folder(child))
+    return scope
+
+
 def roots_named(roots: Roots, named: Collection[RepoPath], root: bytes) -> Roots:
     """The part of `roots` that a file tool may write. It needs no survey of the left-out folders around those paths."""
     on_disk = disk.Disk(root)
-    folders = [path for path in named if not path or on_disk.is_folder(path)]
-    found = (
-        {path: scope for path, scope in roots.items() if is_within(path, folders) and not scope.repository}
-        if folders
-        else {}
-    )
+    found: Roots = {}
+    if folders := [path for path in named if not path or on_disk.is_folder(path)]:
+        found = {path: scope for path, scope in roots.items() if is_within(path, folders) and not scope.repository}
     for path in named:
-        way = [*reversed(list(parents(path))), path]
-        top = next((index for index, each in enumerate(way) if each in roots), None)
-        if top is None:
-            continue
-        scope = roots[way[top]]
-        for folder, child in zip(way[top:], way[top + 1 :], strict=False):
-            names = {each.rpartition(b"/")[2] for each in on_disk.children(folder) or ()}
-            if scope.policy == "rebuilt" or is_marked_as_generated(names):
-                scope = scope._replace(policy="rebuilt")
-                break
-            exclusions = scope.exclusions.inside(root + folder + b"/", names)
-            scope = scope.of_child(child, exclusions, on_disk.is_folder(child))
-        found[path] = scope._replace(repository=None)
+        if scope := _scope_below(roots, path, root, on_disk):
+            found[path] = scope._replace(repository=None)
     return found

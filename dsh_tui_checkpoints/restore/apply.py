@@ -1,7 +1,7 @@
 """Carries out a plan: check, save, flush, and only then write."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from dsh_tui_checkpoints.base.types import Oid, RepoPath, SkipReason, folder_of
 from dsh_tui_checkpoints.history.contents import changed_since_preview
 from dsh_tui_checkpoints.recording.tracker import Tracker
 from dsh_tui_checkpoints.restore import private
+from dsh_tui_checkpoints.restore.exposure import PresentRules
 from dsh_tui_checkpoints.restore.live import LiveFiles
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store import repository
@@ -20,7 +21,7 @@ from dsh_tui_checkpoints.store.packs import BLOB
 from dsh_tui_checkpoints.store.records import Checkpoint, Operation
 from dsh_tui_checkpoints.store.rescue_records import Rescue
 from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot, blob_of, is_folder, is_left_out
-from dsh_tui_checkpoints.workspace.disk import Disk
+from dsh_tui_checkpoints.workspace.disk import VERSION_CONTROL, Disk
 from dsh_tui_checkpoints.workspace.write import Statuses, Writer
 
 _KEPT_BYTES = 32 << 20
@@ -35,6 +36,11 @@ class Restored(NamedTuple):
     safety: Checkpoint | None
     written: list[str]
     skipped: dict[str, SkipReason]
+
+    @property
+    def repositories(self) -> list[str]:
+        """Those of `written` that are whole version-control folders, and not files."""
+        return [path for path in self.written if os.fsencode(path).rpartition(b"/")[2] in VERSION_CONTROL]
 
 
 class _Checked(NamedTuple):
@@ -172,6 +178,13 @@ def _settle_interrupted(tracker: Tracker, plan: Plan) -> None:
         catalog.put(replace(operation, state="done"))
 
 
+def _mark_done(tracker: Tracker, operation: Operation, skipped: Container[RepoPath]) -> None:
+    writes = tuple(write for write in operation.writes if write.path not in skipped)
+    private_writes = tuple(write for write in operation.private_writes if write.path not in skipped)
+    done = replace(operation, state="done", writes=writes, private_writes=private_writes)
+    tracker.store.catalog.put(replace(done, made_ignored=_made_ignored(tracker, writes)))
+
+
 def apply(tracker: Tracker, live: LiveFiles, plan: Plan) -> Restored:
     """The caller holds the lock, and has checked that the plan may be used."""
     store = tracker.store
@@ -196,23 +209,14 @@ def apply(tracker: Tracker, live: LiveFiles, plan: Plan) -> Restored:
     writer = Writer(tracker.root, row.id, statuses, content, private.whole_folders(plan))
     try:
         tracker.make_root()
-        writer.run(writes)
+        # The plan's own ignore files come first, so a kill never leaves a rescued file where it would be captured.
+        writer.run(writes, plan.background.rescued.needing_rules, PresentRules(tracker).would_capture)
     except OSError as error:
         with suppress(CheckpointError):
             store.catalog.put(replace(operation, state="interrupted"))
         message = _("The restore stopped halfway ({cause}). Fix that, then run `undo` or `restore --finish`.")
         raise CheckpointError("interrupted", message.format(cause=cause(error))) from error
-    done = tuple(write for write in operation.writes if write.path not in writer.skipped)
-    done_in_private = tuple(write for write in operation.private_writes if write.path not in writer.skipped)
-    store.catalog.put(
-        replace(
-            operation,
-            state="done",
-            writes=done,
-            private_writes=done_in_private,
-            made_ignored=_made_ignored(tracker, done),
-        )
-    )
+    _mark_done(tracker, operation, writer.skipped)
     written = [
         path
         for path, old, new in writes

@@ -8,10 +8,11 @@ from functools import partial
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert
 from dsh_tui_checkpoints.base.types import Oid, RepoPath, SkipReason
+from dsh_tui_checkpoints.history.changes import Change
 from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.history.renames import Moves
 from dsh_tui_checkpoints.recording.ownership import Origin
-from dsh_tui_checkpoints.restore import databases
+from dsh_tui_checkpoints.restore import databases, exposure
 from dsh_tui_checkpoints.restore.folders import Writes
 from dsh_tui_checkpoints.restore.live import LiveFiles, is_named_like_a_log
 from dsh_tui_checkpoints.restore.plan import Background, Conflict, Plan, RescuedPart
@@ -54,6 +55,8 @@ class PlanBuilder:
         self.repositories: dict[RepoPath, tuple[Rescue, KeptRepository]] = {}
         self.rescued_databases: list[frozenset[RepoPath]] = []
         self.lost_refs: dict[RepoPath, tuple[RefChange, ...]] = {}
+        self.remarks: dict[RepoPath, Change] = {}
+        """Left-out paths that stay as they are with nothing lost, so they do not count as skipped."""
         self._live = live
 
     def now(self, path: RepoPath) -> Entry | None:
@@ -116,7 +119,7 @@ class PlanBuilder:
             warnings=tuple(self.warnings),
             origins=self.origins,
             conflicts_if_picked=self.conflicts_if_picked,
-            rescued=RescuedPart(frozenset(self.private), self.rescued_content, self.repositories, self.lost_refs),
+            rescued=self._rescued_part(),
             moves=self.moves,
             databases={path: files for files in groups for path in files},
             folders=self.spare_folders
@@ -134,9 +137,25 @@ class PlanBuilder:
             self.skipped,
             self.optional,
             self.conflicts,
-            tuple(self.kept),
+            tuple(dict.fromkeys([*self.kept, *self.remarks])),
         )
         return plan.fitted(self.writes, self.spare_folders).leaving(in_use)
+
+    def _rescued_part(self) -> RescuedPart:
+        tracker, needing_rules = self.history.tracker, set()
+        for path, _old, new in (*self.writes.values(), *self.optional.values()):
+            source = self.rescued_content.get(new.oid) if new and path in self.private else None
+            if source and exposure.needs_a_rule(tracker, path, source[1]):
+                needing_rules.add(path)
+        return RescuedPart(
+            paths=frozenset(self.private),
+            content=self.rescued_content,
+            repositories=self.repositories,
+            lost_refs=self.lost_refs,
+            remarks=self.remarks,
+            needing_rules=frozenset(needing_rules),
+            unignored=frozenset(filter(exposure.PresentRules(tracker).would_capture, needing_rules)),
+        )
 
     def _holds_database(self, path: RepoPath) -> bool:
         sides = [self.now(path), self.original and self.original(path)]

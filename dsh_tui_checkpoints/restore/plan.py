@@ -1,5 +1,6 @@
 """A plan: exactly which paths a write will change, from what and to what."""
 
+import copy
 import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from dsh_tui_checkpoints.history import changes
 from dsh_tui_checkpoints.history.changes import Change, ChangeList
 from dsh_tui_checkpoints.history.contents import Contents
 from dsh_tui_checkpoints.recording.ownership import Origin
+from dsh_tui_checkpoints.restore.exposure import folders_with_new_rules
 from dsh_tui_checkpoints.restore.folders import Writes, fit_to_disk
 from dsh_tui_checkpoints.store.records import Checkpoint, Operation, OperationKind
 from dsh_tui_checkpoints.store.rescue_records import Kept, KeptRepository, RefChange, Rescue
@@ -39,6 +41,12 @@ class RescuedPart(NamedTuple):
     repositories: Mapping[RepoPath, tuple[Rescue, KeptRepository]]
     """Each of these is written as one folder with all that is in it."""
     lost_refs: Mapping[RepoPath, tuple[RefChange, ...]]
+    remarks: Mapping[RepoPath, Change]
+    """What to show for those of a plan's `kept` paths that no checkpoint holds."""
+    needing_rules: frozenset[RepoPath]
+    """Only an ignore rule keeps what is written there out of the next checkpoint."""
+    unignored: frozenset[RepoPath]
+    """Those of `needing_rules` that have no such rule at present."""
 
 
 class Background(NamedTuple):
@@ -79,11 +87,18 @@ class Plan:
     """The writes, among those that are skipped, that the user may pick all the same."""
     conflicts: Mapping[RepoPath, Conflict]
     kept: tuple[RepoPath, ...]
-    """These changed during a reverted turn, but not by it."""
+    """These stay with nothing lost: they changed during a reverted turn but not by it, or no checkpoint holds them."""
 
     @property
     def warnings(self) -> list[str]:
-        return list(self.background.warnings)
+        warnings = list(self.background.warnings)
+        if held_back := sorted(self.background.rescued.unignored & self.skipped.keys() - self.optional.keys()):
+            warning = _(
+                "No ignore rule covers {files} any more, so the next checkpoint would store what was rescued. "
+                "Put the rule back first, or use `dsh-checkpoints rescue ID --to DIR`."
+            )
+            warnings.append(warning.format(files=names(held_back)))
+        return warnings
 
     @cached_property
     def preview(self) -> ChangeList:
@@ -102,16 +117,22 @@ class Plan:
             change.outside = os.fsencode(change.path) in outside
         for path, (turns, by_hand, operation) in self.conflicts.items():
             listed.append(Change(os.fsdecode(path), "conflict", turns=turns, outside=by_hand, operation=operation))
-        listed += [Change(os.fsdecode(path), "kept") for path in self.kept]
+        remarks = shared.rescued.remarks
+        listed += [Change(os.fsdecode(path), "kept") for path in self.kept if path not in remarks]
         for change in listed:
-            path = RepoPath(os.fsencode(change.path))
-            change.origins, change.refs = shared.origins.get(path, ()), shared.rescued.lost_refs.get(path, ())
-            if path in shared.rescued.paths:
-                change.rescued = True
-                change.old, change.new = (side and Entry(side.mode) for side in (change.old, change.new))
-            elif change.reason in LOSS_REASONS:
-                change.lost = cast(LossReason, change.reason)
+            self._annotate(change)
+        listed += [copy.copy(remarks[path]) for path in self.kept if path in remarks]
         return shared.listing(sorted(listed, key=lambda change: change.path))
+
+    def _annotate(self, change: Change) -> None:
+        """Add the calls behind a change and, for a rescued file, take away the ids that lead to its content."""
+        path, rescued = RepoPath(os.fsencode(change.path)), self.background.rescued
+        change.origins, change.refs = self.background.origins.get(path, ()), rescued.lost_refs.get(path, ())
+        if path in rescued.paths:
+            change.rescued = True
+            change.old, change.new = (side and Entry(side.mode) for side in (change.old, change.new))
+        elif change.reason in LOSS_REASONS:
+            change.lost = cast(LossReason, change.reason)
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -175,7 +196,16 @@ class Plan:
         """The plan with these writes, made consistent with the folders on disk."""
         blocked: dict[RepoPath, SkipReason] = dict.fromkeys(fit_to_disk(self.background.root, writes, spare), "blocked")
         kept = tuple(write for _path, write in sorted(writes.items()) if write.old != write.new)
-        return replace(self, writes=kept, skipped={**self.skipped, **blocked}).leaving(blocked)
+        plan = replace(self, writes=kept, skipped={**self.skipped, **blocked}).leaving(blocked)
+        return plan.leaving(dict.fromkeys(plan._exposed(), "changed"))
+
+    def _exposed(self) -> list[RepoPath]:
+        """The rescued files that no rule ignores now, and to which this plan brings back no ignore file either."""
+        if not (unignored := self.background.rescued.unignored):
+            return []
+        written = {write.path for write in self.writes}
+        covered = folders_with_new_rules(written)
+        return [path for path in unignored & written if not is_within(path, covered)]
 
     @cached_property
     def _other_half(self) -> dict[RepoPath, RepoPath]:

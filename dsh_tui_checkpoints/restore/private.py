@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+from collections import deque
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
@@ -35,10 +36,10 @@ def whole_folders(plan: Plan) -> dict[RepoPath, list[Difference]]:
 def check_readable(store: Store, plan: Plan) -> None:
     """Damage must show before anything is written."""
     rescued, inside = plan.background.rescued, whole_folders(plan)
-    for write in plan.writes:
-        for each in inside.get(write.path, [write]) if write.path in rescued.paths else ():
-            for _chunk in store.vault.read(*rescued.content[oid]) if (oid := blob_of(each.new)) else ():
-                pass
+    private = (write for write in plan.writes if write.path in rescued.paths)
+    for oid in {blob_of(each.new) for write in private for each in inside.get(write.path, [write])}:
+        if oid:
+            deque(store.vault.read(*rescued.content[oid]), maxlen=0)
 
 
 def _save(deposit: Deposit, root: bytes, path: RepoPath, present: Entry, size: int) -> Kept:
@@ -46,9 +47,8 @@ def _save(deposit: Deposit, root: bytes, path: RepoPath, present: Entry, size: i
         message = _("Nothing was written: there is no room to save {files} first. Free some space, then try again.")
         raise CheckpointError("io", message.format(files=names([path])))
     try:
-        kept = deposit.add(
-            size, [os.readlink(root + path)] if stat.S_ISLNK(present.mode) else disk.chunks(root + path, size)
-        )
+        chunks = [os.readlink(root + path)] if stat.S_ISLNK(present.mode) else disk.chunks(root + path, size)
+        kept = deposit.add(size, chunks)
     except (FileChangedError, FileNotFoundError) as error:
         raise changed_since_preview([path]) from error
     if kept.oid != present.oid:

@@ -2,10 +2,13 @@
 
 import os
 
+from msgspec.structs import replace
+
 from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.history import rescued
+from dsh_tui_checkpoints.history.changes import Change
 from dsh_tui_checkpoints.history.rescued import Destroyed
-from dsh_tui_checkpoints.rescue.refs import RefState
+from dsh_tui_checkpoints.rescue.refs import still_lost
 from dsh_tui_checkpoints.restore import databases
 from dsh_tui_checkpoints.restore.builder import PlanBuilder
 from dsh_tui_checkpoints.restore.plan import Conflict
@@ -18,42 +21,44 @@ from dsh_tui_checkpoints.workspace.times import last_change
 
 def bring_back(builder: PlanBuilder, rescues: list[Rescue], since: int) -> None:
     """Plan to undo what these calls destroyed. What a turn made after the row `since` did not exist to begin with."""
-    disk = Disk(builder.history.tracker.root)
-    destroyed = {
-        path: net
-        for path, net in rescued.destroyed_paths(rescues).items()
-        if not (net.first.made_in_turn and (net.rescue.turn_start or 0) >= since)
-        and net.first.lost != "not-guarded"
-        and path not in builder.writes
-        and path not in builder.conflicts
-    }
-    for path, net in destroyed.items():
+    disk, began = Disk(builder.history.tracker.root), {}
+    for path, net in rescued.destroyed_paths(rescues).items():
+        is_new = net.first.made_in_turn and (net.rescue.turn_start or 0) >= since
+        if is_new or path in builder.writes or path in builder.conflicts:
+            continue
         builder.skipped.pop(path, None)
-        builder.origins[path] = rescued.origin_of(net.rescue)
+        builder.origins[path], began[path] = rescued.origin_of(net.rescue), net.rescue.began
         _plan_path(builder, disk, path, net)
+    changes = builder.history.rescued.changes(rescues)
     for path, (rescue, repository) in rescued.former_repositories(rescues).items():
         if repository.deleted:
             builder.origins[path] = rescued.origin_of(rescue)
-            plan_repository(builder, disk, rescue, repository)
-    _name_lost_refs(builder, rescues)
-    began = {path: net.rescue.began for path, net in destroyed.items()}
+            _plan_repository(builder, disk, rescue, repository)
+    _name_lost_refs(builder, rescues, {os.fsencode(change.path) for change in changes if change.rescued})
     _keep_databases_whole(builder, began)
+    # A restore spans many turns, so it names their harmless changes only where it would else say that nothing differs.
+    if builder.action == "revert" or not (builder.writes or builder.skipped):
+        _name_what_stays(builder, changes)
 
 
 def _plan_path(builder: PlanBuilder, disk: Disk, path: RepoPath, net: Destroyed) -> None:
-    former = net.first.former
-    if lost := builder.history.rescued.loss(net.rescue, net.first):
-        builder.skipped[path] = lost
+    former, lost = net.first.former, builder.history.rescued.loss(net.rescue, net.first)
+    if lost == "not-guarded":
+        if disk.status(path) is None:
+            builder.remarks[path] = Change(os.fsdecode(path), "kept", reason=lost, old=Entry(former.mode))
         return
     found = disk.read(path)[0]
-    if found == former or (is_folder(found) and is_folder(former)):
+    if (found == former and not net.first.lost) or (is_folder(found) and is_folder(former) and not lost):
+        return
+    if lost:
+        builder.skipped[path] = lost
         return
     builder.private.add(path)
     if not VERSION_CONTROL.isdisjoint(path.split(b"/")[:-1]):
         builder.skipped[path] = "off-limits"
     elif found and is_folder(found) != is_folder(former):
         builder.skipped[path] = "blocked"  # What stands there is ignored too, and such a thing is never deleted.
-    elif found is None or (found == net.left and not (net.edited_between and builder.action == "revert")):
+    elif found is None or _is_the_calls_work(builder, found, net):
         builder.writes[path] = Difference(path, found, former)
         if net.first.kept:
             builder.rescued_content[former.oid] = net.rescue, net.first.kept
@@ -65,23 +70,25 @@ def _plan_path(builder: PlanBuilder, disk: Disk, path: RepoPath, net: Destroyed)
         builder.skipped[path] = "changed"
 
 
-def plan_repository(builder: PlanBuilder, disk: Disk, rescue: Rescue, repository: KeptRepository) -> None:
+def _is_the_calls_work(builder: PlanBuilder, found: Entry, net: Destroyed) -> bool:
+    """A revert must keep an edit that was made between two calls. A restore goes back past all of them."""
+    if builder.action == "revert":
+        return found == net.left and not net.edited_between
+    return found == net.left or found in net.left_earlier
+
+
+def _plan_repository(builder: PlanBuilder, disk: Disk, rescue: Rescue, repository: KeptRepository) -> None:
     """A version-control folder comes back whole, and only where there is none."""
     path = repository.path
     builder.skipped.pop(path, None)
-    if not builder.history.rescued.is_kept(rescue):
+    if lost := builder.history.rescued.loss_of_repository(rescue):
         if disk.status(path) is None:
-            builder.skipped[path] = "expired" if rescue.size else "no-room"
+            builder.skipped[path] = lost
         return
     builder.private.add(path)
     if disk.status(path):
-        # It may be the very one that an earlier restore put back, and then there is nothing to say.
-        written = (
-            write.path
-            for each in builder.history.store.catalog.operations(rescue.after_row)
-            for write in each.private_writes
-        )
-        if path not in written:
+        operations = builder.history.store.catalog.operations(rescue.after_row)
+        if not any((path, rescue.number) in each.repositories for each in operations):  # Else it is back already.
             builder.skipped[path] = "blocked"
         return
     mode = next((each.mode for each in repository.files if each.path == path), FOLDER_MODE)
@@ -91,24 +98,36 @@ def plan_repository(builder: PlanBuilder, disk: Disk, rescue: Rescue, repository
     builder.skipped.update((each.path, each.lost) for each in repository.files if each.lost)
 
 
+def _name_what_stays(builder: PlanBuilder, changes: list[Change]) -> None:
+    """Commits, and ignored files that were made or appended to, are no loss. The plan leaves them, and says so."""
+    for change in changes:
+        path = RepoPath(os.fsencode(change.path))
+        if path in builder.writes or path in builder.skipped or path in builder.conflicts:
+            continue
+        if refs := tuple(each for each in change.refs if each.kind != "lost"):
+            builder.remarks[path] = Change(change.path, "kept", refs=refs)
+        elif change.status == "skipped":
+            builder.remarks[path] = replace(change, status="kept")
+
+
 def replay_repository(builder: PlanBuilder, disk: Disk, path: RepoPath, rescue_number: int | None) -> None:
     """Finish putting a repository back or, with None, decline to remove it."""
     if rescue_number is None:
         if disk.status(path):
-            builder.skipped[path] = "off-limits"
+            builder.remarks[path] = Change(os.fsdecode(path), "kept", reason="off-limits", old=Entry(FOLDER_MODE))
     elif rescue := builder.history.store.catalog.rescue(rescue_number):
         for repository in rescue.repositories:
             if repository.path == path:
-                plan_repository(builder, disk, rescue, repository)
+                _plan_repository(builder, disk, rescue, repository)
 
 
 def find_content(builder: PlanBuilder) -> None:
     """Find the new side of each private write in the vault, or leave the write out."""
-    wanted = {
-        path: oid for path, _old, new in builder.writes.values() if path in builder.private and (oid := blob_of(new))
-    }
-    history = builder.history
-    for rescue in filter(history.rescued.is_kept, history.store.catalog.rescues()) if wanted else ():
+    private = (write for write in builder.writes.values() if write.path in builder.private)
+    wanted = {write.path: oid for write in private if (oid := blob_of(write.new))}
+    if not wanted:
+        return
+    for rescue in filter(builder.history.rescued.is_kept, builder.history.store.catalog.rescues()):
         builder.rescued_content.update((each.kept.oid, (rescue, each.kept)) for each in rescue.paths if each.kept)
     for path, oid in wanted.items():
         if oid not in builder.rescued_content:
@@ -117,28 +136,30 @@ def find_content(builder: PlanBuilder) -> None:
             builder.skipped[path] = "expired"
 
 
-def _name_lost_refs(builder: PlanBuilder, rescues: list[Rescue]) -> None:
+def _name_lost_refs(builder: PlanBuilder, rescues: list[Rescue], kept: set[bytes]) -> None:
     """The repository that exists is never written, so all that a plan can do is to say what brings each ref back."""
     root = builder.history.tracker.root
-    kept = {
-        path
-        for path, (rescue, _each) in rescued.former_repositories(rescues).items()
-        if builder.history.rescued.is_kept(rescue)
-    }
     for path, changes in rescued.ref_changes(rescues).items():
         lost = [each for each in changes if each.kind == "lost"]
-        project = (
-            Project.around(root + path.removesuffix(b".git")) if lost and path not in builder.repositories else None
-        )
-        present = set(RefState.of(project).own_commits()) if project else set()
-        if still_lost := project and [each for each in lost if each.missing or (each.name, each.commit) not in present]:
-            builder.skipped[path], builder.lost_refs[path] = "lost-refs", tuple(still_lost)
+        if not lost or path in builder.repositories:
+            continue
+        project = Project.around(root + path.removesuffix(b".git"))
+        if project and (lost := still_lost(project, lost)):
+            builder.skipped[path], builder.lost_refs[path] = "lost-refs", tuple(lost)
             if path in kept:
                 builder.private.add(path)
 
 
+def _is_newer_log(root: bytes, path: RepoPath, since: float) -> bool:
+    has_content = not databases.is_rebuilt_by_sqlite(path) and os.lstat(root + path).st_size > 0
+    return has_content and last_change(root, path) > since
+
+
 def _keep_databases_whole(builder: PlanBuilder, began: dict[RepoPath, float]) -> None:
-    """A rescued database must not arrive beside a log that was written for another."""
+    """A rescued database must not arrive beside a log that was written for another.
+
+    `began` has, for each destroyed path, the time at which the call that destroyed it began.
+    """
     root = builder.history.tracker.root
     for files in databases.groups_around(path for path in began if path in builder.private):
         planned = [path for path in files if path in began]
@@ -147,14 +168,8 @@ def _keep_databases_whole(builder: PlanBuilder, began: dict[RepoPath, float]) ->
             continue
         builder.rescued_databases.append(files)
         since = min(began[path] for path in planned)
-        newer = (
-            path
-            for path in others
-            if not databases.is_rebuilt_by_sqlite(path)
-            and os.path.getsize(root + path)
-            and last_change(root, path) > since
-        )
-        if any(newer) or any(path in builder.skipped or path in builder.conflicts for path in planned):
+        is_incomplete = any(path in builder.skipped or path in builder.conflicts for path in planned)
+        if is_incomplete or any(_is_newer_log(root, path, since) for path in others):
             for path in planned:
                 if builder.writes.pop(path, None):
                     builder.skipped[path] = "database"

@@ -1,13 +1,10 @@
 """Makes and applies the plans of one workspace. A new kind of plan gets its method here."""
 
-import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from pathlib import PurePath
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.history.turns import Turn
 from dsh_tui_checkpoints.recording.closing import recording
@@ -18,7 +15,7 @@ from dsh_tui_checkpoints.restore.live import LiveFiles
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.restore.revert import plan_revert
 from dsh_tui_checkpoints.store.records import Checkpoint, Operation, OperationKind
-from dsh_tui_checkpoints.workspace.paths import PathLike, each_path
+from dsh_tui_checkpoints.workspace.paths import PathLike, each_path, plain_paths
 
 Paths = Collection[PathLike] | None
 
@@ -42,13 +39,8 @@ class Restorer:
             return plan
         states = (builder.present.snapshot, *(row.snapshot for row in (builder.target, *rows)))
         # A deleted `.git` can be named, though no path inside one that exists can.
-        named = (
-            {each: RepoPath(os.fsencode(PurePath(each).as_posix())) for each in each_path(paths)}
-            if builder.repositories
-            else {}
-        )
-        repositories = {path for path in named.values() if path in builder.repositories}
-        others = [each for each in each_path(paths) if named.get(each) not in repositories]
+        repositories = plain_paths(paths) & builder.repositories.keys() if builder.repositories else set()
+        others = [each for each in each_path(paths) if not (repositories and plain_paths([each]) <= repositories)]
         return plan.below(repositories | self._history.choose(others, *states))
 
     def plan_restore(self, row: Checkpoint, paths: Paths = None, action: OperationKind = "restore") -> Plan:

@@ -82,7 +82,9 @@ def _erase(store: Store, rescue: Rescue, path: RepoPath) -> Rescue:
     """The content goes before the record of where it lies, so that a second run finds what a first one left."""
     if doomed := [each.kept for each in rescue.all_paths() if each.kept and is_within(each.path, [path])]:
         store.vault.erase(rescue, doomed)
-    return replace(rescue, paths=_outside(rescue.paths, path), repositories=_outside(rescue.repositories, path))
+    refs = tuple(each for each in rescue.refs if not is_within(each.repository, [path]))
+    paths, repositories = _outside(rescue.paths, path), _outside(rescue.repositories, path)
+    return replace(rescue, paths=paths, repositories=repositories, refs=refs)
 
 
 def _rewrite(store: Store, path: RepoPath) -> int:

@@ -7,6 +7,8 @@ from msgspec import Struct
 from dsh_tui_checkpoints.base.types import LossReason, Oid, RepoPath
 from dsh_tui_checkpoints.store.snapshot import Entry
 
+STASH, BRANCHES, TAGS = "refs/stash", "refs/heads/", "refs/tags/"
+
 Fate = Literal["deleted", "overwritten", "created", "changed"]
 """The last two destroy nothing: a file that `changed` only grew at its end, or got another mode."""
 
@@ -64,6 +66,19 @@ class RefChange(Struct, frozen=True, omit_defaults=True):
     """No other ref leads to that commit."""
     missing: bool = False
     """The repository no longer has that commit."""
+
+    @property
+    def sort(self) -> Literal["branch", "tag", "stash", "detached", "other"]:
+        if self.name in (STASH, "HEAD"):
+            return "stash" if self.name == STASH else "detached"
+        return "branch" if self.name.startswith(BRANCHES) else "tag" if self.name.startswith(TAGS) else "other"
+
+    @property
+    def name_to_restore(self) -> str:
+        """The ref to make for a lost commit. A name that is in use gets an ending, so that nothing else is lost."""
+        if self.name == "HEAD":
+            return f"{BRANCHES}detached-{self.commit[:7]}"
+        return f"{self.name}-{self.commit[:7]}" if self.replaced and self.name != STASH else self.name
 
 
 class Rescue(Struct, frozen=True, omit_defaults=True):

@@ -135,7 +135,9 @@ def over_budget(store: Store, budget: int, is_solitary: IsSolitary) -> tuple[Sur
             if not is_essential:
                 surplus.merged.add(unit)
         for number in rescued[unit] if is_essential else ():
-            if used + (size := store.vault.size(number)) > room * _SLACK and (surplus.rescues or used + size > room):
+            # Rescued files have no other copy, so they may use the slack. Once one goes, all older ones do.
+            size = store.vault.size(number)
+            if surplus.rescues or used + size > room:
                 surplus.rescues.add(number)
             else:
                 used += size

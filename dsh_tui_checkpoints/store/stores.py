@@ -59,7 +59,7 @@ class Stores:
         return None
 
     def expire_rescued(self) -> None:
-        """In every store, since a workspace may never be opened again."""
+        """Remove the expired rescued files of every store, since a workspace may never be opened again."""
         with suppress(CheckpointError, OSError):
             for folder in repository.all_folders(self._root):
                 with suppress(CheckpointError):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 
 from dsh_tui_checkpoints.base.logs import log
 from dsh_tui_checkpoints.workspace import disk, git_reftable
@@ -39,6 +40,9 @@ class Refs:
 
     def stashes(self) -> list[bytes]:
         """The hex ids of the stashes, oldest first. Only the log of `refs/stash` names them all."""
+        if self._in_reftable():
+            with suppress(FormatError):  # The newest stash is still known, from the ref itself.
+                return git_reftable.read_log(self._common_folder, b"refs/stash")
         entries = disk.read_small(self._common_folder + b"logs/refs/stash").splitlines()
         return [fields[1] for entry in entries if len(fields := entry.split()) > 1 and _ID.fullmatch(fields[1])]
 

@@ -3,6 +3,7 @@
 libgit2 1.9 does not read this format. Dulwich 1.2 loses refs in tables of several blocks, and rejects SHA-256.
 """
 
+import zlib
 from bisect import bisect_right
 from collections import ChainMap
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ SYMBOLIC = b"ref: "
 _DELETED, _OBJECT, _PEELED_TAG, _SYMBOLIC_REF = range(4)
 _ID_SIZES = {b"sha1": 20, b"s256": 32}
 _FOOTER_FIELDS = 44  # The footer is a copy of the header, followed by this many bytes.
+_LOG_POSITION = 20  # How far from the end of the file the footer says where the logs begin.
 T = TypeVar("T")
 
 
@@ -59,12 +61,10 @@ class _Table:
             start = cursor.position = max(end, start + self._block_size) if is_padded else end
 
     def _records(self, block: range) -> Iterator[tuple[bytes, bytes]]:
-        """The names and values in a block. A name is stored as what it does not share with the one before."""
+        """The names and values in a block."""
         name, cursor = b"", Cursor(self._data, block.start)
         while cursor.position < block.stop:
-            shared = cursor.varint()
-            length, kind = divmod(cursor.varint(), 8)
-            name = name[:shared] + cursor.take(length)
+            name, kind = _next_key(cursor, name)
             cursor.varint()  # The number of the update that last changed the ref.
             if kind == _DELETED:
                 yield name, b""
@@ -75,6 +75,45 @@ class _Table:
                 yield name, ids[: self._id_size].hex().encode()
             else:
                 raise FormatError("a reftable has a record of an unknown kind")
+
+    def log(self, name: bytes) -> dict[bytes, bytes]:
+        """The ids in a ref's log, by keys that sort newest first. An id is empty if this table deletes the entry."""
+        entries = (entry for block in self._log_blocks() for entry in self._log_records(block))
+        return {key: value for key, value in entries if key.startswith(name + b"\0")}
+
+    def _log_blocks(self) -> Iterator[bytes]:
+        """The records of each log block. These blocks are compressed, and follow each other with no padding."""
+        start = Cursor(self._data, len(self._data) - _LOG_POSITION).number(8) or self._header_size
+        while self._data.startswith(b"g", start):
+            inflater = zlib.decompressobj()
+            try:
+                block = inflater.decompress(self._data[start + 4 :])
+            except zlib.error as error:
+                raise FormatError("a reftable has a damaged log") from error
+            yield block[: -2 - 3 * int.from_bytes(block[-2:])]
+            start = len(self._data) - len(inflater.unused_data)
+
+    def _log_records(self, block: bytes) -> Iterator[tuple[bytes, bytes]]:
+        key, cursor = b"", Cursor(block)
+        while cursor.position < len(block):
+            key, kind = _next_key(cursor, key)
+            if kind == _DELETED:
+                yield key, b""
+                continue
+            new_id = cursor.take(2 * self._id_size)[self._id_size :]
+            cursor.take(cursor.varint())  # The author's name.
+            cursor.take(cursor.varint())  # Their address.
+            cursor.varint()  # The time.
+            cursor.take(2)  # Its zone.
+            cursor.take(cursor.varint())  # The message.
+            yield key, new_id.hex().encode() if any(new_id) else b""
+
+
+def _next_key(cursor: Cursor, previous: bytes) -> tuple[bytes, int]:
+    """A record's key and kind. A key is stored as what it does not share with the one before."""
+    shared = cursor.varint()
+    length, kind = divmod(cursor.varint(), 8)
+    return previous[:shared] + cursor.take(length), kind
 
 
 def _ask(git_folder: bytes, question: Callable[[Iterator[_Table]], T]) -> T:
@@ -102,3 +141,9 @@ def read_ref(git_folder: bytes, name: bytes) -> bytes:
 def read_refs(git_folder: bytes) -> dict[bytes, bytes]:
     """`read_ref` for every name that a table mentions."""
     return _ask(git_folder, lambda tables: dict(ChainMap(*(table.all() for table in tables))))
+
+
+def read_log(git_folder: bytes, name: bytes) -> list[bytes]:
+    """The hex ids that a ref's log names, oldest first."""
+    entries = _ask(git_folder, lambda tables: dict(ChainMap(*(table.log(name) for table in tables))))
+    return [value for _key, value in sorted(entries.items(), reverse=True) if value]

@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -63,8 +63,16 @@ class Writer:
         self._unlinked: set[int] = set()
         self._disk = Disk(root)
 
-    def run(self, writes: Sequence[Difference]) -> None:
-        """Removals come first, so that a name can change its kind or only its case."""
+    def run(
+        self,
+        writes: Sequence[Difference],
+        last: Container[RepoPath] = (),
+        is_refused: Callable[[RepoPath], bool] = lambda _path: False,
+    ) -> None:
+        """Removals come first, so that a name can change its kind or only its case.
+
+        The files in `last` wait for all the others, and each is skipped if it `is_refused` by then.
+        """
         for write in writes:
             if write.old and is_folder(write.old) and write.old.mode & _OWNER_ALL != _OWNER_ALL:
                 self._attempt(self._set_mode, write.path, Entry(write.old.mode | _OWNER_ALL))
@@ -72,7 +80,9 @@ class Writer:
             if old and (new is None or is_folder(old) != is_folder(new)):
                 self._attempt(self._remove, path, old)
         self._disk = Disk(self._root)
-        for path, old, new in writes:
+        for path, old, new in sorted(writes, key=lambda write: write.path in last):
+            if path in last and is_refused(path):
+                self.skipped.setdefault(path, "changed")
             if new and path not in self.skipped and not (is_folder(old) and is_folder(new)):
                 self._attempt(self._make_folder if is_folder(new) else self._replace, path, new)
         for path, old, new in reversed(writes):
