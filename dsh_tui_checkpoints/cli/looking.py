@@ -73,13 +73,14 @@ def _cause(change: Change) -> str:
 
 def _touches_outside_checkpoints(checkpoints: Checkpoints, path: str) -> Iterator[Touch]:
     """The turns that changed a path while checkpoints left it out. Only the records of their rescues know of those."""
-    name = PurePath(path).as_posix()
+    # Of a new folder only the top is recorded, so the folders above the path count too.
+    wanted = {each.as_posix() for each in (PurePath(path), *PurePath(path).parents)}
     for row in checkpoints.history():
         if row.kind != "post-turn":
             continue
         turn = checkpoints.turn_of(row.id)
-        if any(os.fsdecode(each.path) == name for rescue in turn.rescues() for each in rescue.paths):
-            changes = (each for each in turn.changes().files if each.path == name and not each.has_content)
+        if any(os.fsdecode(each.path) in wanted for rescue in turn.rescues() for each in rescue.paths):
+            changes = (each for each in turn.changes().files if each.path in wanted and not each.has_content)
             yield from (Touch(row, row, change) for change in changes)
 
 

@@ -56,7 +56,7 @@ def _plan_path(builder: PlanBuilder, disk: Disk, path: RepoPath, net: Destroyed)
     builder.private.add(path)
     if not VERSION_CONTROL.isdisjoint(path.split(b"/")[:-1]):
         builder.skipped[path] = "off-limits"
-    elif found and is_folder(found) != is_folder(former):
+    elif found and is_folder(found) != is_folder(former) and not (blob_of(found) and found == builder.now(path)):
         builder.skipped[path] = "blocked"  # What stands there is ignored too, and such a thing is never deleted.
     elif found is None or _is_the_calls_work(builder, found, net):
         builder.writes[path] = Difference(path, found, former)

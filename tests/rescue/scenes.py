@@ -6,6 +6,7 @@ import os
 import subprocess
 import time
 from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.cli import cli
@@ -92,12 +93,15 @@ def by_path(changes):
 
 
 def holders(checkpoints, text=SECRET):
-    """Where under dsh's home a text is found: `rescued`, `objects`, or the name of any other file."""
+    """Where a text is found in the home folder, which has the store and the log.
+
+    The answers are `rescued`, `objects`, or the name of any other file.
+    """
     found, wanted = set(), text.strip().encode()
     if wanted in git(store_of(checkpoints), "cat-file", "--batch-all-objects", "--batch"):
         found.add("objects")
     # Another process does the reading, since closing a file here would drop this one's locks on the catalog.
-    search = subprocess.run(["grep", "-rlF", wanted, checkpoints.settings.store_root.parent], capture_output=True)
+    search = subprocess.run(["grep", "-rlF", wanted, Path.home()], capture_output=True)
     assert search.returncode in (0, 1), search.stderr
     return found | {"rescued" if "/rescued/" in path else path for path in search.stdout.decode().splitlines()}
 

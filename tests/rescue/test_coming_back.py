@@ -48,6 +48,21 @@ def test_undo_and_redo(guarded, project, name):
     assert state(project) == whole
 
 
+def test_a_folder_comes_back_in_place_of_a_file_that_checkpoints_hold(guarded, project, watch):
+    checkpoints, whole = guarded(watch=watch), state(project)
+    assert checkpoints.revert(run(checkpoints, "rm -r data; echo x > data").id).skipped == {}
+    assert state(project) == whole
+    checkpoints.undo()
+    assert (project / "data").read_text() == "x\n"
+
+
+def test_an_ignored_folder_in_place_of_a_rescued_file_is_never_deleted(guarded, project):
+    checkpoints = guarded()
+    row = run(checkpoints, "rm .env; mkdir .env; echo x > .env/new")
+    assert checkpoints.revert(row.id).skipped == {".env": "blocked"}
+    assert (project / ".env/new").exists()
+
+
 def test_a_file_tool_is_guarded_too(guarded, project, watch):
     checkpoints, whole = guarded(watch=watch), state(project)
     agent = Agent(checkpoints)
