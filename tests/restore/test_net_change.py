@@ -48,8 +48,9 @@ class TestStatesThatTheTurnPassedThrough:
                     who = ["-c", "user.name=T", "-c", "user.email=t@example.invalid"]
                     subprocess.run(["git", *who, *command.split(), "-q"], cwd=project, check=True)
         write(project, {"f": edited(3, 4)})
-        assert checkpoints.plan_revert(first.id).changes == checkpoints.turn_changes(first.id) == []
-        assert checkpoints.revert(first.id).written == []
+        for changes in (checkpoints.plan_revert(first.id).changes, checkpoints.turn_changes(first.id)):
+            assert [(change.path, change.is_written) for change in changes] == [(".git", False)]
+        assert checkpoints.revert(first.id)[1:] == ([], {})
 
     def test_a_hand_edit_right_beside_a_line_that_it_took_back(self, checkpoints, project):
         row = turn(checkpoints, {"f": LOGGED}, by_hand({"f": edited(6, text=LOGGED)}), {"f": edited(6, 20)})
