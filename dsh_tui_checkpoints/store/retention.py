@@ -15,6 +15,7 @@ from dsh_tui_checkpoints.store.store import Store
 
 _SAFETY_SECONDS = 30 * 24 * 3600
 _ROW_BYTES = 1024  # About what a row takes in the catalog, its log and the refs.
+_FRAME_BYTES = 96 << 10  # About what a store takes with no row in it, mostly for the tables of its catalog.
 _SLACK = 0.8  # Pruning goes below the budget, so that the next turn does not call for it again.
 _LEAST_SHARE = 0.25
 
@@ -117,7 +118,7 @@ def over_budget(store: Store, budget: int, is_solitary: IsSolitary) -> tuple[Sur
     cost(rows[-1:])  # The budget is for history, so the present files do not count.
     floor = cost([row for row in rows if row.number in keep]) + sum(map(store.vault.size, store.vault.numbers()[-1:]))
     # When protected rows fill the budget, dropping the last of the other history would free next to nothing.
-    room = max(budget - floor, floor * _LEAST_SHARE)
+    room = max(budget - _FRAME_BYTES - floor, floor * _LEAST_SHARE)
     spare = _spare_steps(rows, is_solitary)
     units: dict[tuple[bool, int], list[Checkpoint]] = defaultdict(list)
     for row in rows:
