@@ -9,7 +9,7 @@ import time
 import pytest
 
 from dsh_tui_checkpoints.workspace import contents
-from tests.support import cli, fsck, shown, state, stored, write
+from tests.support import cli, fsck, shown, state, store_of, stored, write
 
 SOURCE = {f"src/m{number}.py": "code" for number in range(5)} | {"README": "words"}
 
@@ -183,7 +183,7 @@ def test_a_flood_that_has_not_changed_is_not_listed_again(limited, opened, proje
 
 def test_a_damaged_newest_row_does_not_stop_the_next(limited, opened, project):
     limited.close()
-    for pack in limited.store.folder.glob("objects/pack/*"):
+    for pack in store_of(limited).glob("objects/pack/*"):
         pack.unlink()
     write(project, flood("out/{}"))
     again = opened(max_workspace_files=30)
@@ -210,10 +210,10 @@ def test_every_process_makes_the_same_choice_and_keeps_to_it(opened, project, se
                 shutil.rmtree(project / folder) if action < 0.85 else (project / folder).rename(target)
         time.sleep(dice.choice([0, 0.025]))
         cold = opened(**limits)
-        expected = cold.tracker.snapshot()
-        cold.tracker.drop_scanner()
+        expected = cold.fingerprint()
+        cold._tracker.drop_scanner()
         for each in dice.sample([watching, scanning], dice.randint(1, 2)):
-            assert each.tracker.snapshot() == expected
+            assert each.fingerprint() == expected
         if (action := dice.random()) < 0.7:
             assert dice.choice([watching, scanning]).save().snapshot == expected
             assert dice.choice([watching, scanning]).save().snapshot == expected
