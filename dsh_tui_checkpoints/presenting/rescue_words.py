@@ -63,12 +63,20 @@ def turn_notes(changes: list[Change]) -> list[str]:
 
 
 def notice(changes: list[Change], row_id: str) -> str | None:
-    """One line for a call that has just deleted guarded files or lost commits. Routine work gets none."""
+    """`notice_with`, for the command line."""
+    return notice_with(changes, _("`dsh-checkpoints revert {id}` brings it back.").format(id=row_id))
+
+
+def notice_with(changes: list[Change], way_back: str) -> str | None:
+    """One line for a call that has just deleted guarded files or lost commits. Routine work gets none.
+
+    `way_back` is the sentence that says how this front end brings rescued files back.
+    """
     deleted = [each for each in changes if each.status == "deleted" and each.lost not in ("not-guarded", "excluded")]
     said = []
     if kept := [each for each in deleted if each.rescued]:
-        text = _("The agent deleted {paths}. Rescued: `dsh-checkpoints revert {id}` brings it back.")
-        said.append(text.format(paths=_paths(kept), id=row_id))
+        text = _("The agent deleted {paths}. Rescued: {way_back}")
+        said.append(text.format(paths=_paths(kept), way_back=way_back))
     if lost := [each for each in deleted if each.lost]:
         said.append(_("The agent deleted {paths}, which could not be rescued.").format(paths=_paths(lost)))
     if refs := [(ref, each.rescued) for each in changes for ref in each.refs if ref.orphaned]:
