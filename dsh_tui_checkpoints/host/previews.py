@@ -9,9 +9,10 @@ from typing import NamedTuple
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, quote, unquote
-from dsh_tui_checkpoints.checkpoints import Checkpoint, Checkpoints, Operation, Plan, Restored, row_id
+from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Operation, Plan, Restored, row_id
+from dsh_tui_checkpoints.host import rescue_notices
 from dsh_tui_checkpoints.host.route_forms import DiffReply, PlanReply, PlanRequest, RestoreReply, SkippedJson, TurnJson
-from dsh_tui_checkpoints.presenting import file_words
+from dsh_tui_checkpoints.presenting import file_words, rescue_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson
 
 _OPEN_PLANS = 64
@@ -64,6 +65,15 @@ def _cut(patch: bytes, limit: int) -> tuple[str, bool]:
     return cut.decode(errors="replace"), len(cut) < len(patch)
 
 
+def _file_count(changes: list[Change]) -> int:
+    return sum(not change.refs for change in changes)
+
+
+def _can_revert(changes: list[Change]) -> bool:
+    """A plan never writes a ref, but it does say what brings a lost one back."""
+    return _file_count(changes) > 0 or any(ref.kind == "lost" for change in changes for ref in change.refs)
+
+
 def list_turns(
     checkpoints: Checkpoints, session: str, only: int | None = None, *, files: bool = True
 ) -> list[TurnJson]:
@@ -84,8 +94,11 @@ def list_turns(
                     recovered=bool(turn.last and turn.last.recovered),
                     unclosed=first.unclosed,
                     undo_id=_undo_id(session, undoable[first.number]) if first.number in undoable else None,
-                    file_count=len(changes.files),
+                    file_count=_file_count(changes.files),
                     files=[FileJson.of(change, planned=False) for change in changes.counted()] if files else [],
+                    notes=rescue_words.turn_notes(changes.files),
+                    notice=rescue_notices.on_row(turn, changes.files, checkpoints.path),
+                    can_revert=_can_revert(changes.files),
                 )
             )
     return turns
@@ -134,7 +147,7 @@ class Previews:
             expires_at=round(plan.expires * 1000),
             warnings=plan.warnings,
             summary=file_words.summary(plan.changes),
-            file_count=len(plan.changes),
+            file_count=_file_count(plan.changes),
             files=[FileJson.of(change, planned=True) for change in plan.changes],
         )
 
@@ -145,7 +158,7 @@ class Previews:
         if change is None:
             raise CheckpointError("bad-path", _("{path} is not in this plan.").format(path=inert(path[:200])))
         text, cut = _cut(plan.preview.patch(change), checkpoints.settings.max_diff_bytes)
-        return DiffReply(quote(change.path), text, truncated=cut)
+        return DiffReply(quote(change.path), text, change.rescued, truncated=cut)
 
     def restore(
         self, checkpoints: Checkpoints, plan_id: str, paths: list[str] | None = None, *, own_turn: bool = False

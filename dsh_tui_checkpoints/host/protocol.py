@@ -226,6 +226,13 @@ class Problem(Notification):
     text: str
 
 
+class RescueNotice(Notification):
+    """Says that a call has deleted guarded files or lost commits. It replaces the one before, and None clears it."""
+
+    method = "rescue"
+    text: str | None
+
+
 class StatusLine(Notification):
     """The line above the prompt. None clears it."""
 

@@ -24,6 +24,12 @@ class TurnsRequest(Message):
     files: bool = True
 
 
+class NoticeRequest(Message):
+    """Asks what a conversation's running turn has destroyed so far."""
+
+    session_id: Id
+
+
 class PlanRequest(Message, forbid_unknown_fields=True):
     """Asks what going back would change, in the whole workspace or in the files and folders `paths`."""
 
@@ -78,7 +84,20 @@ class TurnJson(Message):
     undo_id: str | None
     """Takes back the last restore to this turn, or revert of it."""
     file_count: int
+    """An item of `files` with the status "refs" is no file, and is not counted."""
     files: list[FileJson]
+    notes: list[str]
+    """What it did outside the checkpoints: rescued, lost and unsaved paths, and git refs."""
+    notice: str | None
+    """It deleted guarded files that are still gone, or lost commits."""
+    can_revert: bool
+    """A plan to revert it may have something to write or to tell."""
+
+
+class NoticeReply(Reply):
+    """One line, from the call that deleted guarded files or lost commits until the user's next turn."""
+
+    notice: str | None
 
 
 class TurnsReply(Reply):
@@ -113,6 +132,8 @@ class DiffReply(Reply):
 
     path: str
     diff: str
+    rescued: bool
+    """The content of a rescued file is never given, so `diff` is empty."""
 
     def shorten(self) -> bool:
         had_text, self.diff = bool(self.diff), self.diff[: len(self.diff) // 2]

@@ -14,9 +14,12 @@ from dsh_tui_checkpoints.host import previews
 from dsh_tui_checkpoints.host.notices import Problems
 from dsh_tui_checkpoints.host.previews import Previews
 from dsh_tui_checkpoints.host.protocol import HttpRequest, HttpResponse, Message
+from dsh_tui_checkpoints.host.rescue_notices import RescueNotices
 from dsh_tui_checkpoints.host.route_forms import (
     DiffReply,
     DiffRequest,
+    NoticeReply,
+    NoticeRequest,
     PlanReply,
     PlanRequest,
     Refusal,
@@ -97,12 +100,14 @@ def _respond(job: Job[Reply], checkpoints: Checkpoints) -> HttpResponse:
 class Routes:
     """Answers the requests to `/api/checkpoints.NAME`."""
 
-    def __init__(self, workspaces: Workspaces, plans: Previews, problems: Problems) -> None:
+    def __init__(self, workspaces: Workspaces, plans: Previews, problems: Problems, notices: RescueNotices) -> None:
         self._workspaces = workspaces
         self._plans = plans
         self._problems = problems
+        self._notices = notices
         self.by_name = {
             "turns": Route("GET", self._turns),
+            "notice": Route("GET", self._notice),
             "plan": Route("POST", self._plan),
             "diff": Route("GET", self._diff),
             "restore": Route("POST", self._restore),
@@ -128,6 +133,11 @@ class Routes:
             return TurnsReply(turns, self._problems.current(request.session_id))
 
         return Job(request.session_id, work)
+
+    def _notice(self, request: NoticeRequest) -> Job[NoticeReply]:
+        return Job(
+            request.session_id, lambda _checkpoints: NoticeReply(self._notices.while_running(request.session_id))
+        )
 
     def _plan(self, request: PlanRequest) -> Job[PlanReply]:
         return Job(request.session_id, lambda checkpoints: self._plans.make(checkpoints, request))

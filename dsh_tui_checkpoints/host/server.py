@@ -13,6 +13,7 @@ from dsh_tui_checkpoints.host import install
 from dsh_tui_checkpoints.host.notices import Problems, ProgressLine
 from dsh_tui_checkpoints.host.previews import Previews
 from dsh_tui_checkpoints.host.protocol import Empty, Hello, ToolAnswer, ToolQuestion, ToolText, ToolUse, Welcome
+from dsh_tui_checkpoints.host.rescue_notices import RescueNotices
 from dsh_tui_checkpoints.host.routes import Routes
 from dsh_tui_checkpoints.host.rpc import Connection, Handler
 from dsh_tui_checkpoints.host.sessions import Sessions
@@ -31,13 +32,14 @@ class Server:
 
     def __init__(self, connection: Connection, host: Process) -> None:
         self._connection = connection
-        self._workspaces = Workspaces(host, ProgressLine(connection).show)
+        notices = RescueNotices(connection)
+        self._workspaces = Workspaces(host, ProgressLine(connection).show, notices.hear)
         self._workspaces.settings, _warnings = Settings.load()
         self._plans = Previews()
         self._problems = Problems(connection)
-        self._terminal = Terminal(connection, self._workspaces, self._plans)
-        self._sessions = Sessions(connection, self._workspaces, self._problems, self._terminal)
-        self.routes = Routes(self._workspaces, self._plans, self._problems)
+        self._terminal = Terminal(connection, self._workspaces, self._plans, notices)
+        self._sessions = Sessions(connection, self._workspaces, self._problems, notices, self._terminal)
+        self.routes = Routes(self._workspaces, self._plans, self._problems, notices)
 
     def handlers(self) -> dict[str, Handler]:
         return {

@@ -27,6 +27,7 @@ from dsh_tui_checkpoints.host.protocol import (
     TurnRecorded,
     TurnStart,
 )
+from dsh_tui_checkpoints.host.rescue_notices import RescueNotices
 from dsh_tui_checkpoints.host.rpc import Connection, Handler
 from dsh_tui_checkpoints.host.terminal import Terminal
 from dsh_tui_checkpoints.host.workspaces import Workspace, Workspaces
@@ -40,13 +41,23 @@ Queued = Future[T | None] | None
 class Sessions:
     """Each event waits in its workspace's queue, so its reply also says that all earlier ones are recorded."""
 
-    def __init__(self, connection: Connection, workspaces: Workspaces, problems: Problems, terminal: Terminal) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        workspaces: Workspaces,
+        problems: Problems,
+        notices: RescueNotices,
+        terminal: Terminal,
+    ) -> None:
         self._connection = connection
         self._workspaces = workspaces
         self._problems = problems
+        self._notices = notices
         self._terminal = terminal
         self._clock = HostClock()
         self._in_turn: dict[str, SessionInfo] = {}
+        self._awaiting_prompt: set[str] = set()
+        """The sessions whose turn has begun, and has had neither a typed prompt nor a tool call."""
 
     def handlers(self) -> dict[str, Handler]:
         return {
@@ -112,13 +123,22 @@ class Sessions:
 
         def work(workspace: Workspace) -> None:
             self._problems.forget(event.session.id)
+            if not event.session.subagent:
+                self._awaiting_prompt.add(event.session.id)
             workspace.holders.add(event.session.id)
             workspace.recorder(event.session).begin_turn(event.turn, event.seq)
 
         return self._record_in_turn(event, work)
 
     def turn_prompt(self, event: Prompt) -> Queued[None]:
-        return self._record_in_turn(event, lambda workspace: workspace.recorder(event.session).set_prompt(event.text))
+        def work(workspace: Workspace) -> None:
+            # A message that the user sends into a running turn must not take that turn's notice away.
+            if event.session.id in self._awaiting_prompt:
+                self._awaiting_prompt.remove(event.session.id)
+                self._notices.dismiss(event.session.id)
+            workspace.recorder(event.session).set_prompt(event.text)
+
+        return self._record_in_turn(event, work)
 
     def turn_flush(self, event: Event) -> Queued[None]:
         """Only waits for the earlier events. The plugin does that before it lets the host ask the user anything."""
@@ -136,6 +156,7 @@ class Sessions:
         moved = replace(event.session, cwd=event.directory or event.session.cwd)
 
         def work(workspace: Workspace) -> None:
+            self._awaiting_prompt.discard(event.session.id)
             if step := events.step_of(event.call, moved, workspace.checkpoints.path):
                 workspace.recorder(event.session).begin_step(*step)
 

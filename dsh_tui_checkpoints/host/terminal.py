@@ -26,9 +26,10 @@ from dsh_tui_checkpoints.host.protocol import (
     SceneOpen,
     StatusLine,
 )
+from dsh_tui_checkpoints.host.rescue_notices import RescueNotices
 from dsh_tui_checkpoints.host.rpc import Connection, Handler
 from dsh_tui_checkpoints.host.workspaces import Workspace, Workspaces
-from dsh_tui_checkpoints.presenting import file_words, messages
+from dsh_tui_checkpoints.presenting import file_words, messages, rescue_words
 from dsh_tui_checkpoints.presenting.row_words import Rows
 
 if TYPE_CHECKING:
@@ -40,10 +41,11 @@ _LISTED_ROWS = 30
 class Terminal:
     """Answers `/checkpoints`, runs each open panel on a thread of its own, and offers a restore after a rewind."""
 
-    def __init__(self, connection: Connection, workspaces: Workspaces, plans: Previews) -> None:
+    def __init__(self, connection: Connection, workspaces: Workspaces, plans: Previews, notices: RescueNotices) -> None:
         self._connection = connection
         self._workspaces = workspaces
         self._plans = plans
+        self._notices = notices
         self._scenes: dict[int, Scene] = {}
         self._restored_for_rewind: int | None = None
         """The row that the panel has just restored. The rewind that follows must not ask about the files again."""
@@ -100,7 +102,10 @@ class Terminal:
         def run() -> None:
             ending = SceneClosed(request.scene)
             try:
+                operations = len(workspace.checkpoints.operations())
                 ending = self._ending(request.scene, *scene.run())
+                if len(workspace.checkpoints.operations()) > operations:
+                    self._notices.dismiss(request.session.id)
             except Exception as error:
                 ending = SceneClosed(request.scene, explain(error))
             finally:
@@ -148,7 +153,11 @@ class Terminal:
             "Also restore the files to before turn {turn}? {files} would change, {outside} edited outside a turn."
         )
         counts = {"files": file_words.count(len(written)), "outside": sum(change.outside for change in written)}
-        about = " ".join([*plan.warnings, names([change.path for change in written], 5)])
+        captured = names([change.path for change in written if not change.rescued], 5)
+        guarded = rescue_words.turn_notes(
+            [each for each in plan.preview.files if each.lost or (each.rescued and each.is_written)]
+        )
+        about = " ".join([*plan.warnings, " · ".join(filter(None, [*guarded, captured]))])
         return RewindQuestion(
             plan=self._plans.keep(session.id, workspace.checkpoints, plan),
             title=title.format(turn=before.turn, **counts),
@@ -165,6 +174,7 @@ class Terminal:
             restored = workspace.checkpoints.apply(self._plans.get(choice.plan).plan)
             # The conversation went back with the files, so the model needs no note about them.
             workspace.recorder(choice.session).take_unreported()
+            self._notices.dismiss(choice.session.id)
             return StatusLine(f"⟲ {messages.outcome(restored)}")
 
         return workspace.submit(work)

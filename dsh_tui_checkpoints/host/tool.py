@@ -104,6 +104,8 @@ class Tool:
                 return self._say(head, plan.summary, *plan.warnings, *advice, *map(_file_line, plan.files))
             case ToolArguments(action="diff", plan_id=str(plan_id), path=str(path)):
                 diff = self._plans.diff(self._checkpoints, self._own(plan_id), path)
+                if diff.rescued:
+                    return self._say("This path was rescued. No checkpoint holds it, and its content is never shown.")
                 return self._say(diff.diff or "No text changes.", *["[cut at maxDiffBytes]"] * diff.truncated)
         raise CheckpointError("bad-request", "Bad arguments: preview needs turn; diff needs planId and path.")
 

@@ -13,7 +13,7 @@ from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.system import Process
 from dsh_tui_checkpoints.base.text import inert
-from dsh_tui_checkpoints.checkpoints import Checkpoints, Progress, Recorder, Stores, real_folder
+from dsh_tui_checkpoints.checkpoints import Checkpoints, OnRescue, Progress, Recorder, Stores, real_folder
 from dsh_tui_checkpoints.host.events import SessionInfo
 
 T = TypeVar("T")
@@ -24,8 +24,8 @@ _ABANDONED_SECONDS = 60.0
 class Workspace:
     """One open workspace. Its work is done in the order in which it was submitted."""
 
-    def __init__(self, path: Path, settings: Settings, host: Process, progress: Progress) -> None:
-        self.checkpoints = Checkpoints(path, watch=True, settings=settings, progress=progress)
+    def __init__(self, path: Path, settings: Settings, host: Process, progress: Progress, on_rescue: OnRescue) -> None:
+        self.checkpoints = Checkpoints(path, watch=True, settings=settings, progress=progress, on_rescue=on_rescue)
         self._host = host
         self.sessions: set[str] = set()
         self.holders: set[object] = set()
@@ -50,10 +50,11 @@ class Workspace:
 class Workspaces:
     """Opens the workspace of each session when it is first needed, and lets go of those that are no longer used."""
 
-    def __init__(self, host: Process, progress: Progress) -> None:
+    def __init__(self, host: Process, progress: Progress, on_rescue: OnRescue) -> None:
         self.settings = Settings()
         self.host = host
         self._progress = progress
+        self._on_rescue = on_rescue
         self._open: dict[Path, Workspace] = {}
         self._folder_by_session: dict[str, Path] = {}
         self._mutex = threading.RLock()
@@ -61,7 +62,7 @@ class Workspaces:
     def _at(self, path: Path) -> Workspace:
         with self._mutex:
             if path not in self._open:
-                self._open[path] = Workspace(path, self.settings, self.host, self._progress)
+                self._open[path] = Workspace(path, self.settings, self.host, self._progress, self._on_rescue)
             self._open[path].last_used = time.monotonic()
             return self._open[path]
 

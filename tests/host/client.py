@@ -9,20 +9,28 @@ from tests.support import COMMAND, write
 
 
 class Client:
-    """One server, and one session in it. `told` collects the texts of the server's notifications."""
+    """One server, and one session in it. `told` collects the texts of the server's notifications.
+
+    `notices` has those about rescues, and `heard` every line that the server has sent.
+    """
 
     def __init__(self, folder, config=None, command=COMMAND, **hello):
         self.process = subprocess.Popen([*command, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.session, self.folder = {"id": "s1", "cwd": str(folder)}, folder
         self.told, self.turns, self._ids = [], 0, itertools.count(1)
+        self.notices, self.heard = [], []
         self.hello = self.call("hello", config=config, **hello)["result"]
 
     def raw(self, line):
         self.process.stdin.write(line + b"\n")
         self.process.stdin.flush()
-        while "method" in (message := json.loads(self.process.stdout.readline())):
-            self.told.append(message["params"].get("text"))
+        while "method" in (message := self._read()):
+            (self.notices if message["method"] == "rescue" else self.told).append(message["params"].get("text"))
         return message
+
+    def _read(self):
+        self.heard.append(self.process.stdout.readline())
+        return json.loads(self.heard[-1])
 
     def call(self, method, **params):
         return self.raw(json.dumps({"id": next(self._ids), "method": method, "params": params}).encode())
@@ -43,6 +51,11 @@ class Client:
     def step(self, files):
         self.start_step()
         write(self.folder, files)
+        self.end_step()
+
+    def run(self, command):
+        self.start_step()
+        subprocess.run(command, shell=True, cwd=self.folder, check=True, capture_output=True)
         self.end_step()
 
     def turn(self, files):

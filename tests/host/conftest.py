@@ -1,3 +1,6 @@
+import os
+import shutil
+
 import pytest
 
 from tests.host.client import Client
@@ -25,3 +28,14 @@ def client(connect):
     client.turn({"a": "1\n"})
     client.turn({"a": "2\n", "d/caf\udce9": "x\n"})
     return client
+
+
+@pytest.fixture
+def web(home, model):
+    """The real dsh Web, with the plugin installed."""
+    from tests.testbed.browser import chromium_path
+    from tests.testbed.hosts import Web
+
+    if not (chromium_path() and shutil.which("bwrap")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium and bubblewrap on PATH")
+    return Web(home, model).install()

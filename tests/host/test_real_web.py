@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import time
 import urllib.error
 import urllib.request
@@ -13,30 +12,19 @@ from playwright.sync_api import expect
 
 from tests.host.disk import refusing_writes
 from tests.support import eventually, state, write
-from tests.testbed.browser import chromium_path, logged_in, row, send
-from tests.testbed.hosts import Web, server_below, steps, tool
+from tests.testbed.browser import logged_in, press, row, send
+from tests.testbed.hosts import server_below, steps, tool
 
 pytestmark = pytest.mark.host
-
-
-@pytest.fixture
-def host(home, model):
-    if not (chromium_path() and shutil.which("bwrap")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium and bubblewrap on PATH")
-    return Web(home, model).install()
-
-
-def press(where, name):
-    where.get_by_role("button", name=name, exact=True).click()
 
 
 def texts(folder):
     return {path: data.decode() for path, (_mode, data) in state(folder).items() if data is not None}
 
 
-def test_rows_dialogs_and_a_restart(host):
-    folder, hostile = host.workspace, "<img src=x onerror=alert(1)>"
-    with host.started() as url, logged_in(url) as page:
+def test_rows_dialogs_and_a_restart(web):
+    folder, hostile = web.workspace, "<img src=x onerror=alert(1)>"
+    with web.started() as url, logged_in(url) as page:
         dialog = page.locator(".cp-dialog")
         send(page, "run: echo one > a; echo one > b", turn=1)
         send(page, f"run: echo two >> a; echo '{hostile}' > '{hostile}'", turn=2)
@@ -67,7 +55,7 @@ def test_rows_dialogs_and_a_restart(host):
         expect(row(page, 2)).to_contain_text("Restored.")
         assert texts(folder) == {"a": "one\n", "b": "one\nthree\n", "c": "c\n", "mine": "by hand"}
 
-        press(row(page, 1), "Revert to this turn…")
+        press(row(page, 1), "Restore to this turn…")
         expect(dialog).to_contain_text("edited outside a turn")
         write(folder, {"c": "changed after the preview"})
         press(dialog, "Restore")
@@ -78,7 +66,7 @@ def test_rows_dialogs_and_a_restart(host):
         expect(row(page, 1)).to_contain_text("Restored.")
         assert texts(folder) == {"a": "one\n", "b": "one\n"}
 
-    with host.started() as url, logged_in(url) as page:
+    with web.started() as url, logged_in(url) as page:
         page.get_by_role("treeitem", name=re.compile("^ok")).click()
         expect(row(page, 2)).to_contain_text("2 files changed")
         press(row(page, 1), "Undo restore")
@@ -91,43 +79,43 @@ def test_rows_dialogs_and_a_restart(host):
         expect(row(page, 1)).to_contain_text("2 files changed")
 
 
-def test_a_turn_of_five_thousand_files(host):
-    with host.started() as url, logged_in(url) as page:
+def test_a_turn_of_five_thousand_files(web):
+    with web.started() as url, logged_in(url) as page:
         send(page, "run: mkdir many; for n in $(seq 5000); do echo $n > many/$n; done", turn=1)
         press(row(page, 1), "Undo this turn’s changes…")
         expect(page.locator(".cp-dialog")).to_contain_text("5000 of 5000 selected")
         page.get_by_role("checkbox", name="Restore many/1", exact=True).press("Space")
         press(page.locator(".cp-dialog"), "Restore")
         expect(row(page, 1)).to_contain_text("Restored.")
-        assert texts(host.workspace) == {"many/1": "1\n"}
+        assert texts(web.workspace) == {"many/1": "1\n"}
 
 
-def test_the_tool_and_the_routes(host, tmp_path, opened):
+def test_the_tool_and_the_routes(web, tmp_path, opened):
     def latest(key):
         return re.findall(rf'{key}\\": \\"([^\\]+)', (tmp_path / "requests.jsonl").read_text())[-1]
 
     def use(wait_for=None, /, **arguments):
         send(page, tool("workspace_checkpoint", **arguments), wait_for)
 
-    with host.started() as url, logged_in(url) as page:
+    with web.started() as url, logged_in(url) as page:
         send(page, "run: echo one > precious.txt", turn=1)
         use(2, action="preview", turn=1)
         use(action="restore", planId=latest("planId"))
         expect(page.get_by_text(re.compile("Take out turn 1.*precious.txt"))).to_be_visible()
         press(page, "Reject")
         expect(row(page, 3)).to_be_attached()
-        assert texts(host.workspace) == {"precious.txt": "one\n"}
+        assert texts(web.workspace) == {"precious.txt": "one\n"}
 
         use(action="restore", planId=latest("planId"))
         press(page, "Allow once")
         expect(row(page, 4)).to_be_attached()
-        assert texts(host.workspace) == {}
+        assert texts(web.workspace) == {}
         use(action="undo", undoId=latest("undoId"))
         press(page, "Allow once")
         expect(row(page, 5)).to_be_attached()
-        assert texts(host.workspace) == {"precious.txt": "one\n"}
+        assert texts(web.workspace) == {"precious.txt": "one\n"}
 
-        session = opened(host.workspace).history()[0].session
+        session = opened(web.workspace).history()[0].session
         address = f"{url.split('/?')[0].rstrip('/')}/api/checkpoints"
         reply = page.request.get(f"{address}.turns?sessionId={session}")
         assert reply.headers["cache-control"] == "no-store"
@@ -139,26 +127,26 @@ def test_the_tool_and_the_routes(host, tmp_path, opened):
             urllib.request.urlopen(f"{address}.turns?sessionId={session}")
 
 
-def test_a_subagents_edits_belong_to_the_turn(host, opened):
-    with host.started() as url, logged_in(url) as page:
+def test_a_subagents_edits_belong_to_the_turn(web, opened):
+    with web.started() as url, logged_in(url) as page:
         task = {"description": "Write a file", "prompt": "run: sleep 1; echo x > by-subagent"}
         send(page, f"tool: subagent {json.dumps(task)}", turn=1)
-        checkpoints = opened(host.workspace)
+        checkpoints = opened(web.workspace)
         first = next(each for each in checkpoints.history() if each.kind == "pre-turn" and each.turn == 1)
         eventually(lambda: [change.path for change in checkpoints.turn_changes(first.id)] == ["by-subagent"])
         eventually(lambda: not checkpoints.status().running)
         assert len({each.session for each in checkpoints.history() if each.turn}) == 1
 
 
-def test_edits_made_while_the_user_is_asked_are_not_the_turns(host, tmp_path):
-    folder, wider = host.workspace, {"sandbox_permissions": "danger-full-access", "justification": "It needs more"}
+def test_edits_made_while_the_user_is_asked_are_not_the_turns(web, tmp_path):
+    folder, wider = web.workspace, {"sandbox_permissions": "danger-full-access", "justification": "It needs more"}
     prompt = steps(
         tmp_path / "steps",
         "run: echo agent > first # ask first",
         tool("bash", command="echo agent > second", description="Escalate", **wider),
         tool("interview", before=str(folder / "third"), after=str(folder / "fourth")),
     )
-    with host.add_plugin("asker").install().started() as url, logged_in(url) as page:
+    with web.add_plugin("asker").install().started() as url, logged_in(url) as page:
         send(page, prompt)
         for number, reason in enumerate(["A rule wants approval", "It needs more"]):
             expect(page.get_by_text(reason).first).to_be_visible()
@@ -175,9 +163,9 @@ def test_edits_made_while_the_user_is_asked_are_not_the_turns(host, tmp_path):
     assert set(texts(folder)) == {"mine0", "mine1", "mine2"}
 
 
-def test_every_tool_waits_for_the_checkpoint_before_it(host, tmp_path, opened):
-    folder = host.workspace
-    with host.started() as url, logged_in(url) as page:
+def test_every_tool_waits_for_the_checkpoint_before_it(web, tmp_path, opened):
+    folder = web.workspace
+    with web.started() as url, logged_in(url) as page:
         send(page, steps(tmp_path / "steps", "run: touch first", f"after {tmp_path}/go run: touch second"))
         eventually((folder / "first").exists)
         with opened(folder)._store.exclusive():
@@ -187,17 +175,17 @@ def test_every_tool_waits_for_the_checkpoint_before_it(host, tmp_path, opened):
         expect(row(page, 1)).to_contain_text("2 files changed")
 
 
-def test_a_file_tool_follows_the_working_directory(host, tmp_path):
+def test_a_file_tool_follows_the_working_directory(web, tmp_path):
     prompts = "run: mkdir sub", tool("working_directory", cd="sub"), tool("write", file_path="f", content="new")
-    with host.started() as url, logged_in(url) as page:
+    with web.started() as url, logged_in(url) as page:
         send(page, steps(tmp_path / "steps", *prompts), turn=1)
-        assert texts(host.workspace) == {"sub/f": "new"}
+        assert texts(web.workspace) == {"sub/f": "new"}
         expect(row(page, 1)).to_contain_text("1 file changed")
 
 
-def test_a_file_that_another_session_may_have_written_starts_unticked(host, tmp_path):
-    folder = host.workspace
-    with host.started() as url, logged_in(url) as page:
+def test_a_file_that_another_session_may_have_written_starts_unticked(web, tmp_path):
+    folder = web.workspace
+    with web.started() as url, logged_in(url) as page:
         dialog = page.locator(".cp-dialog")
         send(page, "run: touch began; until [ -e either ]; do sleep 0.1; done; sleep 1; rm began")
         eventually((folder / "began").exists)
@@ -228,11 +216,11 @@ def test_a_file_that_another_session_may_have_written_starts_unticked(host, tmp_
         eventually(lambda: texts(folder) == {})
 
 
-def test_a_turn_that_was_not_closed_and_a_file_too_long_to_compare(host, tmp_path):
-    with host.started() as url, logged_in(url) as page:
+def test_a_turn_that_was_not_closed_and_a_file_too_long_to_compare(web, tmp_path):
+    with web.started() as url, logged_in(url) as page:
         dialog = page.locator(".cp-dialog")
         send(page, steps(tmp_path / "steps", "run: yes | head -n 1000001 > long", f"after {tmp_path}/go ok"))
-        eventually((host.workspace / "long").exists)
+        eventually((web.workspace / "long").exists)
         with refusing_writes(server_below(os.getpid())):
             (tmp_path / "go").touch()
             expect(page.locator(".cp-row").get_by_role("alert")).to_contain_text("Cannot use the checkpoint store")

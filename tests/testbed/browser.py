@@ -52,3 +52,7 @@ def send(page, prompt, turn=None):
 
 def row(page, turn):
     return page.locator(f'[data-checkpoints-turn="{turn}"]')
+
+
+def press(where, name):
+    where.get_by_role("button", name=name, exact=True).click()

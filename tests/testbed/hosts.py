@@ -191,6 +191,7 @@ class Web(Host):
             },
         )
 
-    def started(self):
+    def started(self, **variables):
         shutil.copyfile(HERE / "wheel-fix.mjs", self.profile_folder / "wheel-fix.mjs")
-        return serving(["dsh", "web", "--host", "127.0.0.1", "--port", "0", "--no-open"], env=self.env, cwd=self.home)
+        command = ["dsh", "web", "--host", "127.0.0.1", "--port", "0", "--no-open"]
+        return serving(command, env=self.env | variables, cwd=self.home)

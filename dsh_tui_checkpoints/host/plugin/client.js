@@ -1,4 +1,5 @@
-// dsh Web's half: a row under each turn, and its dialog. The host loads it as one classic script, with no build step.
+// dsh Web's half: a row under each turn, its dialog, and a notice above the prompt while a turn runs.
+// The host loads it as one classic script, with no build step.
 
 /** @import { FileJson, PlanReply, Refusal, RestoreReply, Routes } from './protocol.js' */
 
@@ -21,6 +22,8 @@ window.__ModuleLoader__.load({
     const ui = load('@deepseek-ai/dsh-client-ui-primitives')
 
     const PAGE = 200 // This many files are drawn at a time.
+    const POLL_MS = 1000
+    const POLL_AFTER_FAILURE_MS = 10000
     const CHANGED = 'checkpoints:changed'
 
     const WORDS = {
@@ -28,14 +31,15 @@ window.__ModuleLoader__.load({
         lang: 'en',
         changed: '⟲ {count} files changed in this turn',
         changedOne: '⟲ 1 file changed in this turn',
+        changedNone: '⟲ In this turn',
         late: 'checkpoint taken late',
         recovered: 'recovered after a crash',
         unclosed: 'not closed: its last checkpoint failed',
         undoLatest: 'Undo this turn’s changes…',
         undoOnly: 'Undo only this turn…',
-        revert: 'Revert to this turn…',
+        restoreTo: 'Restore to this turn…',
         titleStart: 'Undo the changes of turn {turn}',
-        titleEnd: 'Revert to the end of turn {turn}',
+        titleEnd: 'Restore to the end of turn {turn}',
         aboutStart: 'Only what this turn changed goes back. Later turns and your own edits stay.',
         aboutEnd: 'The whole workspace becomes what it was when this turn ended.',
         loading: 'Loading…',
@@ -47,6 +51,7 @@ window.__ModuleLoader__.load({
         more: 'Show {count} more',
         cut: 'The diff is longer than maxDiffBytes, and is cut here.',
         noText: 'No text changes.',
+        noDiff: 'no diff, since it may hold secrets',
         markers: 'Write conflict markers',
         restore: 'Restore',
         cancel: 'Cancel',
@@ -62,16 +67,17 @@ window.__ModuleLoader__.load({
         lang: 'zh',
         changed: '⟲ 本轮改动了 {count} 个文件',
         changedOne: '⟲ 本轮改动了 1 个文件',
+        changedNone: '⟲ 本轮',
         late: '检查点保存得较晚',
         recovered: '崩溃后补记',
         unclosed: '未正常结束：本轮最后的检查点保存失败',
-        undoLatest: '撤销本轮改动…',
-        undoOnly: '仅撤销这一轮…',
-        revert: '回到这一轮…',
-        titleStart: '撤销第 {turn} 轮的改动',
-        titleEnd: '回到第 {turn} 轮结束时',
-        aboutStart: '只撤销这一轮的改动，之后的轮次和你自己的编辑都会保留。',
-        aboutEnd: '整个工作区将回到这一轮结束时的状态。',
+        undoLatest: '撤除本轮改动…',
+        undoOnly: '仅撤除这一轮…',
+        restoreTo: '恢复到这一轮…',
+        titleStart: '撤除第 {turn} 轮的改动',
+        titleEnd: '恢复到第 {turn} 轮结束时',
+        aboutStart: '只撤除这一轮的改动，之后的轮次和你自己的编辑都会保留。',
+        aboutEnd: '整个工作区将恢复到这一轮结束时的状态。',
         loading: '加载中…',
         nothing: '文件没有差异，无需恢复。',
         all: '全选',
@@ -81,6 +87,7 @@ window.__ModuleLoader__.load({
         more: '再显示 {count} 个',
         cut: '差异超过 maxDiffBytes，已在此截断。',
         noText: '没有文本改动。',
+        noDiff: '可能含有机密，因此不显示差异',
         markers: '写入冲突标记',
         restore: '恢复',
         cancel: '取消',
@@ -97,6 +104,12 @@ window.__ModuleLoader__.load({
     const STYLE = `
       .cp-row, .cp-bar { display: flex; flex-wrap: wrap; gap: 8px; align-items: center; font-size: 13px;
         color: var(--dsw-alias-label-secondary) }
+      .cp-row > span { min-width: 0; overflow-wrap: anywhere }
+      .cp-notice { box-sizing: border-box; width: 100%; padding: 6px 12px; border-radius: 8px; font-size: 13px;
+        border: 1px solid var(--dsw-alias-state-error-primary); background: var(--dsw-alias-bg-layer-1);
+        color: var(--dsw-alias-label-primary); overflow-wrap: anywhere }
+      .cp-docked { width: calc(100% - 2 * var(--dsh-composer-side-clearance, 0px)); margin: 0 auto;
+        max-width: var(--dsh-composer-card-max-width) }
       .cp-dialog.cp-dialog { width: min(820px, 92vw) }
       .cp-body { display: grid; gap: 10px; font-size: 13px; color: var(--dsw-alias-label-primary) }
       .cp-body p { margin: 0 }
@@ -108,10 +121,12 @@ window.__ModuleLoader__.load({
       .cp-file label > span:last-child { position: absolute; width: 1px; height: 1px; overflow: hidden;
         clip-path: inset(50%) }
       .cp-file label { position: relative }
-      .cp-name { flex: 1; min-width: 0; padding: 0; border: 0; background: none; color: inherit; cursor: pointer;
+      .cp-name { flex: 1; min-width: 0; padding: 0; border: 0; background: none; color: inherit;
         text-align: start; overflow-wrap: anywhere; white-space: pre-wrap; font: 13px var(--ds-font-family-code) }
+      .cp-no-box { width: 16px }
+      .cp-name:enabled { cursor: pointer }
       .cp-name:hover:enabled { text-decoration: underline }
-      .cp-name:disabled { cursor: default; color: var(--dsw-alias-label-secondary) }
+      .cp-name:disabled { color: var(--dsw-alias-label-secondary) }
       .cp-notes { margin-inline-start: 26px; font-size: 12px; color: var(--dsw-alias-label-secondary);
         overflow-wrap: anywhere }
       .cp-diff { margin: 6px 0 0; padding: 8px; overflow: auto; border-radius: 6px;
@@ -121,7 +136,7 @@ window.__ModuleLoader__.load({
       .cp-bad { color: var(--dsw-alias-state-error-primary) }`
 
     /** @type {{ [Name in keyof Routes]: Routes[Name]['method'] }} */
-    const METHODS = { turns: 'GET', plan: 'POST', diff: 'GET', restore: 'POST', undo: 'POST' }
+    const METHODS = { turns: 'GET', notice: 'GET', plan: 'POST', diff: 'GET', restore: 'POST', undo: 'POST' }
 
     /**
      * Fails with an error that is also a `Refusal`.
@@ -161,7 +176,9 @@ window.__ModuleLoader__.load({
     const button = (label, onClick, props) => h(ui.Button, { variant: 'outline', size: 'sm', onClick, ...props }, label)
     const alert = error => error && h('span', { role: 'alert', className: 'cp-bad' }, error.message)
     /** @param {FileJson} file */
-    const isWritten = file => !['skipped', 'conflict', 'kept'].includes(file.status)
+    const isRefs = file => file.status === 'refs' || file.reason === 'lost-refs'
+    /** @param {FileJson} file */
+    const isWritten = file => !['skipped', 'conflict', 'kept', 'refs'].includes(file.status)
     /** @param {FileJson} file */
     const canTick = file => isWritten(file) || file.optional
     /** @type {(file: FileJson, choices: Choices) => boolean} An optional file starts unticked. */
@@ -183,16 +200,22 @@ window.__ModuleLoader__.load({
       const [open, setOpen] = useState(false)
       const disabled = !canTick(file)
       const name = `${file.oldPath ? `${file.oldPath} → ` : ''}${file.path}${file.folder ? '/' : ''}`
-      const alarming = file.status === 'deleted' || file.status === 'conflict' || file.outside
+      const alarming = file.status === 'deleted' || file.status === 'conflict' || file.outside || file.lost
+      const notes = file.rescued && !disabled && !file.folder ? [...file.notes, t('noDiff')] : file.notes
+      const opens = { disabled, 'aria-expanded': open, onClick: () => setOpen(!open) }
       return h('li', null,
         h('div', { className: 'cp-file' },
-          h(ui.Checkbox, { checked, disabled, onChange, label: t('include', { path: file.path }) }),
-          h('button', { className: 'cp-name', disabled, 'aria-expanded': open, onClick: () => setOpen(!open) }, name),
+          isRefs(file)
+            ? h('span', { className: 'cp-no-box' })
+            : h(ui.Checkbox, { checked, disabled, onChange, label: t('include', { path: file.path }) }),
+          file.rescued || isRefs(file)
+            ? h('span', { className: 'cp-name' }, name)
+            : h('button', { className: 'cp-name', ...opens }, name),
           file.added !== null && h('span', { className: 'cp-good' }, `+${file.added}`),
           file.added !== null && h('span', { className: 'cp-bad' }, `−${file.removed}`)),
-        file.notes.length > 0 && h('div', { className: 'cp-notes' },
-          h('span', { className: alarming ? 'cp-bad' : undefined }, file.notes[0]),
-          file.notes.slice(1).map(note => ` · ${note}`).join('')),
+        notes.length > 0 && h('div', { className: 'cp-notes' },
+          h('span', { className: alarming ? 'cp-bad' : undefined }, notes[0]),
+          notes.slice(1).map(note => ` · ${note}`).join('')),
         open && h(Diff, { t, planId, path: file.path }))
     }
 
@@ -204,7 +227,7 @@ window.__ModuleLoader__.load({
       const tickAll = on => () => setChoices(new Map(offered.map(file => [file.path, on])))
       const rest = Math.min(plan.files.length - shown, PAGE)
       return [
-        h('div', { key: 'bar', className: 'cp-bar' },
+        offered.length > 0 && h('div', { key: 'bar', className: 'cp-bar' },
           button(t('all'), tickAll(true)),
           button(t('none'), tickAll(false)),
           h('span', { role: 'status' }, t('selected', { count, total: offered.length }))),
@@ -254,7 +277,7 @@ window.__ModuleLoader__.load({
         h('div', { className: 'cp-body', 'aria-busy': busy },
           h('p', { className: 'cp-quiet' }, t(side === 'start' ? 'aboutStart' : 'aboutEnd')),
           plan?.warnings.map(warning => h('p', { key: warning }, `⚠ ${warning}`)),
-          plan && files.length > 0 && h('p', null, plan.summary),
+          plan && plan.fileCount > 0 && h('p', null, plan.summary),
           plan && files.length > 0 && h(Files, { key: plan.planId, t, plan, choices, setChoices }),
           !files.length && !problem && h('p', null, t(plan ? 'nothing' : 'loading')),
           (conflicts || markers) &&
@@ -287,17 +310,42 @@ window.__ModuleLoader__.load({
       const problem = error?.code === 'unknown-id' ? null : (error ?? (value?.problem && { message: value.problem }))
       if (!recorded?.endId) return latest && problem ? h('div', { className: 'cp-row' }, alert(problem)) : null
 
-      const { fileCount: count, undoId, late, recovered, unclosed } = recorded
+      const { fileCount: count, undoId, late, recovered, unclosed, notice, canRevert } = recorded
+      const notes = recorded.notes.filter(note => !notice?.includes(note))
+      const changed = count === 1 ? 'changedOne' : count === 0 && recorded.notes.length > 0 ? 'changedNone' : 'changed'
       const undo = () => undoId && call(t, 'undo', { undoId }).then(report('undone'), failure => setNews(alert(failure)))
       return h('div', { className: 'cp-row', 'data-checkpoints-turn': turn },
-        h('span', null, t(count === 1 ? 'changedOne' : 'changed', { count })),
+        notice && h('div', { className: 'cp-notice' }, notice),
+        h('span', null, [t(changed, { count }), ...notes].join(' · ')),
         Object.entries({ late, recovered, unclosed }).map(([key, applies]) => applies && h('span', { key }, `⚠ ${t(key)}`)),
-        !latest && button(t('revert'), () => setSide('end'), { disabled: running }),
-        button(t(latest ? 'undoLatest' : 'undoOnly'), () => setSide('start'), { disabled: running || !count }),
+        !latest && button(t('restoreTo'), () => setSide('end'), { disabled: running }),
+        button(t(latest ? 'undoLatest' : 'undoOnly'), () => setSide('start'), { disabled: running || !canRevert }),
         news,
         undoId && button(t('undoRestore'), undo, { disabled: running }),
         latest && alert(problem),
         side && h(Dialog, { t, sessionId, turn, side, onClose: () => setSide(null), onRestored: report('restored') }))
+    }
+
+    /** A route cannot call the page, so this asks for as long as a turn is running. */
+    function RunningNotice({ t, sessionId }) {
+      const [notice, setNotice] = useState(/** @type {string | null} */ (null))
+      useEffect(() => {
+        let [timer, current] = [/** @type {any} */ (undefined), true]
+        const askIn = ms => current && (timer = setTimeout(ask, ms))
+        const ask = () => call(t, 'notice', { sessionId }).then(
+          reply => (setNotice(reply.notice), askIn(POLL_MS)),
+          () => askIn(POLL_AFTER_FAILURE_MS))
+        askIn(POLL_MS)
+        return () => {
+          current = false
+          clearTimeout(timer)
+        }
+      }, [])
+      return notice && h('div', { role: 'alert', className: 'cp-notice cp-docked' }, `⟲ ${notice}`)
+    }
+
+    function Dock({ t, sessionId, useSession }) {
+      return useSession(session => session.running) ? h(RunningNotice, { key: sessionId, t, sessionId }) : null
     }
 
     return {
@@ -309,10 +357,14 @@ window.__ModuleLoader__.load({
           return () => style.remove()
         })
         ctx.effect(() => ctx.locale.register('checkpoints', WORDS))
-        const name = 'conversation.chat.turnTail'
+        const slots = { 'conversation.chat.turnTail': Row, 'conversation.input.dock': Dock }
         // An older host has no uiConversation, and registering there would stop its whole page.
         ctx.inject(['uiConversation'], ctx => {
-          ctx.slots.inject(name, () => ctx.slots.register({ name, id: 'checkpoints', order: 100, locale: 'checkpoints' }, Row))
+          for (const [name, component] of Object.entries(slots)) {
+            // The queue of waiting prompts has the order 20 in the dock, and must stay next to the prompt box.
+            const entry = { name, id: 'checkpoints', order: component === Dock ? -10 : 100, locale: 'checkpoints' }
+            ctx.slots.inject(name, () => ctx.slots.register(entry, component))
+          }
         })
       },
     }

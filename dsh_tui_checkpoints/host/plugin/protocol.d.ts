@@ -27,6 +27,7 @@ export interface Methods {
 /** What the server sends unasked, as the arguments of a listener. */
 export interface Notifications {
   "problem": [Problem]
+  "rescue": [RescueNotice]
   "status": [StatusLine]
   "scene.frame": [Frame]
   "scene.closed": [SceneClosed]
@@ -35,6 +36,7 @@ export interface Notifications {
 /** The routes under `/api/checkpoints.`. */
 export interface Routes {
   "turns": { method: "GET"; params: TurnsRequest; result: TurnsReply }
+  "notice": { method: "GET"; params: NoticeRequest; result: NoticeReply }
   "plan": { method: "POST"; params: PlanRequest; result: PlanReply }
   "diff": { method: "GET"; params: DiffRequest; result: DiffReply }
   "restore": { method: "POST"; params: RestoreRequest; result: RestoreReply }
@@ -58,6 +60,7 @@ export interface CommandReply {
 export interface DiffReply {
   path: string
   diff: string
+  rescued: boolean
   truncated: boolean
 }
 
@@ -91,6 +94,8 @@ export interface FileJson {
   optional: boolean
   outside: boolean
   doubtful: boolean
+  rescued: boolean
+  lost: string | null
   notes: Array<string>
 }
 
@@ -123,6 +128,17 @@ export interface HttpResponse {
 /** What the model must hear before its next step. */
 export interface Note {
   text: string
+}
+
+/** One line, from the call that deleted guarded files or lost commits until the user's next turn. */
+export interface NoticeReply {
+  notice: string | null
+  truncated: boolean
+}
+
+/** Asks what a conversation's running turn has destroyed so far. */
+export interface NoticeRequest {
+  sessionId: string
 }
 
 /** A plan. It is never shortened, since it must show all that it would write. */
@@ -170,6 +186,11 @@ export interface Release {
   happenedAt?: number | null
   sentAt?: number | null
   first: boolean
+}
+
+/** Says that a call has deleted guarded files or lost commits. It replaces the one before, and None clears it. */
+export interface RescueNotice {
+  text: string | null
 }
 
 /** What a restore or an undo did. It has no `undo_id` if there was nothing to write. */
@@ -329,6 +350,9 @@ export interface TurnJson {
   undoId: string | null
   fileCount: number
   files: Array<FileJson>
+  notes: Array<string>
+  notice: string | null
+  canRevert: boolean
 }
 
 /** The reply to the end of a turn. */

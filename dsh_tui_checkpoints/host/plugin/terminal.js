@@ -116,24 +116,41 @@ export function addTerminal(ctx, server, news) {
   let problems = [] // The newest comes first. They stay until a turn goes well.
   server.on('problem', ({ text }) => (problems = [...new Set([text, ...problems])].slice(0, 3)))
   news.on('recorded', () => (problems = []))
+  /** @type {string | null} */
+  let notice = null
+  server.on('rescue', ({ text }) => (notice = text))
 
   use(ctx, 'tuiStatus', (ctx, listen, inContext) => {
-    /** A view wraps its text, where a plain status line would be cut off. */
-    function line(key, maxRows, style) {
+    /** A view wraps its text, where a plain status line would be cut off. Each part of it is a text with its style. */
+    function view(key, maxRows) {
       let remove
-      return text => {
+      return (...given) => {
         remove?.()
-        const component = ({ React, ui }) => React.createElement(ui.Text, style, text)
-        remove = text ? ctx.tuiStatus.registerView({ key, maxRows, component }) : undefined
+        const parts = given.filter(part => part.text)
+        const component = ({ React: { createElement: h }, ui }) => {
+          // Every part keeps a row, however long those before it are.
+          const box = { flexDirection: 'column', flexShrink: 0, maxHeight: maxRows - parts.length + 1, overflow: 'hidden' }
+          const draw = ({ text, ...style }, key) =>
+            h(ui.Box, { key, ...box }, h(ui.Box, { flexShrink: 0 }, h(ui.Text, style, text)))
+          return h(ui.Box, { flexDirection: 'column' }, parts.map(draw))
+        }
+        remove = parts.length ? ctx.tuiStatus.registerView({ key, maxRows, component }) : undefined
       }
     }
-    const [status, warning] = [line('checkpoints', 2, { dimColor: true }), line('checkpoints-problem', 3, { color: 'warning' })]
-    const showProblems = () => warning(problems.map(text => `⚠ ${text}`).join('\n'))
+    // All plugins' views share six rows, so the notice and the problems take their three together.
+    const [statusView, warningView] = [view('checkpoints', 2), view('checkpoints-warnings', 3)]
+    const status = text => statusView({ text, dimColor: true })
+    const showWarnings = () =>
+      warningView(
+        { text: notice && `⟲ ${notice}`, color: 'warning', bold: true },
+        { text: problems.map(text => `⚠ ${text}`).join('\n'), color: 'warning' },
+      )
     state.setStatus = text => inContext(status, text)
     listen(server, 'status', ({ text }) => status(text))
-    listen(server, 'problem', showProblems)
-    listen(news, 'recorded', showProblems)
-    showProblems()
+    listen(server, 'problem', showWarnings)
+    listen(server, 'rescue', showWarnings)
+    listen(news, 'recorded', showWarnings)
+    showWarnings()
   })
 
   use(ctx, 'tuiDialogs', (ctx, listen) =>

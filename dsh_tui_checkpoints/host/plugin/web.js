@@ -5,7 +5,7 @@ import { describe } from './events.js'
 /** @import { Server } from './server.js' */
 
 /** @type {{ [Name in keyof Routes]: Routes[Name]['method'] }} */
-const ROUTES = { turns: 'GET', plan: 'POST', diff: 'GET', restore: 'POST', undo: 'POST' }
+const ROUTES = { turns: 'GET', notice: 'GET', plan: 'POST', diff: 'GET', restore: 'POST', undo: 'POST' }
 const BODY_LIMIT = 1024 * 1024
 const HEADERS = { 'content-type': 'application/json', 'cache-control': 'no-store' }
 

@@ -13,12 +13,12 @@ const WORDS = {
     upgraded: 'dsh-tui-checkpoints was upgraded. Restart dsh to turn checkpoints back on.',
   },
   zh: {
-    command: '查看每一轮的改动并回退',
+    command: '查看每一轮的改动，并恢复文件',
     failed: '检查点已停用：Python 运行失败（{0}）。请运行 `dsh-checkpoints doctor`。',
     restarted: '检查点进程已停止（{0}），现已重新启动。',
     frozen: '无响应',
     late: '检查点耗时超过 {0} 秒，本轮未再等待。',
-    upgraded: 'dsh-tui-checkpoints 已升级。请重启 dsh 以恢复检查点。',
+    upgraded: 'dsh-tui-checkpoints 已升级。请重启 dsh 以重新启用检查点。',
   },
 }
 
