@@ -34,7 +34,7 @@ def test_a_secret_and_a_repository_come_back(web, folder, tmp_path):
     with web.started(**FULL_ACCESS) as url, logged_in(url) as page:
         dialog, notices = page.locator(".cp-dialog"), page.locator(".cp-notice")
         send(page, steps(tmp_path / "steps", *(f"run: {each}" for each in ROUTINE), f"after {tmp_path}/go1 ok"))
-        eventually(lambda: (tmp_path / "requests.jsonl").read_text().count("rm -r dist"))
+        eventually(lambda: (log := tmp_path / "requests.jsonl").exists() and "rm -r dist" in log.read_text())
         with page.expect_response(re.compile("checkpoints.notice")) as asked:
             pass
         assert asked.value.json()["notice"] is None
