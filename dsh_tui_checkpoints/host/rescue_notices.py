@@ -45,7 +45,7 @@ class RescueNotices:
         """For dsh Web, which asks instead. A turn has no row there until it has ended."""
         if (news := self._by_session.get(session)) is None:
             return None
-        way_back = _("once turn {turn} has ended, the button under it brings it back.")
+        way_back = _("once turn {turn} has ended, the undo button under it brings it back.")
         return notice_with(news.changes, way_back.format(turn=news.first.turn))
 
 
@@ -57,4 +57,4 @@ def on_row(turn: Turn, changes: list[Change], workspace: Path) -> str | None:
     made = {os.fsdecode(each.path) for rescue in turn.rescues() for each in rescue.paths if each.made_in_turn}
     outside = (each for each in changes if (each.rescued or each.lost or each.refs) and each.path not in made)
     still_gone = [each for each in outside if each.refs or not os.path.lexists(workspace / each.path)]
-    return notice_with(still_gone, _("the button on this row brings it back."))
+    return notice_with(still_gone, _("the undo button below brings it back."))

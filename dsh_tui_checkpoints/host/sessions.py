@@ -170,6 +170,7 @@ class Sessions:
         self._in_turn.pop(session.id, None)
 
         def work(workspace: Workspace) -> TurnRecorded:
+            self._awaiting_prompt.discard(session.id)
             workspace.holders.discard(session.id)
             checkpoints, failed = workspace.checkpoints, self._problems.is_failing(session.id)
             is_late = (time.monotonic() - ended) * 1000 > checkpoints.settings.timeout_ms

@@ -157,7 +157,7 @@ class Terminal:
         guarded = rescue_words.turn_notes(
             [each for each in plan.preview.files if each.lost or (each.rescued and each.is_written)]
         )
-        about = " ".join([*plan.warnings, " · ".join(filter(None, [*guarded, captured]))])
+        about = " ".join([*plan.warnings, " · ".join(filter(None, [captured, *guarded]))])
         return RewindQuestion(
             plan=self._plans.keep(session.id, workspace.checkpoints, plan),
             title=title.format(turn=before.turn, **counts),

@@ -201,7 +201,7 @@ window.__ModuleLoader__.load({
       const disabled = !canTick(file)
       const name = `${file.oldPath ? `${file.oldPath} → ` : ''}${file.path}${file.folder ? '/' : ''}`
       const alarming = file.status === 'deleted' || file.status === 'conflict' || file.outside || file.lost
-      const notes = file.rescued && !disabled && !file.folder ? [...file.notes, t('noDiff')] : file.notes
+      const notes = file.rescued && !disabled && !file.folder ? file.notes.toSpliced(1, 0, t('noDiff')) : file.notes
       const opens = { disabled, 'aria-expanded': open, onClick: () => setOpen(!open) }
       return h('li', null,
         h('div', { className: 'cp-file' },
