@@ -189,7 +189,7 @@ def test_a_turn_of_many_calls_is_taken_out_around_hand_edits_and_a_live_log(host
                 screen.wait_for("a running program is writing it")
                 assert "app.log" in screen.text
                 screen.press("x")
-                screen.wait_for("Skipped 1")
+                screen.wait_for("Skipped app.log")
         finally:
             writer.kill()
         assert os.path.samestat(os.fstat(log.fileno()), (project / "app.log").stat())
