@@ -28,7 +28,7 @@ sequences: .venv/tools
 	SEQUENCES=10000 $(BIN)/python -m pytest -n auto tests/safety/test_model*.py
 
 crashes: .venv/tools
-	CRASH_ROUNDS=3 $(BIN)/python -m pytest -s tests/safety/test_crashes.py
+	CRASH_ROUNDS=3 $(BIN)/python -m pytest -s tests/safety/test_crashes*.py
 
 floors: .venv/tools
 	$(BIN)/uv venv --quiet --clear --python $(PYTHON) .venv/floors

@@ -212,6 +212,10 @@ class Checkpoints:
         """The restores, reverts, undos and bisects from the row with the number `since` on, oldest first."""
         return self._store.catalog.operations(since)
 
+    def operation_at(self, safety: Checkpoint) -> Operation | None:
+        """The restore, revert, undo or bisect that began at a safety row."""
+        return next((each for each in self.operations(safety.number) if each.safety == safety.number), None)
+
     def turns(self, session: str) -> list[Turn]:
         """The turns of a conversation, inherited ones included, oldest first."""
         with suppress(CheckpointError):  # A turn that still cannot be closed is marked instead.

@@ -1,5 +1,6 @@
 """The one error that callers see."""
 
+import errno
 import os
 import sqlite3
 import sys
@@ -90,6 +91,8 @@ def explain(error: BaseException) -> str:
         return str(error)
     if isinstance(error, MemoryError):
         return _("There is not enough memory for this. Name fewer paths, or raise the limit on memory.")
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return _("The disk is full ({cause}). Free some space and try again.").format(cause=cause(error))
     log.error("unexpected failure", exc_info=error)
     text = _("Unexpected {error}. The log has the details: {file}")
     return text.format(error=inert(type(error).__name__), file=quote(log_file()))

@@ -72,3 +72,9 @@ def size(count: float) -> str:
             return f"{count:.0f} {unit}" if unit == "B" else f"{count:.1f} {unit}"
         count /= 1024
     return f"{count:.1f} GiB"
+
+
+def shortened(text: str, length: int) -> str:
+    """The first line, which ends in an ellipsis if it was longer than `length`."""
+    line = first_line(text)
+    return line if len(line) <= length else line[: length - 1] + "…"

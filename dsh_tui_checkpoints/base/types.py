@@ -25,7 +25,7 @@ SkipReason = (
     LeftOutReason
     | LossReason
     | Literal["blocked", "conflict", "changed", "denied", "in-use", "database-in-use", "database"]
-    | Literal["overlap", "after-turn", "moved", "lost-refs"]
+    | Literal["overlap", "after-turn", "moved", "lost-refs", "unignored"]
 )
 """Why a plan leaves a path as it is. docs/usage.md explains each."""
 

@@ -1,20 +1,28 @@
 """The `dsh-checkpoints` command."""
 
 import io
+import os
 import sys
-
-from dsh_tui_checkpoints.base.language import preferred_language, speaking
-from dsh_tui_checkpoints.cli import looking, rescue, setup, store, writing
-from dsh_tui_checkpoints.cli.root import cli
-
-for module in (looking, rescue, setup, store, writing):
-    for command in module.COMMANDS:
-        cli.add_command(command)
+from contextlib import suppress
 
 
 def main() -> None:
+    # The imports are in here so that Ctrl+C while they load ends as quietly as it does later.
+    with suppress(KeyboardInterrupt):
+        from dsh_tui_checkpoints.base.language import preferred_language, speaking
+        from dsh_tui_checkpoints.cli.commands import cli
+
+        _prepare_streams()
+        with speaking(preferred_language(in_host=False)):
+            cli(prog_name="dsh-checkpoints")
+    sys.exit(1)
+
+
+def _prepare_streams() -> None:
+    """Python gives None for a stream that the caller has closed. Such a stream is treated as an empty one."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    with speaking(preferred_language(in_host=False)):
-        cli(prog_name="dsh-checkpoints")

@@ -1,12 +1,10 @@
 """Commands that only read: list, diff, log and blame."""
 
-import os
 import sys
-from collections.abc import Iterator
-from pathlib import PurePath
 
 import click
 import msgspec
+from rich.cells import cell_len
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote, source_line
@@ -14,7 +12,6 @@ from dsh_tui_checkpoints.checkpoints import (
     Change,
     Checkpoints,
     Stores,
-    Touch,
 )
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.root import WithPaths, complete_id, json_option, workspace
@@ -71,28 +68,12 @@ def _cause(change: Change) -> str:
     return _("in history that was pruned") if change.pruned else row_words.author(None)
 
 
-def _touches_outside_checkpoints(checkpoints: Checkpoints, path: str) -> Iterator[Touch]:
-    """The turns that changed a path while checkpoints left it out. Only the records of their rescues know of those."""
-    # Of a new folder only the top is recorded, so the folders above the path count too.
-    wanted = {each.as_posix() for each in (PurePath(path), *PurePath(path).parents)}
-    for row in checkpoints.history():
-        if row.kind != "post-turn":
-            continue
-        turn = checkpoints.turn_of(row.id)
-        if any(os.fsdecode(each.path) in wanted for rescue in turn.rescues() for each in rescue.paths):
-            changes = (each for each in turn.changes().files if each.path in wanted and not each.has_content)
-            yield from (Touch(row, row, change) for change in changes)
-
-
 @click.command()
 @click.argument("path", type=click.Path(readable=False))
 @json_option
 def log(path: str, as_json: bool) -> None:
     """List the turns, restores and other edits that touched a file, newest first."""
-    checkpoints = workspace()
-    touches = checkpoints.log(path)
-    if outside := list(_touches_outside_checkpoints(checkpoints, path)):
-        touches = sorted(touches + outside, key=lambda touch: -touch.row.number if touch.row else -sys.maxsize)
+    touches = workspace().log(path)
     if as_json:
         output.print_json(
             [
@@ -129,9 +110,9 @@ def blame(path: str, as_json: bool) -> None:
         )
         return
     authors = [row_words.author(line.turn) for line in lines]
-    width, digits = max(map(len, authors), default=0), len(str(len(lines)))
+    width, digits = max(map(cell_len, authors), default=0), len(str(len(lines)))
     output.page(
-        f"{output.paint(f'{author:<{width}}', 'blue' if line.turn else None, dim=not line.turn)} "
+        f"{output.paint(output.padded(author, width), 'blue' if line.turn else None, dim=not line.turn)} "
         f"{number:>{digits}}  {source_line(line.text)}"
         for number, (author, line) in enumerate(zip(authors, lines, strict=True), 1)
     )

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import click
 import msgspec
+from rich.cells import cell_len
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote, source_line
@@ -30,6 +31,11 @@ def paint(text: str, colour: str | None = None, *, dim: bool = False, bold: bool
     if os.environ.get("NO_COLOR") or not text or not sys.stdout.isatty():
         return text
     return click.style(text, fg=colour, dim=dim or None, bold=bold or None)
+
+
+def padded(text: str, width: int) -> str:
+    """`width` counts terminal cells, of which a Chinese character takes two."""
+    return text + " " * (width - cell_len(text))
 
 
 def warn(text: str, colour: str = "yellow") -> None:
@@ -83,22 +89,23 @@ def row_lines(checkpoints: Checkpoints, listed: list[Checkpoint]) -> list[str]:
 
 def change_lines(changes: list[Change], *, planned: bool) -> Iterator[str]:
     paths = [file_words.path_of(change) for change in changes]
-    width = min(max(map(len, paths), default=0), 50)
+    width = min(max(map(cell_len, paths), default=0), 50)
     for change, path in zip(changes, paths, strict=True):
         letter = paint(file_words.LETTERS[change.status], _STATUS_COLOURS.get(change.status, "blue"))
         counts = f"{paint(f'+{change.added}', 'green')} {paint(f'-{change.removed}', 'red')}"
         said = "; ".join(file_words.notes(change, planned=planned))
         details = [counts] * (change.added is not None) + [paint(said, "yellow" if change.outside else None, dim=True)]
-        yield f" {letter} {path:<{width}}  {'  '.join(details)}".rstrip()
+        yield f" {letter} {padded(path, width)}  {'  '.join(details)}".rstrip()
 
 
 def stat_lines(changes: list[Change], *, planned: bool = False) -> list[str]:
     return [*change_lines(changes, planned=planned), file_words.summary(changes) if changes else _("No files differ.")]
 
 
-def plan_lines(plan: Plan) -> list[str]:
+def plan_lines(checkpoints: Checkpoints, plan: Plan) -> list[str]:
     warnings = [paint(warning, "yellow") for warning in plan.warnings]
-    return [paint(messages.heading(plan), bold=True), *stat_lines(plan.changes, planned=True), *warnings]
+    heading = paint(messages.heading(checkpoints, plan), bold=True)
+    return [heading, *stat_lines(plan.changes, planned=True), *warnings]
 
 
 def print_patch(patches: Iterable[bytes]) -> None:

@@ -66,7 +66,8 @@ def demo() -> None:
             click.echo(f"\n$ dsh-checkpoints diff {before.id} --stat")
             click.echo("\n".join(output.stat_lines(checkpoints.changes(before.id))))
             plan = checkpoints.plan(before.id)
-            click.echo("\n".join(["", f"$ dsh-checkpoints restore {before.id} --yes", *output.plan_lines(plan)]))
+            click.echo(f"\n$ dsh-checkpoints restore {before.id} --yes")
+            click.echo("\n".join(output.plan_lines(checkpoints, plan)))
             click.echo(messages.outcome(checkpoints.apply(plan)))
 
 

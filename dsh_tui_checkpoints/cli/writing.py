@@ -100,7 +100,7 @@ def _carry_out(
         for warning in plan.warnings:
             output.warn(warning)
     else:
-        click.echo("\n".join(output.plan_lines(plan)))
+        click.echo("\n".join(output.plan_lines(checkpoints, plan)))
     if plan.optional:
         output.warn(_("To pick a file that is left, name it after --. --include-optional picks them all."))
     if plan.conflicts:
@@ -136,7 +136,7 @@ def restore(id: str | None, finish: bool, paths: list[str] | None, **flags: bool
 @click.option("--markers", is_flag=True, help="Write conflict markers into the text files that conflict.")
 @plan_options
 def revert(id: str, skip_conflicts: bool, markers: bool, paths: list[str] | None, **flags: bool) -> None:
-    """Take out the turn that ended at ID, and keep all later work."""
+    """Take out the turn that ID is part of, and keep all later work."""
     checkpoints = workspace()
     plan = checkpoints.plan_revert(id, paths, markers=markers)
     _carry_out(checkpoints, plan.without_conflicts() if skip_conflicts else plan, **flags)

@@ -69,6 +69,11 @@ class Change(Struct):
     def doubtful(self) -> bool:
         return any(origin.doubt for origin in self.origins)
 
+    def mark_rescued(self) -> None:
+        """Also takes away the ids that lead to the content, which is never shown."""
+        self.rescued = True
+        self.old, self.new = (side and Entry(side.mode) for side in (self.old, self.new))
+
 
 def _status(old: Entry | None, new: Entry | None) -> Status:
     if old and new:
@@ -116,9 +121,16 @@ def of_folders(differences: list[Difference]) -> list[Change]:
 def files_written(operations: Iterable[Operation]) -> list[Change]:
     """The net effect of some operations, oldest first."""
     net: dict[RepoPath, Difference] = {}
-    for write in (write for operation in operations for write in (*operation.writes, *operation.private_writes)):
-        net[write.path] = net.get(write.path, write)._replace(new=write.new)
-    return of_files(write for _path, write in sorted(net.items()))
+    private: set[str] = set()
+    for operation in operations:
+        private.update(os.fsdecode(write.path) for write in operation.private_writes)
+        for write in (*operation.writes, *operation.private_writes):
+            net[write.path] = net.get(write.path, write)._replace(new=write.new)
+    written = of_files(write for _path, write in sorted(net.items()))
+    for change in written:
+        if change.path in private:
+            change.mark_rescued()
+    return written
 
 
 def _sides(change: Change, contents: Contents) -> tuple[bytes, bytes]:

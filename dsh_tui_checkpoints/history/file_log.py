@@ -1,14 +1,16 @@
 """The changes to one file, back through its renames."""
 
+import math
 import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.base.types import RepoPath, parents
 from dsh_tui_checkpoints.history.changes import Change, of_files
 from dsh_tui_checkpoints.history.contents import Contents
 from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.history.timeline import Interval, Present, State
+from dsh_tui_checkpoints.history.turns import Turn
 from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.snapshot import Difference, blob_of
 
@@ -55,6 +57,20 @@ def turn_row(history: History, turn_start: int) -> Checkpoint | None:
     return history.store.catalog.turn_end(turn_start) or history.store.catalog.turn_beginning(turn_start)
 
 
+def _outside_checkpoints(history: History, path: RepoPath) -> Iterator[Touch]:
+    """The turns that changed a path while checkpoints left it out. Only the records of their rescues know of those."""
+    # Of a new folder only the top is recorded, so the folders above the path count too.
+    wanted = {path, *parents(path)}
+    for first in history.store.catalog.rows():
+        if first.kind != "pre-turn":
+            continue
+        turn = Turn(history, first)
+        if any(each.path in wanted for rescue in turn.rescues() for each in rescue.paths):
+            changes = (each for each in turn.changes().files if os.fsencode(each.path) in wanted)
+            row = turn.last or first
+            yield from (Touch(row, row, change) for change in changes if not change.has_content)
+
+
 def log(history: History, path: RepoPath) -> list[Touch]:
     """Newest first. The steps of one turn that follow each other make one item."""
     touches: list[Touch] = []
@@ -72,4 +88,6 @@ def log(history: History, path: RepoPath) -> list[Touch]:
             change.pruned = interval.pruned or (bool(origins) and turn is None)
             touches.append(Touch(row, turn, change))
     history.listing([touch.change for touch in touches], contents).counted()
+    if outside := list(_outside_checkpoints(history, path)):
+        touches = sorted(touches + outside, key=lambda touch: -touch.row.number if touch.row else -math.inf)
     return touches

@@ -28,13 +28,13 @@ class RescueNotices:
     def hear(self, first: Checkpoint, changes: list[Change]) -> None:
         """Takes what a call has just done, with the first row of its turn."""
         way_back = _("/checkpoints, then x x on turn {turn}, brings it back.").format(turn=first.turn)
-        if not notice_with(changes, way_back):
+        if not notice_with(changes, way_back, first.id):
             return
         known = self._by_session.get(first.session)
         earlier = known.changes if known and known.first.number == first.number else []
         changes = list({(each.path, each.status, each.refs): each for each in (*earlier, *changes)}.values())
         self._by_session[first.session] = _News(first, changes)
-        self._connection.notify(RescueNotice(notice_with(changes, way_back)))
+        self._connection.notify(RescueNotice(notice_with(changes, way_back, first.id)))
 
     def dismiss(self, session: str) -> None:
         """The user has moved on in this session. dsh-TUI has one screen, so its line goes whoever raised it."""
@@ -46,7 +46,7 @@ class RescueNotices:
         if (news := self._by_session.get(session)) is None:
             return None
         way_back = _("once turn {turn} has ended, the undo button under it brings it back.")
-        return notice_with(news.changes, way_back.format(turn=news.first.turn))
+        return notice_with(news.changes, way_back.format(turn=news.first.turn), news.first.id)
 
 
 def on_row(turn: Turn, changes: list[Change], workspace: Path) -> str | None:
@@ -57,4 +57,4 @@ def on_row(turn: Turn, changes: list[Change], workspace: Path) -> str | None:
     made = {os.fsdecode(each.path) for rescue in turn.rescues() for each in rescue.paths if each.made_in_turn}
     outside = (each for each in changes if (each.rescued or each.lost or each.refs) and each.path not in made)
     still_gone = [each for each in outside if each.refs or not os.path.lexists(workspace / each.path)]
-    return notice_with(still_gone, _("the undo button below brings it back."))
+    return notice_with(still_gone, _("the undo button below brings it back."), turn.first.id)

@@ -85,7 +85,8 @@ class Tool:
             plan = self._plans.get(plan_id).plan
             self._checkpoints.check(plan, session=self._session)
         written = [change.path for change in plan.changes if change.is_written]
-        parts = messages.heading(plan), file_words.summary(plan.changes), names(written, 30) or _("No files differ.")
+        heading = messages.heading(self._checkpoints, plan)
+        parts = heading, file_words.summary(plan.changes), names(written, 30) or _("No files differ.")
         return ToolQuestion(plan_id, " — ".join([*parts, *plan.warnings]))
 
     def _read(self, arguments: ToolArguments) -> ToolText:

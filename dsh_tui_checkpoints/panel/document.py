@@ -249,6 +249,8 @@ def read(checkpoints: Checkpoints, changes: ChangeList, change: Change, query: D
     said, width = list(query.notes), query.width
     if query.blame:
         return Blame(width, change.path, checkpoints.blame(change.path))
+    if change.rescued or change.lost or change.refs:
+        return Document([*said, _("No checkpoint holds this path, so there are no lines to show.")], width)
     if not (change.is_written or change.optional):
         return Document([*said, _("This path is left as it is.")], width)
     if change.is_folder:

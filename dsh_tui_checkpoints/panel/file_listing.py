@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.checkpoints import Change, ChangeList, Checkpoint, Checkpoints, Operation, Plan, files_written
+from dsh_tui_checkpoints.checkpoints import Change, ChangeList, Checkpoint, Checkpoints, Plan, files_written
 from dsh_tui_checkpoints.panel.row_listing import turn_id
-from dsh_tui_checkpoints.presenting import row_words
+from dsh_tui_checkpoints.presenting import messages, row_words
 
 Action = Literal["restore", "revert", "rewind", "undo"]
 """What a double press writes."""
@@ -55,16 +55,6 @@ def read(checkpoints: Checkpoints, session: str | None, query: FileQuery) -> Fil
     return FileListing(query, heading, plan.preview, plan)
 
 
-def operation_at(checkpoints: Checkpoints, safety: Checkpoint) -> Operation | None:
-    """The restore, revert, undo or bisect that began at a safety row."""
-    return next((each for each in checkpoints.operations(safety.number) if each.safety == safety.number), None)
-
-
-def operation_name_at(checkpoints: Checkpoints, safety: Checkpoint) -> str:
-    operation = operation_at(checkpoints, safety)
-    return row_words.operation_name(operation) if operation else safety.id
-
-
 def _recorded(checkpoints: Checkpoints, query: FileQuery) -> tuple[str, ChangeList]:
     row = query.row
     if query.base:
@@ -74,7 +64,7 @@ def _recorded(checkpoints: Checkpoints, query: FileQuery) -> tuple[str, ChangeLi
     if row.kind in ("pre-turn", "post-turn"):
         return _("What turn {turn} changed").format(turn=row.turn), checkpoints.turn_of(row.id).changes()
     changes = checkpoints.leading_to(row.id)
-    if row.kind == "safety" and (operation := operation_at(checkpoints, row)):
+    if row.kind == "safety" and (operation := checkpoints.operation_at(row)):
         written = files_written([operation])
         # A safety row is also in a file's log if it was the first row to hold an edit of that file by hand.
         if written and (_has(written, query.logged_path) or not _has(changes.files, query.logged_path)):
@@ -92,7 +82,7 @@ def _planned(checkpoints: Checkpoints, session: str | None, query: FileQuery) ->
     if query.mode == "undo":
         plan = checkpoints.plan_undo()
         heading = _("What undoing the {operation} would change")
-        return heading.format(operation=operation_name_at(checkpoints, plan.target)), plan
+        return heading.format(operation=messages.operation_name_at(checkpoints, plan.target)), plan
     if query.mode == "revert":
         plan = checkpoints.plan_revert(turn_id(row), markers=query.markers)
         return _("What taking out turn {turn} would change").format(turn=plan.target.turn), plan

@@ -10,7 +10,7 @@ from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names
 from dsh_tui_checkpoints.base.types import SkipReason
 from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Plan
-from dsh_tui_checkpoints.panel.file_listing import Action, FileListing, FileQuery, operation_at, operation_name_at
+from dsh_tui_checkpoints.panel.file_listing import Action, FileListing, FileQuery
 from dsh_tui_checkpoints.panel.marks import Marks
 from dsh_tui_checkpoints.presenting import file_words, messages, row_words
 
@@ -59,7 +59,8 @@ def offer(checkpoints: Checkpoints, action: Action, listing: FileListing, marks:
         raise CheckpointError("conflict", advice.format(files=names(plan.conflicts, _NAMES_SHOWN)))
     checkpoints.check(plan)
     files = plan.preview.files
-    skipped = _skipped((change.path, change.reason) for change in files if change.reason and not change.optional)
+    left = (change for change in files if change.status == "skipped" and not change.optional)
+    skipped = _skipped((change.path, change.reason) for change in left if change.reason)
     optional = [change.path for change in files if change.optional]
     if plan.writes:
         effect = _written(files) + "." * bool(skipped or optional)
@@ -70,6 +71,8 @@ def offer(checkpoints: Checkpoints, action: Action, listing: FileListing, marks:
         raise CheckpointError("bad-request", advice.format(files=names(optional, _NAMES_SHOWN)))
     elif _undoes_an_interruption(checkpoints, plan):
         effect = _("it was interrupted, and no file has to change.")
+    elif files:
+        raise CheckpointError("bad-request", _("Nothing to write. The list of files says why each one stays."))
     else:
         raise CheckpointError("bad-request", _("Nothing to write: no files differ."))
     unpicked = [_("Left unless you pick it: {files}.").format(files=names(optional, _NAMES_SHOWN))] if optional else []
@@ -83,7 +86,7 @@ def carry_out(checkpoints: Checkpoints, session: str | None, offered: Offer) -> 
     said = [messages.outcome(restored._replace(skipped={})), *_skipped(restored.skipped.items())]
     if was_interrupted and not (restored.safety or restored.skipped):
         cleared = _("The {operation} no longer counts as interrupted.")
-        said.append(cleared.format(operation=operation_name_at(checkpoints, plan.target)))
+        said.append(cleared.format(operation=messages.operation_name_at(checkpoints, plan.target)))
     if offered.action == "restore" and restored.safety:
         said.append(_rewind_advice(checkpoints, session, plan.target))
     return Outcome(" ".join(said).strip(), restored.safety, not restored.skipped)
@@ -92,7 +95,7 @@ def carry_out(checkpoints: Checkpoints, session: str | None, offered: Offer) -> 
 def interruption(checkpoints: Checkpoints) -> str:
     """What to say when the panel opens, if the last restore or bisect did not finish."""
     row = checkpoints.interrupted()
-    operation = operation_at(checkpoints, row) if row else None
+    operation = checkpoints.operation_at(row) if row else None
     if operation and operation.kind == "bisect":
         return _("A bisect has not finished. u u brings back the files of {id}.").format(id=operation.id)
     return _("A restore was interrupted. u u takes it back.") if operation else ""
@@ -106,16 +109,15 @@ def _undoes_an_interruption(checkpoints: Checkpoints, plan: Plan) -> bool:
 def _heading(checkpoints: Checkpoints, action: Action, plan: Plan) -> str:
     if action == "rewind":
         return _("Rewind to before turn {turn}").format(turn=plan.target.turn)
-    if action == "undo":
-        return _("Undo the {operation}").format(operation=operation_name_at(checkpoints, plan.target))
-    return messages.heading(plan)
+    return messages.heading(checkpoints, plan)
 
 
 def _written(files: list[Change]) -> str:
     """The files that were edited by hand come first, since the user is the least likely to expect them."""
     written = sorted((change for change in files if change.is_written), key=lambda change: not change.outside)
     listed = f" ({names([change.path for change in written], _NAMES_SHOWN)})" if written else ""
-    return file_words.summary(written, counted=False) + listed
+    total, *details = file_words.summary_parts(written, counted=False)
+    return " · ".join([total + listed, *details])
 
 
 def _skipped(reasons: Iterable[tuple[str, SkipReason]]) -> list[str]:

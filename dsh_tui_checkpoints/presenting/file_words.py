@@ -3,7 +3,7 @@
 import stat
 
 from dsh_tui_checkpoints.base.language import _, ngettext
-from dsh_tui_checkpoints.base.text import first_line, quote
+from dsh_tui_checkpoints.base.text import first_line, quote, shortened
 from dsh_tui_checkpoints.base.types import SkipReason
 from dsh_tui_checkpoints.checkpoints import Change, Origin
 from dsh_tui_checkpoints.presenting import rescue_words
@@ -33,7 +33,7 @@ def reason(code: SkipReason) -> str:
         "too-large": _("over maxFileBytes, so not restorable"),
         "over-limit": _("past maxWorkspaceFiles or maxWorkspaceBytes, so not saved"),
         "unreadable": _("unreadable, so not saved"),
-        "special": _("not a regular file"),
+        "special": _("a socket, pipe or device, which is never saved or replaced"),
         "forgotten": _("forgotten on request"),
         "blocked": _("something that has to stay is in its place"),
         "conflict": _("conflicts with later changes"),
@@ -45,6 +45,7 @@ def reason(code: SkipReason) -> str:
         "overlap": _("another session's tool may have written it"),
         "after-turn": _("last changed after the turn had ended"),
         "lost-refs": _("a repository that exists is never written"),
+        "unignored": _("no ignore rule covers it now, so the next checkpoint would store it"),
         "over-budget": _("past rescueBytes, so it had no protective copy"),
         "no-room": _("the disk had no room for a copy"),
         "excluded": _("excluded by .checkpointignore or forget, so never copied"),
@@ -62,7 +63,7 @@ def origin(source: Origin) -> str:
         "overlap": _("doubtful: another turn's tool ran at the same time"),
         "after-turn": _("doubtful: changed after the turn had ended"),
     }.get(source.doubt)
-    call = f"{first_line(source.call.tool)}: {first_line(source.call.summary)[:60]}" if source.call.tool else ""
+    call = f"{first_line(source.call.tool)}: {shortened(source.call.summary, 60)}" if source.call.tool else ""
     call = call.removesuffix(": ")
     return f"{doubt} ({call})" if doubt and call else doubt or call
 
@@ -142,8 +143,14 @@ def line_totals(changes: list[Change]) -> str:
 
 
 def summary(changes: list[Change], *, counted: bool = True) -> str:
+    return " · ".join(summary_parts(changes, counted=counted))
+
+
+def summary_parts(changes: list[Change], *, counted: bool) -> list[str]:
+    """The number of files comes first, and then how many there are of each kind that needs attention."""
     written = [change for change in changes if change.is_written]
     folders = sum(change.is_folder for change in written)
+    skipped = sum(change.status == "skipped" and not (change.lost or change.refs) for change in changes)
     files = count(len(written) - folders)
     has_lines = counted and any(change.has_content for change in written)
     parts = [f"{files} {line_totals(written)}" if has_lines else files]
@@ -153,8 +160,8 @@ def summary(changes: list[Change], *, counted: bool = True) -> str:
         (sum(change.outside for change in written), _("{count} edited outside a turn")),
         (sum(change.rescued and not change.refs for change in changes), _("{count} rescued")),
         (sum(bool(change.lost) for change in changes), _("{count} lost")),
-        (sum(change.status == "skipped" and not change.lost for change in changes), _("{count} skipped")),
+        (skipped, _("{count} skipped")),
         (sum(change.status == "conflict" for change in changes), _("{count} in conflict")),
     ):
         parts += [text.format(count=number)] * bool(number)
-    return " · ".join(parts)
+    return parts

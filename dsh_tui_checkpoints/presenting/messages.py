@@ -6,13 +6,18 @@ from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Pla
 from dsh_tui_checkpoints.presenting import file_words, rescue_words, row_words
 
 
-def heading(plan: Plan) -> str:
+def operation_name_at(checkpoints: Checkpoints, safety: Checkpoint) -> str:
+    operation = checkpoints.operation_at(safety)
+    return row_words.operation_name(operation) if operation else safety.id
+
+
+def heading(checkpoints: Checkpoints, plan: Plan) -> str:
     if plan.finishes:
-        return _("Finish the restore that began at {id}").format(id=plan.target.id)
+        return _("Finish the {operation}").format(operation=operation_name_at(checkpoints, plan.target))
     if plan.action == "revert":
         return _("Take out turn {turn}").format(turn=plan.target.turn)
     if plan.action == "undo":
-        return _("Undo the restore that began at {id}").format(id=plan.target.id)
+        return _("Undo the {operation}").format(operation=operation_name_at(checkpoints, plan.target))
     return _("Restore {name}").format(name=row_words.name(plan.target))
 
 

@@ -83,10 +83,10 @@ def turn_notes(changes: list[Change]) -> list[str]:
 
 def notice(changes: list[Change], row_id: str) -> str | None:
     """`notice_with`, for the command line."""
-    return notice_with(changes, _("`dsh-checkpoints revert {id}` brings it back.").format(id=row_id))
+    return notice_with(changes, _("`dsh-checkpoints revert {id}` brings it back.").format(id=row_id), row_id)
 
 
-def notice_with(changes: list[Change], way_back: str) -> str | None:
+def notice_with(changes: list[Change], way_back: str, row_id: str) -> str | None:
     """One line for a call that has just deleted guarded files or lost commits. Routine work gets none.
 
     `way_back` is the sentence that says how this front end brings rescued files back.

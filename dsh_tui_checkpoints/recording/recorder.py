@@ -174,6 +174,9 @@ class Recorder:
         # A subagent shares its parent's turn, whose calls it must leave running.
         calls = {each.call for each in activity.calls_of(turn, self._store.catalog.running())}
         calls.add(unknown_steps(turn.turn_start))
+        # If the host is gone by now, the turn is closed as of its last sign of life, and this is one.
+        with suppress(CheckpointError):
+            self._store.catalog.renew(replace(turn, began=late_since or time.time()))
         try:
             with self._ending(calls, closing.final_state) as snapshot:
                 if self._turn() is None:  # It was over already, and has been closed just now.

@@ -129,8 +129,7 @@ class Plan:
         path, rescued = RepoPath(os.fsencode(change.path)), self.background.rescued
         change.origins, change.refs = self.background.origins.get(path, ()), rescued.lost_refs.get(path, ())
         if path in rescued.paths:
-            change.rescued = True
-            change.old, change.new = (side and Entry(side.mode) for side in (change.old, change.new))
+            change.mark_rescued()
         elif change.reason in LOSS_REASONS:
             change.lost = cast(LossReason, change.reason)
 
@@ -197,7 +196,7 @@ class Plan:
         blocked: dict[RepoPath, SkipReason] = dict.fromkeys(fit_to_disk(self.background.root, writes, spare), "blocked")
         kept = tuple(write for _path, write in sorted(writes.items()) if write.old != write.new)
         plan = replace(self, writes=kept, skipped={**self.skipped, **blocked}).leaving(blocked)
-        return plan.leaving(dict.fromkeys(plan._exposed(), "changed"))
+        return plan.leaving(dict.fromkeys(plan._exposed(), "unignored"))
 
     def _exposed(self) -> list[RepoPath]:
         """The rescued files that no rule ignores now, and to which this plan brings back no ignore file either."""

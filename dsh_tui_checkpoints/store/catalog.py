@@ -292,6 +292,11 @@ class Catalog:
             "REPLACE INTO running VALUES (?,?,?,?)", activity.session, activity.turn_start, call, _encode(activity)
         )
 
+    def renew(self, turn: Activity) -> None:
+        """Unlike `begin`, this needs no lock, since it cannot bring back a turn that has just been closed."""
+        query = "UPDATE running SET data = ? WHERE session = ? AND turn_start = ? AND call = ''"
+        self._query(query, _encode(turn), turn.session, turn.turn_start)
+
     def end(self, activity: Activity) -> None:
         """The end of a turn is the end of all its calls, too."""
         call = f"call {activity.call.id}" if activity.call else None

@@ -49,12 +49,14 @@ def protected(catalog: Catalog, rows: list[Checkpoint]) -> set[int]:
     )
     units = {_unit(row) for row in rows if row.number in in_use}
     units.update({row.session: row.number for row in rows if row.kind == "pre-turn"}.values())
+    # Most trials of bisect only repeat a state that another row has, and would keep it from being pruned.
+    states = {row.hash for row in rows if not row.trial}
     return {
         row.number
         for row in rows
         if _unit(row) in units
         or (row.kind == "manual" and row.label)
-        or (row.kind == "safety" and now - row.time < _SAFETY_SECONDS)
+        or (row.kind == "safety" and now - row.time < _SAFETY_SECONDS and not (row.trial and row.hash in states))
     }
 
 

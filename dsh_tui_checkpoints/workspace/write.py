@@ -67,11 +67,11 @@ class Writer:
         self,
         writes: Sequence[Difference],
         last: Container[RepoPath] = (),
-        is_refused: Callable[[RepoPath], bool] = lambda _path: False,
+        is_unignored: Callable[[RepoPath], bool] = lambda _path: False,
     ) -> None:
         """Removals come first, so that a name can change its kind or only its case.
 
-        The files in `last` wait for all the others, and each is skipped if it `is_refused` by then.
+        The files in `last` wait for all the others, and each is skipped if it `is_unignored` by then.
         """
         for write in writes:
             if write.old and is_folder(write.old) and write.old.mode & _OWNER_ALL != _OWNER_ALL:
@@ -81,8 +81,8 @@ class Writer:
                 self._attempt(self._remove, path, old)
         self._disk = Disk(self._root)
         for path, old, new in sorted(writes, key=lambda write: write.path in last):
-            if path in last and is_refused(path):
-                self.skipped.setdefault(path, "changed")
+            if path in last and is_unignored(path):
+                self.skipped.setdefault(path, "unignored")
             if new and path not in self.skipped and not (is_folder(old) and is_folder(new)):
                 self._attempt(self._make_folder if is_folder(new) else self._replace, path, new)
         for path, old, new in reversed(writes):

@@ -168,3 +168,27 @@ def test_settings(project, home, encoding):
     said = cli(project, "save").stderr
     assert all(word in said for word in ("timeoutMs", "planTtlMs", "maxFileByte in", "big: over maxFileBytes"))
     assert list(home.glob("elsewhere/repos/*.git"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Needs /dev/full.")
+@pytest.mark.parametrize(
+    ("redirection", "status", "said"), [(">&-", 0, ""), ("<&- 2>&-", 0, ""), (">/dev/full", 1, "The disk is full")]
+)
+def test_streams_that_are_closed_or_full(project, redirection, status, said):
+    cli(project, "save")
+    script = f'"$@" list {redirection}'
+    done = subprocess.run(["sh", "-c", script, "sh", *COMMAND], cwd=project, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.partition(" (")[0]) == (status, said)
+
+
+def test_ctrl_c_while_the_command_loads(project, tmp_path):
+    write(tmp_path / "slow", {"click.py": "raise KeyboardInterrupt"})
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "slow")}
+    done = subprocess.run([*COMMAND, "list"], cwd=project, env=environment, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, "")
+
+
+def test_undo_names_what_it_takes_back(project):
+    run(project, "echo 1 > a")
+    cli(project, "revert", "cp2", "--yes")
+    assert cli(project, "undo", "--dry-run").stdout.startswith("Undo the revert of turn 1\n")

@@ -47,7 +47,7 @@ def overlapping_turn(agent, *, own_file):
 async def test_optional_items_are_left_out_by_default_and_by_mark_all(agent, project):
     overlapping_turn(agent, own_file=True)
     async with panel(agent, session="s1") as user:
-        await user.press("x", "1 file · 1 deleted (own.txt)", "Left unless you pick it: either.txt, or.txt")
+        await user.press("x", "1 file (own.txt) · 1 deleted", "Left unless you pick it: either.txt, or.txt")
         await user.press("escape enter", "whose is this")
         await user.press("asterisk", "✓D own.txt")
         assert user.text.count("✓") == 1
@@ -194,3 +194,19 @@ async def test_a_file_with_too_many_lines_gets_words(agent):
     async with panel(agent) as user:
         await user.press("t enter", "Too large to show, though it restores")
         await user.press("b", "too many to compare")
+
+
+async def test_a_rescued_file_is_listed_without_its_content_and_comes_back(opened, project):
+    write(project, {".gitignore": ".env\n", ".env": "KEY=hunter2\n"})
+    agent = Agent(opened(watch=True))
+    agent.begin("Clean up")
+    with agent.tool():
+        (project / ".env").unlink()
+    agent.end()
+    async with panel(agent, session="s1", size=(160, 30)) as user:
+        await user.sees(".env", "rescued", "there are no lines to show")
+        await user.press("x", "Take out turn 1: 1 file (.env)")
+        await user.press("x", "Wrote 1 file")
+        assert (project / ".env").read_text() == "KEY=hunter2\n"
+        await user.press("home t", "there are no lines to show")
+        assert "hunter2" not in user.text

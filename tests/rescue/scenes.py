@@ -9,7 +9,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_tui_checkpoints.cli import cli
+from dsh_tui_checkpoints.cli.commands import cli
 from dsh_tui_checkpoints.presenting import messages, rescue_words
 from tests.support import Agent, commit_all, git, store_of, write
 

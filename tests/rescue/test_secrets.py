@@ -88,7 +88,7 @@ def test_a_restore_that_takes_the_rule_away_does_not_put_the_secret_back(guarded
     early = checkpoints.save()
     write(project, {".env": SECRET, ".gitignore": "/data/\n*.db\n.env\n"})
     run(checkpoints, "rm .env")
-    assert checkpoints.restore(early.id)[1:] == ([".gitignore"], {".env": "changed"})
+    assert checkpoints.restore(early.id)[1:] == ([".gitignore"], {".env": "unignored"})
     checkpoints.save()
     assert holders(checkpoints) == {"rescued"}
 

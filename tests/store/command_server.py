@@ -12,6 +12,7 @@ import traceback
 import filelock  # noqa: F401 (the commands would import this and the next one late)
 import pygit2  # noqa: F401
 
+import dsh_tui_checkpoints.cli.commands  # noqa: F401
 from dsh_tui_checkpoints.cli import main
 
 
