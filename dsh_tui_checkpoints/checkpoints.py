@@ -44,7 +44,7 @@ from dsh_tui_checkpoints.store.records import Call, Checkpoint, Operation, row_i
 from dsh_tui_checkpoints.store.rescue_records import RefChange
 from dsh_tui_checkpoints.store.stores import Stores, Summary
 from dsh_tui_checkpoints.workspace.contents import Progress
-from dsh_tui_checkpoints.workspace.paths import PathLike, real_folder, relative
+from dsh_tui_checkpoints.workspace.paths import PathLike, real_folder, relative, repository_named
 
 __all__ = [
     "Call",
@@ -354,12 +354,15 @@ class Checkpoints:
         return doctor.examine(self._store)
 
     def forget(self, path: PathLike) -> int:
-        """Remove a path from every checkpoint, for good, and leave it out from now on. Counts the rows that held it."""
-        name = relative(self._tracker.root, path)
+        """Remove a path from every checkpoint, for good, and leave it out from now on. Counts the rows that held it.
+
+        Its rescued copies go too. A version-control folder has only those, and stays guarded.
+        """
+        repository = repository_named(self._tracker.root, path)
+        name = repository or relative(self._tracker.root, path)
         if self._store.exists() and name:
             if os.path.lexists(self._tracker.root + name) or forget.is_known(self._store, name):
-                return forget.forget_path(self._store, name)
-            forget.drop_unreachable(
-                self._store
-            )  # A pruned row, or a checkpoint that failed, may have left it in a pack.
+                return forget.forget_path(self._store, name, only_rescued=bool(repository))
+            # A pruned row, or a checkpoint that failed, may have left it in a pack.
+            forget.drop_unreachable(self._store)
         raise CheckpointError("bad-path", _("No checkpoint holds {path}.").format(path=names([name or b"."])))

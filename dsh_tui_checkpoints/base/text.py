@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
+from unicodedata import east_asian_width
 
 _UNSAFE = "\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _UNSAFE_IN_TEXT = re.compile(f"[{_UNSAFE}]")
@@ -78,3 +79,12 @@ def shortened(text: str, length: int) -> str:
     """The first line, which ends in an ellipsis if it was longer than `length`."""
     line = first_line(text)
     return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def cells(text: str) -> int:
+    """The width on a terminal, where a Chinese character takes two cells."""
+    return len(text) if text.isascii() else sum(1 + (east_asian_width(each) in "WF") for each in text)
+
+
+def padded(text: str, width: int) -> str:
+    return text + " " * (width - cells(text))

@@ -1,6 +1,8 @@
 """The small types that every layer shares. They cost nothing at run time, and let the checker tell them apart."""
 
+import os
 from collections.abc import Collection, Iterator
+from pathlib import PurePath
 from typing import Literal, NewType, get_args
 
 RepoPath = NewType("RepoPath", bytes)
@@ -28,6 +30,15 @@ SkipReason = (
     | Literal["overlap", "after-turn", "moved", "lost-refs", "unignored"]
 )
 """Why a plan leaves a path as it is. docs/usage.md explains each."""
+
+
+VERSION_CONTROL = frozenset({b".git", b".hg", b".svn", b".jj"})
+DATABASE_COMPANIONS = (b"-wal", b"-shm", b"-journal")
+"""The endings of the files that SQLite keeps beside a database."""
+
+
+def is_repository_name(path: str | os.PathLike[str]) -> bool:
+    return PurePath(path).name in map(os.fsdecode, VERSION_CONTROL)
 
 
 def folder_of(path: RepoPath) -> RepoPath:

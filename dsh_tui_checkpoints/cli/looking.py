@@ -4,10 +4,9 @@ import sys
 
 import click
 import msgspec
-from rich.cells import cell_len
 
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import quote, source_line
+from dsh_tui_checkpoints.base.text import cells, padded, quote, source_line
 from dsh_tui_checkpoints.checkpoints import (
     Change,
     Checkpoints,
@@ -110,9 +109,9 @@ def blame(path: str, as_json: bool) -> None:
         )
         return
     authors = [row_words.author(line.turn) for line in lines]
-    width, digits = max(map(cell_len, authors), default=0), len(str(len(lines)))
+    width, digits = max(map(cells, authors), default=0), len(str(len(lines)))
     output.page(
-        f"{output.paint(output.padded(author, width), 'blue' if line.turn else None, dim=not line.turn)} "
+        f"{output.paint(padded(author, width), 'blue' if line.turn else None, dim=not line.turn)} "
         f"{number:>{digits}}  {source_line(line.text)}"
         for number, (author, line) in enumerate(zip(authors, lines, strict=True), 1)
     )

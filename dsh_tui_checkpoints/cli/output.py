@@ -9,10 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import click
 import msgspec
-from rich.cells import cell_len
 
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import quote, source_line
+from dsh_tui_checkpoints.base.text import cells, padded, quote, source_line
 from dsh_tui_checkpoints.base.types import SkipReason
 from dsh_tui_checkpoints.checkpoints import (
     Change,
@@ -31,11 +30,6 @@ def paint(text: str, colour: str | None = None, *, dim: bool = False, bold: bool
     if os.environ.get("NO_COLOR") or not text or not sys.stdout.isatty():
         return text
     return click.style(text, fg=colour, dim=dim or None, bold=bold or None)
-
-
-def padded(text: str, width: int) -> str:
-    """`width` counts terminal cells, of which a Chinese character takes two."""
-    return text + " " * (width - cell_len(text))
 
 
 def warn(text: str, colour: str = "yellow") -> None:
@@ -89,7 +83,7 @@ def row_lines(checkpoints: Checkpoints, listed: list[Checkpoint]) -> list[str]:
 
 def change_lines(changes: list[Change], *, planned: bool) -> Iterator[str]:
     paths = [file_words.path_of(change) for change in changes]
-    width = min(max(map(cell_len, paths), default=0), 50)
+    width = min(max(map(cells, paths), default=0), 50)
     for change, path in zip(changes, paths, strict=True):
         letter = paint(file_words.LETTERS[change.status], _STATUS_COLOURS.get(change.status, "blue"))
         counts = f"{paint(f'+{change.added}', 'green')} {paint(f'-{change.removed}', 'red')}"

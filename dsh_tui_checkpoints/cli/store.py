@@ -14,6 +14,7 @@ from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.logs import log_file
 from dsh_tui_checkpoints.base.text import inert, names, quote, size
+from dsh_tui_checkpoints.base.types import is_repository_name
 from dsh_tui_checkpoints.checkpoints import (
     Coverage,
     RescueEntry,
@@ -185,8 +186,15 @@ def forget(path: str | None, yes: bool) -> None:
         return
     checkpoints = workspace()
     confirm(_("Remove {path} from every checkpoint, for good?").format(path=quote(path)), yes)
-    text = _("Removed {path} from {count} checkpoints. It stays out unless .checkpointignore names it with “!”.")
-    click.echo(text.format(path=quote(path), count=checkpoints.forget(path)))
+    count = checkpoints.forget(path)
+    if is_repository_name(path):
+        text = _("Erased every rescued copy of {path}. It is still guarded.")
+    else:
+        text = _(
+            "Removed {path} from {count} checkpoints and from what was rescued. "
+            "It stays out, and unguarded, unless .checkpointignore names it with “!”."
+        )
+    click.echo(text.format(path=quote(path), count=count))
 
 
 @click.command()

@@ -91,6 +91,10 @@ def run(command: tuple[str, ...]) -> None:
     sys.exit(status)
 
 
+def _cannot_come_back(change: Change) -> bool:
+    return change.rescued and (change.status == "conflict" or change.reason == "blocked")
+
+
 def _carry_out(
     checkpoints: Checkpoints, plan: Plan, *, dry_run: bool, yes: bool, as_json: bool, include_optional: bool
 ) -> None:
@@ -104,7 +108,12 @@ def _carry_out(
     if plan.optional:
         output.warn(_("To pick a file that is left, name it after --. --include-optional picks them all."))
     if plan.conflicts:
-        output.warn(_("Use --skip-conflicts, --markers, or -- PATH…"))
+        can_be_marked = any(change.status == "conflict" and not change.rescued for change in plan.changes)
+        advice = _("Use --skip-conflicts, --markers, or -- PATH…")
+        output.warn(advice if can_be_marked else _("--skip-conflicts goes ahead with the other files."))
+    if plan.action == "revert" and any(map(_cannot_come_back, plan.changes)):
+        advice = _("`dsh-checkpoints rescue {id} --to DIR` copies out the rescued files that cannot go back.")
+        output.warn(advice.format(id=plan.target.id))
     if plan.conflicts or not dry_run:
         checkpoints.check(plan)
     if dry_run:

@@ -73,6 +73,10 @@ def path_of(change: Change) -> str:
     return f"{quote(change.old_path)} → {path}" if change.old_path else path
 
 
+def _changed_since_rescue() -> str:
+    return _("changed since; `dsh-checkpoints rescue ID --to DIR` gives the old bytes")
+
+
 def _causes_of_conflict(change: Change) -> list[str]:
     said = []
     if change.turns:
@@ -82,7 +86,7 @@ def _causes_of_conflict(change: Change) -> list[str]:
     if change.operation:
         said.append(_("conflicts with the {operation}").format(operation=operation_name(change.operation)))
     if not said and change.rescued:
-        said.append(_("changed since; `dsh-checkpoints rescue ID --to DIR` gives the old bytes"))
+        said.append(_changed_since_rescue())
     return said or [reason("conflict")]
 
 
@@ -106,6 +110,8 @@ def _fate(change: Change, *, planned: bool) -> list[str]:
         return [_why_it_stays(change)]
     if change.rescued and change.reason == "ignored":
         return [_("destroyed by a tool call; its content is never shown")]
+    if change.rescued and change.reason in ("blocked", "changed"):
+        return [_("skipped: {reason}").format(reason=_changed_since_rescue())]
     if change.reason:
         skipped = _("left unless you pick it: {reason}") if change.optional else _("skipped: {reason}")
         return [skipped.format(reason=reason(change.reason))]

@@ -23,9 +23,11 @@ def heading(checkpoints: Checkpoints, plan: Plan) -> str:
 
 def outcome(restored: Restored) -> str:
     if restored.safety:
-        repositories = [path + "/" for path in restored.repositories]
+        repositories = restored.repositories
         files = file_words.count(len(restored.written) - len(repositories))
-        if repositories:
+        if repositories == restored.written:
+            files = names(repositories) or files
+        elif repositories:
             files = _("{files} and {repositories}").format(files=files, repositories=names(repositories))
         text = _("Wrote {files}; the state before is {id}.").format(files=files, id=restored.safety.id)
     else:

@@ -6,6 +6,7 @@ import shlex
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, names
+from dsh_tui_checkpoints.base.types import DATABASE_COMPANIONS
 from dsh_tui_checkpoints.checkpoints import Change, RefChange
 
 _MOST_SHOWN = 3
@@ -39,6 +40,8 @@ def _command(ref: RefChange) -> str:
 def _ref_note(ref: RefChange) -> str:
     if ref.kind == "lost" and ref.missing:
         text = _("lost {ref} at {commit}, which this repository no longer has")
+    elif ref.kind == "lost" and ref.replaced and ref.sort == "branch":
+        text = _("lost the former tip of {ref}, {commit}; `{command}` brings it back")
     elif ref.kind == "lost":
         text = _("lost {ref} at {commit}; `{command}` brings it back")
     elif ref.kind == "moved":
@@ -81,6 +84,11 @@ def turn_notes(changes: list[Change]) -> list[str]:
     return [text.format(paths=_paths(some)) for text, some in groups if some] + _abridged(refs)
 
 
+def _goes_routinely(change: Change) -> bool:
+    """A build deletes its own output, and SQLite deletes its logs whenever a database is closed."""
+    return change.lost == "not-guarded" or os.fsencode(change.path).endswith(DATABASE_COMPANIONS)
+
+
 def notice(changes: list[Change], row_id: str) -> str | None:
     """`notice_with`, for the command line."""
     return notice_with(changes, _("`dsh-checkpoints revert {id}` brings it back.").format(id=row_id), row_id)
@@ -91,7 +99,7 @@ def notice_with(changes: list[Change], way_back: str, row_id: str) -> str | None
 
     `way_back` is the sentence that says how this front end brings rescued files back.
     """
-    deleted = [each for each in changes if each.status == "deleted" and each.lost not in ("not-guarded", "excluded")]
+    deleted = [each for each in changes if each.status == "deleted" and not _goes_routinely(each)]
     said = []
     if kept := [each for each in deleted if each.rescued]:
         text = _("The agent deleted {paths}. Rescued: {way_back}")

@@ -15,7 +15,7 @@ from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import Settings, dsh_home
 from dsh_tui_checkpoints.base.text import quote, storable
-from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.base.types import VERSION_CONTROL, RepoPath
 from dsh_tui_checkpoints.store import repository
 from dsh_tui_checkpoints.store.objects import Sink
 from dsh_tui_checkpoints.store.reach import commit_of
@@ -24,7 +24,6 @@ from dsh_tui_checkpoints.store.snapshot import EMPTY, EMPTY_TREE, Snapshot
 from dsh_tui_checkpoints.store.store import Store
 from dsh_tui_checkpoints.workspace import cache
 from dsh_tui_checkpoints.workspace.contents import Progress
-from dsh_tui_checkpoints.workspace.disk import VERSION_CONTROL
 from dsh_tui_checkpoints.workspace.rules import Rules
 from dsh_tui_checkpoints.workspace.scan import Scanner
 from dsh_tui_checkpoints.workspace.write import remove_temporaries

@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.store.rescue_records import BRANCHES, TAGS, RefChange
 from dsh_tui_checkpoints.store.rescue_records import STASH as STASH
+from dsh_tui_checkpoints.store.snapshot import blob_of
+from dsh_tui_checkpoints.workspace.disk import Disk
 from dsh_tui_checkpoints.workspace.project import Project
 
 if TYPE_CHECKING:
@@ -49,7 +51,7 @@ class Commits:
         import pygit2
 
         # A repository that a call has damaged is no error here: what cannot be read counts as gone.
-        self._failures = (pygit2.GitError, KeyError, ValueError, OSError)
+        self._failures = (pygit2.GitError, LookupError, ValueError, OSError)
         self._git = pygit2.Repository()
         self._git.set_odb(pygit2.Odb())
         with suppress(*self._failures):
@@ -77,6 +79,20 @@ class Commits:
             return list(islice(walker, _MOST_COMMITS))
         return []
 
+    def is_applied(self, stash: str, disk: Disk) -> bool:
+        """Whether each file that a stash changed is on disk as the stash has it, as after `git stash pop`."""
+        import pygit2
+
+        with suppress(*self._failures):
+            commit = self._git[stash].peel(pygit2.Commit)
+            deltas = list(commit.parents[0].tree.diff_to_tree(commit.tree).deltas)
+            for untracked in commit.parents[2:]:
+                deltas += untracked.tree.diff_to_tree(swap=True).deltas
+            wanted = {RepoPath(each.new_file.raw_path): each.new_file.id.raw for each in deltas}
+            # Git gives a deleted file an id of zeros.
+            return all((blob_of(disk.read(path)[0]) or bytes(len(oid))) == oid for path, oid in wanted.items())
+        return False
+
     def was_rewritten(self, old: str, new: str, tips: set[str]) -> bool:
         """Whether each commit that a branch left behind has a successor on it, as after an amend or a rebase."""
 
@@ -94,6 +110,7 @@ class _Comparison:
         self._path = path
         self._old, self._new = old, new
         self._commits = Commits(project)
+        self._work_tree = Disk(project.top)
         self._tips = {*new.refs.values(), *new.stashes}
         self._current = set(new.own_commits())
 
@@ -114,6 +131,8 @@ class _Comparison:
             return None
         if successor and not name.startswith(TAGS) and self._carries_on(commit, successor):
             return RefChange(self._path, "committed", name)
+        if name == STASH and self._commits.is_applied(commit, self._work_tree):
+            return lost
         orphaned = commit not in self._tips and bool(self._commits.only_in(commit, self._tips))
         return replace(lost, orphaned=orphaned) if orphaned or name != "HEAD" else None
 

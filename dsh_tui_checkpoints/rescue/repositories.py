@@ -65,6 +65,10 @@ class Repositories:
         for event in events:
             if (item := event.before or event.after) and item.scope.repository:
                 inside[item.scope.repository].append(event)
+        # The `.git` of a linked worktree or a submodule is only a file, and the refs that it led to outlive it.
+        for path in self._elsewhere & {event.path for event in events if event.fate == "deleted"}:
+            self._elsewhere.remove(path)
+            self._states.pop(path, None)
         changes, former = [], []
         for path in inside.keys() | self._elsewhere:
             gone = any(each.path == path and each.fate == "deleted" for each in inside[path])

@@ -4,7 +4,7 @@ from collections.abc import Collection, Container
 from itertools import dropwhile, pairwise
 from typing import Literal, NamedTuple
 
-from dsh_tui_checkpoints.base.types import RepoPath, is_within, parents
+from dsh_tui_checkpoints.base.types import VERSION_CONTROL, RepoPath, is_within, parents
 from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.rules import GENERATED_MARKS, GENERATED_NAMES, Exclusions
 from dsh_tui_checkpoints.workspace.scan import Scanner
@@ -20,6 +20,9 @@ REBUILT_FOLDERS = frozenset(
 )
 REBUILT_FILES = frozenset(b".DS_Store Thumbs.db .coverage coverage.xml lcov.info .eslintcache".split())
 REBUILT_ENDINGS = tuple(b".log .pyc .pyo .o .obj .class .so .dylib .egg-info .tsbuildinfo .swp .pid".split())
+AMBIGUOUS_FOLDERS = frozenset(b"out obj coverage".split())
+AMBIGUOUS_ENDINGS = (b".obj",)
+"""People give these names to their own results and models too. Inside a guarded folder, they are guarded."""
 
 
 class Scope(NamedTuple):
@@ -34,7 +37,9 @@ class Scope(NamedTuple):
         """For a path in this left-out folder, whose own rules are `exclusions`."""
         if self.repository:
             return self
-        return _scope(path, exclusions, is_folder, ignored=True, excluded=self.policy == "excluded")
+        name = path.rpartition(b"/")[2]
+        is_ambiguous = name in AMBIGUOUS_FOLDERS or name.endswith(AMBIGUOUS_ENDINGS)
+        return _scope(path, exclusions, is_folder, may_be_rebuilt=not is_ambiguous, excluded=self.policy == "excluded")
 
 
 Roots = dict[RepoPath, Scope]
@@ -51,13 +56,15 @@ def is_marked_as_generated(names: Container[bytes]) -> bool:
     return any(mark in names for mark in GENERATED_MARKS)
 
 
-def _scope(path: RepoPath, exclusions: Exclusions, is_folder: bool, *, ignored: bool, excluded: bool = False) -> Scope:
+def _scope(
+    path: RepoPath, exclusions: Exclusions, is_folder: bool, *, may_be_rebuilt: bool, excluded: bool = False
+) -> Scope:
     name = path.rpartition(b"/")[2]
-    if exclusions.is_off_limits(name) or (ignored and _is_rebuilt(name, is_folder)):
+    if exclusions.is_off_limits(name) or (may_be_rebuilt and _is_rebuilt(name, is_folder)):
         return Scope("rebuilt", exclusions)
     if excluded or exclusions.excludes(name, is_folder):
         return Scope("excluded", exclusions)
-    return Scope("guarded", exclusions, path if is_folder and name in disk.VERSION_CONTROL else None)
+    return Scope("guarded", exclusions, path if is_folder and name in VERSION_CONTROL else None)
 
 
 def roots_in(scanner: Scanner, root: bytes) -> Roots:
@@ -74,7 +81,7 @@ def roots_in(scanner: Scanner, root: bytes) -> Roots:
             reason = note.partition(b" ")[0]
             if exclusions and reason in (disk.IGNORED, disk.TOO_LARGE, disk.OFF_LIMITS, disk.FORGOTTEN):
                 path = RepoPath(folder.path + name)
-                found[path] = _scope(path, exclusions, on_disk.is_folder(path), ignored=reason == disk.IGNORED)
+                found[path] = _scope(path, exclusions, on_disk.is_folder(path), may_be_rebuilt=reason == disk.IGNORED)
     return found
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.errors import CheckpointError, cause
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.types import Oid, RepoPath, SkipReason, folder_of
+from dsh_tui_checkpoints.base.types import Oid, RepoPath, SkipReason, folder_of, is_repository_name
 from dsh_tui_checkpoints.history.contents import changed_since_preview
 from dsh_tui_checkpoints.recording.tracker import Tracker
 from dsh_tui_checkpoints.restore import private
@@ -21,7 +21,7 @@ from dsh_tui_checkpoints.store.packs import BLOB
 from dsh_tui_checkpoints.store.records import Checkpoint, Operation
 from dsh_tui_checkpoints.store.rescue_records import Rescue
 from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot, blob_of, is_folder, is_left_out
-from dsh_tui_checkpoints.workspace.disk import VERSION_CONTROL, Disk
+from dsh_tui_checkpoints.workspace.disk import Disk
 from dsh_tui_checkpoints.workspace.write import Statuses, Writer
 
 _KEPT_BYTES = 32 << 20
@@ -40,7 +40,7 @@ class Restored(NamedTuple):
     @property
     def repositories(self) -> list[str]:
         """Those of `written` that are whole version-control folders, and not files."""
-        return [path for path in self.written if os.fsencode(path).rpartition(b"/")[2] in VERSION_CONTROL]
+        return [path for path in self.written if is_repository_name(path)]
 
 
 class _Checked(NamedTuple):

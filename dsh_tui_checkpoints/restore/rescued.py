@@ -4,7 +4,7 @@ import os
 
 from msgspec.structs import replace
 
-from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.base.types import VERSION_CONTROL, RepoPath
 from dsh_tui_checkpoints.history import rescued
 from dsh_tui_checkpoints.history.changes import Change
 from dsh_tui_checkpoints.history.rescued import Destroyed
@@ -14,7 +14,7 @@ from dsh_tui_checkpoints.restore.builder import PlanBuilder
 from dsh_tui_checkpoints.restore.plan import Conflict
 from dsh_tui_checkpoints.store.rescue_records import KeptRepository, Rescue
 from dsh_tui_checkpoints.store.snapshot import FOLDER_MODE, Difference, Entry, blob_of, is_folder
-from dsh_tui_checkpoints.workspace.disk import VERSION_CONTROL, Disk
+from dsh_tui_checkpoints.workspace.disk import Disk
 from dsh_tui_checkpoints.workspace.project import Project
 from dsh_tui_checkpoints.workspace.times import last_change
 

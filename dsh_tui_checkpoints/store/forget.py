@@ -54,15 +54,18 @@ def is_known(store: Store, path: RepoPath) -> bool:
     )
 
 
-def forget_path(store: Store, path: RepoPath) -> int:
-    """Record `path` as left out wherever it was held, and from now on. Ids stay; hashes change. Counts the rows."""
+def forget_path(store: Store, path: RepoPath, *, only_rescued: bool) -> int:
+    """Record `path` as left out wherever it was held, and from now on. Ids stay; hashes change. Counts the rows.
+
+    With `only_rescued`, the rows and the rules stay as they are.
+    """
     with store.locked():
-        if _pattern(path) not in (patterns := _forgotten(store)):
+        if not only_rescued and _pattern(path) not in (patterns := _forgotten(store)):
             text = b"\n".join([*patterns, _pattern(path), b""])
             write_atomically(store.folder / repository.FORGOTTEN_FILE, text, durable=True)
     with store.collecting():
         with store.locked():
-            count = _rewrite(store, path)
+            count = _rewrite(store, path, only_rescued)
         drop_unreachable(store)
     return count
 
@@ -93,10 +96,10 @@ def _erase(store: Store, rescue: Rescue, path: RepoPath) -> Rescue:
     return replace(rescue, paths=paths, repositories=repositories, refs=refs)
 
 
-def _rewrite(store: Store, path: RepoPath) -> int:
+def _rewrite(store: Store, path: RepoPath, only_rescued: bool) -> int:
     @cache
     def without(snapshot: Snapshot) -> Snapshot:
-        return store.snapshots.leave_out(snapshot, path, _NOTE)
+        return snapshot if only_rescued else store.snapshots.leave_out(snapshot, path, _NOTE)
 
     hashes: dict[Snapshot, str] = {}
     rows: list[Checkpoint] = []

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 
 from dsh_tui_checkpoints.base import descriptors, locks, system
 from dsh_tui_checkpoints.base.system import AbsolutePath
-from dsh_tui_checkpoints.base.types import ROOT, RepoPath, folder_of
+from dsh_tui_checkpoints.base.types import ROOT, VERSION_CONTROL, RepoPath, folder_of
 from dsh_tui_checkpoints.store.packs import BLOB, object_id, stream_id
 from dsh_tui_checkpoints.store.snapshot import Entry, left_out_entry
 
 CHUNK = 1 << 20
 STORED_KINDS = (stat.S_IFREG, stat.S_IFLNK)
-VERSION_CONTROL = frozenset({b".git", b".hg", b".svn", b".jj"})
 
 # Why a path is left out. These are stored.
 IGNORED = b"ignored"

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert
-from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.base.types import RepoPath, is_repository_name
 from dsh_tui_checkpoints.workspace.disk import is_version_control
 
 PathLike = str | os.PathLike[str]
@@ -32,6 +32,14 @@ def relative(root: bytes, path: PathLike) -> RepoPath:
     else:
         return RepoPath(b"/".join(names))
     raise CheckpointError("bad-path", message.format(path=inert(text[:200]) or '""'))
+
+
+def repository_named(root: bytes, path: PathLike) -> RepoPath | None:
+    """`path` as it is stored, if it is a version-control folder itself, which `relative` refuses."""
+    if not is_repository_name(pure := PurePath(path)):
+        return None
+    folder = relative(root, pure.parent)
+    return RepoPath((folder and folder + b"/") + os.fsencode(pure.name))
 
 
 def choose(root: bytes, paths: Iterable[PathLike]) -> set[RepoPath]:

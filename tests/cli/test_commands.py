@@ -126,7 +126,10 @@ def test_bisect_prints_the_turn_and_survives_ctrl_c(project, tmp_path):
     script = f"test -e c && exit 1; touch {tmp_path}/waiting; exec sleep 60"
     for number, then in ((signal.SIGINT, []), (signal.SIGKILL, [["undo", "--yes"]])):
         process = subprocess.Popen(
-            [*COMMAND, "bisect", "--yes", "--", "sh", "-c", script], cwd=project, process_group=0
+            [*COMMAND, "bisect", "--yes", "--", "sh", "-c", script],
+            cwd=project,
+            process_group=0,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job inherits it ignored.
         )
         eventually((tmp_path / "waiting").exists)
         os.killpg(process.pid, number)

@@ -204,9 +204,9 @@ async def test_a_rescued_file_is_listed_without_its_content_and_comes_back(opene
         (project / ".env").unlink()
     agent.end()
     async with panel(agent, session="s1", size=(160, 30)) as user:
-        await user.sees(".env", "rescued", "there are no lines to show")
+        await user.press("t", ".env", "rescued", "there are no lines to show")
         await user.press("x", "Take out turn 1: 1 file (.env)")
         await user.press("x", "Wrote 1 file")
         assert (project / ".env").read_text() == "KEY=hunter2\n"
-        await user.press("home t", "there are no lines to show")
+        await user.press("home", "revert of turn 1", "there are no lines to show")
         assert "hunter2" not in user.text

@@ -30,7 +30,7 @@ def test_a_removed_workspace(furnished):
     _notice, last = turn(furnished, "cd ..; rm -rf project")
     assert "The workspace is gone" in command(furnished, "status").out
     assert not furnished.exists()
-    assert "Wrote 7 files and .git/;" in command(furnished, "restore", "cp1", "--yes").out
+    assert "Wrote 7 files and .git;" in command(furnished, "restore", "cp1", "--yes").out
     assert state(furnished) == whole
     assert "Nothing was written" in command(furnished, "revert", last, "--yes").out
     assert "stays: undo never removes a repository" in command(furnished, "undo", "--yes").out

@@ -8,12 +8,15 @@ import os
 import sys
 import tempfile
 import traceback
+from contextlib import suppress
 
 import filelock  # noqa: F401 (the commands would import this and the next one late)
 import pygit2  # noqa: F401
 
-import dsh_tui_checkpoints.cli.commands  # noqa: F401
 from dsh_tui_checkpoints.cli import main
+
+with suppress(ImportError):  # Only the newer program imports its commands late.
+    import dsh_tui_checkpoints.cli.commands  # noqa: F401
 
 
 def run_command(arguments, environment, outputs):

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from dsh_tui_checkpoints.panel.app import Panel
-from tests.panel.test_app import User
+from tests.panel.support import User
 from tests.support import (
     TEXT,
     Agent,

@@ -10,7 +10,7 @@ from dsh_tui_checkpoints.base.files import tree_size
 from dsh_tui_checkpoints.panel.app import Panel
 from dsh_tui_checkpoints.recording import upkeep
 from dsh_tui_checkpoints.store import gc, retention
-from tests.panel.test_app import User
+from tests.panel.support import User
 from tests.support import TEXT, Agent, by_hand, cli, edited, eventually, fsck, git, refused, store_of, turn, write
 
 
