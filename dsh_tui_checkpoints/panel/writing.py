@@ -116,8 +116,9 @@ def _written(files: list[Change]) -> str:
     """The files that were edited by hand come first, since the user is the least likely to expect them."""
     written = sorted((change for change in files if change.is_written), key=lambda change: not change.outside)
     listed = f" ({names([change.path for change in written], _NAMES_SHOWN)})" if written else ""
-    total, *details = file_words.summary_parts(written, counted=False)
-    return " · ".join([total + listed, *details])
+    parts = file_words.summary_parts(written, counted=False)
+    parts[any(change.is_folder for change in written)] += listed  # They follow the counts of files and of folders.
+    return " · ".join(parts)
 
 
 def _skipped(reasons: Iterable[tuple[str, SkipReason]]) -> list[str]:

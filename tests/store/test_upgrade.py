@@ -248,7 +248,7 @@ def test_the_model_hears_once_of_a_restore_from_before_the_upgrade(old, new, pro
     with new.host(project) as host:
         session = host.session()
         assert "Deleted: unheard." in session.ask("model.note")["text"]
-        assert session.ask("model.note")["text"] is None
+        assert session.ask("model.note") is None
 
 
 def test_an_undo_removes_the_ignored_file_that_its_restore_made(old, new, project):
