@@ -56,7 +56,8 @@ def destroyed_paths(rescues: list[Rescue]) -> dict[RepoPath, Destroyed]:
     for rescue in rescues:
         for each in rescue.paths:
             if known := found.get(each.path):
-                known.edited_between |= each.is_destroyed and each.former != known.left
+                # A version that was lost cannot be compared, and leaves no edit for a revert to keep.
+                known.edited_between |= each.is_destroyed and not each.lost and each.former != known.left
                 known.contested |= rescue.contested
                 known.left_earlier.append(known.left)
                 known.left = each.left if each.is_destroyed else each.left or known.left

@@ -35,9 +35,11 @@ class Tree:
         return path.endswith("private")
 
     def is_left_out(self, path):
+        return self.would_leave_out(path, self.files.get(path, (0, b""))[1])
+
+    def would_leave_out(self, path, data):
         names = ["*.db" if name.endswith(".db") else name for name in path.split("/")]
-        is_large = path in self.files and self.size(path) > LARGEST_CAPTURED
-        return is_large or self.is_excluded(path) or any(name in self.rules for name in names)
+        return len(data) > LARGEST_CAPTURED or self.is_excluded(path) or any(name in self.rules for name in names)
 
     def size(self, path):
         return len(self.files[path][1])
@@ -131,6 +133,7 @@ class Sequence:
         self.checkpoints = Checkpoints(self.project, watch=bool(seed % 2), settings=settings)
         self.agent = Agent(self.checkpoints)
         self.last_rescue = 0
+        self.ever_captured = set()
 
     def run(self):
         with self.checkpoints:
@@ -161,7 +164,9 @@ class Sequence:
         yield
         after = Tree(self.project)
         for tree in (before, after):
-            self.unclear.update(path for path in tree.files if not tree.is_left_out(path))
+            captured = {path: data for path, (_mode, data) in tree.files.items() if not tree.is_left_out(path)}
+            self.unclear.update(captured)
+            self.ever_captured.update(captured.values())
         if by_call:
             self.check_call(before, after)
         else:
@@ -236,12 +241,17 @@ class Sequence:
         plan = self.checkpoints.plan_revert(last.id)
         if not plan.writes:
             expected = (path for path, version in self.first_version.items() if version != before.files.get(path))
-            assert not [path for path in expected if self.must_come_back(path)]
+            assert not [path for path in expected if self.must_come_back(path) and self.stays_private(path, before)]
             return
         self.checkpoints.apply(plan.only([os.fsdecode(each.path) for each in plan.writes]))
         after = Tree(self.project)
         for path in PATHS:
-            if self.must_come_back(path):
+            if self.must_come_back(path) and not self.stays_private(path, after):
+                is_known = self.first_version[path][1] in self.ever_captured  # Then it is no secret any more.
+                allowed = [before.files.get(path), *[self.first_version[path]] * is_known]
+                assert after.files.get(path) in allowed, f"the next checkpoint would hold {path}"
+                assert path in {change.path for change in plan.changes}
+            elif self.must_come_back(path):
                 assert after.files.get(path) == self.first_version[path], path
             elif path in self.editor.in_place and before.is_left_out(path):
                 assert after.files.get(path) == before.files[path], f"the user's edit of {path} is gone"
@@ -249,6 +259,10 @@ class Sequence:
                 assert after.files.get(path) == before.files.get(path), path
         self.checkpoints.undo()
         assert Tree(self.project).files == before.files
+
+    def stays_private(self, path, tree):
+        """A rescued file is only put back where the rules of `tree` keep it out of checkpoints."""
+        return tree.would_leave_out(path, self.first_version[path][1])
 
     def must_come_back(self, path):
         return bool(self.first_version.get(path)) and path not in self.unclear | self.made
