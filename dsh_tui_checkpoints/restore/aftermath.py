@@ -82,15 +82,20 @@ def _follow_copies(builder: PlanBuilder, lost: list[Trail]) -> None:
                 trail.place = place
 
 
-def cause_of_conflict(builder: PlanBuilder, trail: Trail, without: Entry | None) -> Conflict:
-    """The changes that made the conflict what it is. Those elsewhere in the file, or taken back since, do not count."""
+def cause_of_conflict(builder: PlanBuilder, trail: Trail, source: Trail) -> Conflict:
+    """The changes that made the conflict what it is. Those elsewhere in the file, or taken back since, do not count.
+
+    `source` is the trail of the path that the file had before the turn, which differs if the turn moved it.
+    """
+    without = source.written.without
     culprits: list[tuple[Interval, Difference]] = []
     behind: dict[tuple[object, ...], list[tuple[Interval, Difference]]] = {(): []}
     for interval, difference in trail.after:
         obstacles = take_out(without, trail.written.result, difference.new, builder.contents).conflicts
         culprits = behind.setdefault(obstacles, [*culprits, (interval, difference)])
-    if trail.written.entangled:
-        culprits = culprits + trail.during
+    for each in dict.fromkeys([source, trail]):
+        if each.written.entangled:
+            culprits = culprits + each.during
     turns: set[int] = set()
     by_hand, operation = False, None
     for interval, difference in culprits or trail.after:

@@ -24,7 +24,7 @@ class _Reverter:
         self._markers = markers
         self._net = turn.net(builder.contents)
         self._draft: dict[RepoPath, Entry | None] = {}
-        self._conflicts: dict[RepoPath, tuple[NetPath, Entry | None]] = {}
+        self._conflicts: dict[RepoPath, tuple[NetPath, NetPath]] = {}
         self._with_markers: set[RepoPath] = set()
         self._on_request: dict[RepoPath, SkipReason] = {}
 
@@ -75,7 +75,7 @@ class _Reverter:
         if conflicts or source.entangled:
             can_be_marked = entry is not None and (source.has_markers or not source.entangled)
             if not (self._markers and can_be_marked):
-                self._conflicts[place] = written, source.without
+                self._conflicts[place] = written, source
                 return
             self._with_markers.add(place)
         self._put(place, entry)
@@ -94,7 +94,7 @@ class _Reverter:
             self._put(source.path, moving)
             self._builder.moves[place] = source.path
         else:
-            self._conflicts |= {place: (written, source.without), source.path: (source, source.without)}
+            self._conflicts |= {place: (written, source), source.path: (source, source)}
 
     def _put(self, path: RepoPath, entry: Entry | None) -> None:
         self._draft[path] = entry
@@ -117,10 +117,10 @@ class _Reverter:
         for path, reason in self._on_request.items():
             builder.offer(path, reason)
         trails = aftermath.follow(
-            builder, turn.first.number, [written for written, _without in self._conflicts.values()]
+            builder, turn.first.number, [each for both in self._conflicts.values() for each in both]
         )
-        for path, (written, without) in self._conflicts.items():
-            conflict = aftermath.cause_of_conflict(builder, trails[written.path], without)
+        for path, (written, source) in self._conflicts.items():
+            conflict = aftermath.cause_of_conflict(builder, trails[written.path], trails[source.path])
             if path in self._on_request:
                 builder.skipped[path], builder.conflicts_if_picked[path] = self._on_request[path], conflict
                 continue

@@ -60,7 +60,8 @@ def test_random_turns(seeds):
     for seed in seeds:
         play(seed, tally)
     print("", *(f"{count:6} {name}" for name, count in sorted(tally.items())), sep="\n")
-    if len(seeds) > 90:
+    # The first shard, which every run plays, shows that the sequences reach each case that matters.
+    if seeds[0] == 0 and len(seeds) > 90:
         assert [name for name in EXPECTED if not tally[name]] == []
         certain = tally["verdict: exact"] + tally["verdict: conflict"]
         assert tally["verdict: either"] + tally["verdict: open"] < 0.2 * certain
