@@ -159,6 +159,12 @@ class TestWhoAConflictNames:
         write(project, {"f": edited(3, 4, 20)})
         assert self.conflict(checkpoints, row) == ((), True)
 
+    def test_the_hand_edit_to_a_file_that_the_turn_then_moved(self, checkpoints):
+        mine = edited(3).replace("edit 3", "mine 3")
+        row = turn(checkpoints, {"f": edited(3)}, by_hand({"f": mine}), {"f": None, "g": mine})
+        turn(checkpoints, {"g": edited(20, text=mine)})
+        assert self.conflict(checkpoints, row) == ((), True)
+
     def test_not_a_turn_that_has_been_taken_out_since(self, checkpoints):
         row = turn(checkpoints, {"f": edited(3)})
         checkpoints.revert(turn(checkpoints, {"f": edited(3, 4)}).id)
