@@ -1,7 +1,6 @@
-"""Commands about the store: status, doctor, gc, forget and attach."""
+"""Commands about the store: status, gc, forget and attach."""
 
 import os
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +11,6 @@ import click
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.logs import log_file
 from dsh_tui_checkpoints.base.text import inert, names, quote, size
 from dsh_tui_checkpoints.base.types import is_repository_name
 from dsh_tui_checkpoints.checkpoints import (
@@ -128,37 +126,6 @@ def status(as_json: bool) -> None:
 
 
 @click.command()
-@json_option
-def doctor(as_json: bool) -> None:
-    """Check the installation and the store, and rebuild a lost catalog."""
-    from dsh_tui_checkpoints.host import install
-
-    checkpoints = workspace(check=False)
-    diagnosis = checkpoints.doctor()
-    profiles, problems = install.examine()
-    problems += filter(None, [messages.interruption(checkpoints)])
-    if as_json:
-        report = {"checkpoints": diagnosis.checkpoints, "damaged": [row.id for row in diagnosis.damaged]}
-        report |= {"rebuiltCatalog": diagnosis.rebuilt_catalog, "profiles": profiles, "problems": problems}
-        output.print_json(report | {"log": quote(log_file())})
-    else:
-        installed = _("The plugin is installed in: {profiles}").format(profiles=names(profiles))
-        click.echo(installed if profiles else _("The plugin is in no profile. `dsh-checkpoints install` adds it."))
-        click.echo(_("Log: {file}").format(file=quote(log_file())))
-        if diagnosis.rebuilt_catalog:
-            click.echo(_("Rebuilt the catalog from the repository."))
-        text = _("{count} checkpoints checked, {damaged} damaged.")
-        click.echo(text.format(count=diagnosis.checkpoints, damaged=len(diagnosis.damaged)))
-        for line in output.row_lines(checkpoints, diagnosis.damaged):
-            click.echo(output.paint(_("damaged"), "red") + "  " + line)
-        if diagnosis.damaged:
-            problems.append(_("Their undamaged files still restore by path. New checkpoints will be whole."))
-        for problem in problems:
-            output.warn(problem)
-    sys.exit(1 if problems or diagnosis.damaged else 0)
-
-
-@click.command()
 def gc() -> None:
     """Prune old checkpoints by the settings, and repack the store."""
     checkpoints = workspace()
@@ -206,4 +173,4 @@ def attach(former: str) -> None:
     click.echo(_("Attached {count} checkpoints.").format(count=len(checkpoints.history())))
 
 
-COMMANDS = status, doctor, gc, forget, attach
+COMMANDS = status, gc, forget, attach
