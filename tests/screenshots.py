@@ -6,13 +6,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import expect
-
 from dsh_tui_checkpoints.base.language import speaking
 from dsh_tui_checkpoints.cli.demo import FILES, turns
+from tests.screenshots_web import in_web
 from tests.support import COMMAND, ROOT, write
-from tests.testbed.browser import logged_in, new_page, row, send
-from tests.testbed.hosts import Tui, Web, scripted_model
+from tests.testbed.browser import new_page
+from tests.testbed.hosts import Tui, scripted_model
 from tests.testbed.terminal import Terminal
 
 COLOURS = ["default", "background", "red", "green", "brown", "blue", "magenta", "cyan", "brightblack"]
@@ -87,22 +86,6 @@ def on_its_own(scratch, folder, language):
     photograph(terminal, folder / f"diff-light-{language}.png", "light")
     terminal.press("q")
     terminal.exit_status()
-
-
-def in_web(scratch, folder, model, prompts, language):
-    host = Web(scratch / "web", model)
-    host.env["PATH"] = f"{scratch}/bin:{host.env['PATH']}"
-    host.env["DSH_PERMISSION_MODE"] = "danger-full-access"
-    write(host.workspace, FILES)
-    options = {"viewport": {"width": 1200, "height": 820}, "locale": {"en": "en-US", "zh": "zh-CN"}[language]}
-    with host.install().started() as url, logged_in(url, **options) as page:
-        for number, prompt in enumerate(prompts, 1):
-            send(page, prompt, turn=number)
-        page.screenshot(path=folder / f"web-rows-{language}.png", animations="disabled")
-        row(page, len(prompts)).get_by_role("button").click()
-        page.get_by_role("button", name="todo/storage.py").last.click()
-        expect(page.locator(".cp-diff")).to_contain_text("draft")
-        page.screenshot(path=folder / f"web-dialog-{language}.png", animations="disabled")
 
 
 def main(folder=ROOT / "screenshots"):

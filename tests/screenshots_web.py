@@ -1,0 +1,24 @@
+"""The screenshots of dsh Web. `python -m tests.screenshots` takes them with the others."""
+
+from playwright.sync_api import expect
+
+from dsh_tui_checkpoints.cli.demo import FILES
+from tests.support import write
+from tests.testbed.browser import logged_in, row, send
+from tests.testbed.hosts import Web
+
+
+def in_web(scratch, folder, model, prompts, language):
+    host = Web(scratch / "web", model)
+    host.env["PATH"] = f"{scratch}/bin:{host.env['PATH']}"
+    host.env["DSH_PERMISSION_MODE"] = "danger-full-access"
+    write(host.workspace, FILES)
+    options = {"viewport": {"width": 1200, "height": 820}, "locale": {"en": "en-US", "zh": "zh-CN"}[language]}
+    with host.install().started() as url, logged_in(url, **options) as page:
+        for number, prompt in enumerate(prompts, 1):
+            send(page, prompt, turn=number)
+        page.screenshot(path=folder / f"web-rows-{language}.png", animations="disabled")
+        row(page, len(prompts)).get_by_role("button").click()
+        page.get_by_role("button", name="todo/storage.py").last.click()
+        expect(page.locator(".cp-diff")).to_contain_text("draft")
+        page.screenshot(path=folder / f"web-dialog-{language}.png", animations="disabled")
