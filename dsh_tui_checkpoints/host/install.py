@@ -11,6 +11,7 @@ from pathlib import Path
 
 from dsh_tui_checkpoints.base.errors import CheckpointError, store_errors
 from dsh_tui_checkpoints.base.files import remove_tree
+from dsh_tui_checkpoints.base.installation import command_path as command_path
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import dsh_home, own_folder
 from dsh_tui_checkpoints.base.text import inert
