@@ -30,6 +30,13 @@ class Hello(Message):
     """The host's process id. It may not be the server's parent, since a launcher can stand between them."""
 
 
+class HostFacts(Message):
+    """What only the plugin can find out about the host. It is sent before `Hello`, and again when it changes."""
+
+    language: Literal["en", "zh"]
+    warnings: list[str]
+
+
 class Welcome(Message):
     """The reply to `Hello`."""
 
@@ -120,6 +127,8 @@ class ToolQuestion(Message):
 
     plan: str
     question: str
+    translations: dict[str, str] = {}
+    """The question in each language, for a host whose page has its own."""
 
 
 class ToolAnswer(Message):

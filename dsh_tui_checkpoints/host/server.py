@@ -12,7 +12,16 @@ from dsh_tui_checkpoints.base.system import Process
 from dsh_tui_checkpoints.host import install
 from dsh_tui_checkpoints.host.notices import Problems, ProgressLine
 from dsh_tui_checkpoints.host.previews import Previews
-from dsh_tui_checkpoints.host.protocol import Empty, Hello, ToolAnswer, ToolQuestion, ToolText, ToolUse, Welcome
+from dsh_tui_checkpoints.host.protocol import (
+    Empty,
+    Hello,
+    HostFacts,
+    ToolAnswer,
+    ToolQuestion,
+    ToolText,
+    ToolUse,
+    Welcome,
+)
 from dsh_tui_checkpoints.host.rescue_notices import RescueNotices
 from dsh_tui_checkpoints.host.routes import Routes
 from dsh_tui_checkpoints.host.rpc import Connection, Handler
@@ -44,6 +53,7 @@ class Server:
     def handlers(self) -> dict[str, Handler]:
         return {
             "hello": self.hello,
+            "host.facts": self.host_facts,
             "ping": self.ping,
             "model.tool": self.model_tool,
             "model.approval": self.model_approval,
@@ -77,6 +87,11 @@ class Server:
         remember_profile(settings)
         self._problems.warn(" ".join(warnings))
         return Welcome(settings.timeout_ms, str(install.SOURCE))
+
+    def host_facts(self, facts: HostFacts) -> None:
+        speak(facts.language)
+        for text in facts.warnings:
+            self._problems.warn(text)
 
     def ping(self, _nothing: Empty) -> None:
         """Any reply shows the plugin that this process is not frozen."""

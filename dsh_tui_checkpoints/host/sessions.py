@@ -9,7 +9,6 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
-from dsh_tui_checkpoints.base.language import preferred_language, speak
 from dsh_tui_checkpoints.host import events
 from dsh_tui_checkpoints.host.clock import HostClock, wall_time
 from dsh_tui_checkpoints.host.events import SessionInfo
@@ -119,8 +118,6 @@ class Sessions:
         self._workspaces.leave(session.id)
 
     def turn_start(self, event: TurnStart) -> Queued[None]:
-        speak(preferred_language(in_host=True))
-
         def work(workspace: Workspace) -> None:
             self._problems.forget(event.session.id)
             if not event.session.subagent:

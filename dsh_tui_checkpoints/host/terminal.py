@@ -7,7 +7,7 @@ from contextvars import copy_context
 from typing import TYPE_CHECKING
 
 from dsh_tui_checkpoints.base.errors import explain
-from dsh_tui_checkpoints.base.language import _, preferred_language, speak
+from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import first_line, names
 from dsh_tui_checkpoints.checkpoints import Checkpoint
 from dsh_tui_checkpoints.host.events import SessionInfo
@@ -64,7 +64,6 @@ class Terminal:
             scene.close()
 
     def command(self, command: Command) -> CommandReply | Future[CommandReply]:
-        speak(preferred_language(in_host=True))
         workspace = self._workspaces.of(command.session)
         checkpoints, session = workspace.checkpoints, command.session.id
 

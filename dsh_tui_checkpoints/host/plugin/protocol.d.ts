@@ -3,6 +3,7 @@
 /** The requests that the server answers. */
 export interface Methods {
   "hello": { params: Hello; result: Welcome }
+  "host.facts": { params: HostFacts; result: null }
   "ping": { params: Empty; result: null }
   "model.tool": { params: ToolUse; result: ToolText | ToolQuestion }
   "model.approval": { params: ToolAnswer; result: ToolText }
@@ -110,6 +111,12 @@ export interface Frame {
 export interface Hello {
   config?: unknown
   host?: number | null
+}
+
+/** What only the plugin can find out about the host. It is sent before `Hello`, and again when it changes. */
+export interface HostFacts {
+  language: "en" | "zh"
+  warnings: Array<string>
 }
 
 /** A request to one of the routes, as it came. */
@@ -315,6 +322,7 @@ export interface ToolEnd {
 export interface ToolQuestion {
   plan: string
   question: string
+  translations: Record<string, string>
 }
 
 /** A tool is about to run, or to go on after waiting for the user. The plugin holds it until the reply. */
