@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dsh_tui_checkpoints.store.records import Activity
 from dsh_tui_checkpoints.store.store import Store
+from dsh_tui_checkpoints.workspace.times import seconds
 
 _SECONDS_AFTER_LAST_SIGN = 30.0
 _CLOCK_TICK_SECONDS = 0.02
@@ -53,7 +54,8 @@ def calls_of(turn: Activity, activities: list[Activity]) -> list[Activity]:
 def _abandonment(store: Store, turn: Activity, activities: list[Activity]) -> Abandoned | None:
     for steps_lost in (False, True):
         with suppress(OSError):
-            return Abandoned(turn, _marker(store, turn, steps_lost).stat().st_mtime, steps_lost=steps_lost)
+            ended = seconds(_marker(store, turn, steps_lost).stat().st_mtime_ns)
+            return Abandoned(turn, ended, steps_lost=steps_lost)
     if turn.owner and turn.owner.is_alive():
         return None
     return Abandoned(turn, last_sign_of_life(turn, activities), host_died=turn.owner is not None)
