@@ -21,6 +21,7 @@ from dsh_tui_checkpoints.history.blame import Line
 from dsh_tui_checkpoints.history.changes import Change, ChangeList, files_written
 from dsh_tui_checkpoints.history.file_log import Touch
 from dsh_tui_checkpoints.history.history import History
+from dsh_tui_checkpoints.history.ids import Ids
 from dsh_tui_checkpoints.history.rescued import RescueEntry
 from dsh_tui_checkpoints.history.turns import Turn
 from dsh_tui_checkpoints.recording import activity, background, closing, sessions
@@ -44,7 +45,7 @@ from dsh_tui_checkpoints.store.records import Call, Checkpoint, Operation, row_i
 from dsh_tui_checkpoints.store.rescue_records import RefChange
 from dsh_tui_checkpoints.store.stores import Stores, Summary
 from dsh_tui_checkpoints.workspace.contents import Progress
-from dsh_tui_checkpoints.workspace.paths import PathLike, real_folder, relative, repository_named
+from dsh_tui_checkpoints.workspace.paths import PathLike, each_path, real_folder, relative, repository_named, unanchored
 
 __all__ = [
     "Call",
@@ -141,6 +142,9 @@ class Checkpoints:
         self._guarding.close()
         self._tracker.close()
 
+    def _inside(self, paths: Paths) -> Paths:
+        return None if paths is None else [unanchored(self._tracker.root, path) for path in each_path(paths)]
+
     # Recording
 
     def save(self, label: str = "") -> Checkpoint:
@@ -184,15 +188,30 @@ class Checkpoints:
 
     # Rows, operations and turns
 
-    def get(self, id: str) -> Checkpoint:
-        """The checkpoint with this id, hash or safety branch."""
-        return self._store.find(id)
+    def get(self, id: str, session: str | None = None, *, for_turn: bool = False) -> Checkpoint:
+        """The checkpoint with this id, hash, safety branch or label, or `last`, `t3` or `t3^` among `session`'s turns.
 
-    def history(self, session: str | None = None, *, steps: bool = False, recent: int = 0) -> list[Checkpoint]:
+        With `for_turn` the row only has to stand for its turn, so a running one will do and a shared hash will not.
+        """
+        return Ids(self._history, session).find(id, for_turn=for_turn)
+
+    def ids(self, session: str | None = None) -> dict[str, Checkpoint]:
+        """The names that `get` knows, but for hashes and steps, each with a row that it speaks of."""
+        return Ids(self._history, session).all()
+
+    def sessions(self) -> dict[str, Checkpoint]:
+        """Each session that has turns, with a row of its newest."""
+        return Ids(self._history).sessions()
+
+    def history(
+        self, session: str | None = None, *, steps: bool = False, limit: int | None = None, recent: int = 0
+    ) -> list[Checkpoint]:
         """Newest first. With `session`: its rows, those of the sessions it was forked from, and those of none.
 
-        With `recent`, only that many of the newest rows are read.
+        It gives at most `limit` rows. With `recent`, only that many of the newest rows are read.
         """
+        if limit is not None and limit < 0:
+            raise CheckpointError("bad-request", _("The limit cannot be negative. Give a number of rows, or None."))
         catalog = self._store.catalog
         newest = catalog.newest() if recent else None
         rows = [
@@ -201,7 +220,7 @@ class Checkpoints:
         if session:
             family = {None, *(each for each, _limit in sessions.lineage(catalog, storable(session)))}
             rows = [row for row in rows if row.session in family]
-        return self._marked(rows)
+        return self._marked(rows[:limit])
 
     def _marked(self, rows: list[Checkpoint]) -> list[Checkpoint]:
         """The store cannot note that a turn is not closed while it cannot be written, so that is added here."""
@@ -227,7 +246,7 @@ class Checkpoints:
     def turn_of(self, id: str) -> Turn:
         """The turn that a row is part of."""
         closing.close_if_overdue(self._tracker)
-        return Turn.of(self._history, self.get(id))
+        return Turn.of(self._history, self.get(id, for_turn=True))
 
     def interrupted(self) -> Checkpoint | None:
         """The row to go back to, if the last restore or bisect did not finish."""
@@ -283,11 +302,11 @@ class Checkpoints:
 
     def plan(self, id: str, paths: Paths = None) -> Plan:
         """What it would take to make the workspace, or `paths` in it, as it was at a checkpoint."""
-        return self._restorer.plan_restore(self.get(id), paths)
+        return self._restorer.plan_restore(self.get(id), self._inside(paths))
 
     def plan_revert(self, id: str, paths: Paths = None, *, markers: bool = False) -> Plan:
         """What it would take to remove the changes of the turn that checkpoint `id` is part of."""
-        return self._restorer.plan_revert(self._store.find(id, hashes=False), paths, markers=markers)
+        return self._restorer.plan_revert(self.get(id, for_turn=True), self._inside(paths), markers=markers)
 
     def plan_undo(self, id: str | None = None) -> Plan:
         """What it would take to undo the last restore, revert or undo, or the one whose safety row is `id`."""
@@ -337,7 +356,7 @@ class Checkpoints:
 
     def rescue(self, id: str, to: PathLike, paths: Paths = None) -> Exported:
         """Copy what the turn of checkpoint `id` destroyed into a new folder."""
-        return export_rescued(self._history, self._store.find(id, hashes=False), to, paths)
+        return export_rescued(self._history, self.get(id, for_turn=True), to, self._inside(paths))
 
     # Looking after the store
 
@@ -353,16 +372,16 @@ class Checkpoints:
     def doctor(self) -> Diagnosis:
         return doctor.examine(self._store)
 
-    def forget(self, path: PathLike) -> int:
+    def forget(self, path: PathLike) -> int | None:
         """Remove a path from every checkpoint, for good, and leave it out from now on. Counts the rows that held it.
 
-        Its rescued copies go too. A version-control folder has only those, and stays guarded.
+        Its rescued copies go too. A version-control folder has only those: it stays guarded, and gives None.
         """
         repository = repository_named(self._tracker.root, path)
         name = repository or relative(self._tracker.root, path)
         if self._store.exists() and name:
             if os.path.lexists(self._tracker.root + name) or forget.is_known(self._store, name):
-                return forget.forget_path(self._store, name, only_rescued=bool(repository))
+                return (forget.forget_rescued if repository else forget.forget_path)(self._store, name)
             # A pruned row, or a checkpoint that failed, may have left it in a pack.
             forget.drop_unreachable(self._store)
         raise CheckpointError("bad-path", _("No checkpoint holds {path}.").format(path=names([name or b"."])))

@@ -13,7 +13,8 @@ from dsh_tui_checkpoints.checkpoints import (
     Stores,
 )
 from dsh_tui_checkpoints.cli import output
-from dsh_tui_checkpoints.cli.root import WithPaths, complete_id, json_option, workspace
+from dsh_tui_checkpoints.cli.completion import complete_id, complete_session
+from dsh_tui_checkpoints.cli.root import WithPaths, json_option, place, session_option, workspace
 from dsh_tui_checkpoints.presenting import file_words, row_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson, RowJson
 
@@ -26,15 +27,21 @@ def _say_empty(checkpoints: Checkpoints) -> None:
 
 @click.command("list")
 @click.option("--steps", is_flag=True, help="Include tool calls, and edits between them.")
-@click.option("--session", metavar="ID", help="Only this session and those it was rewound from.")
+@click.option("-n", "--max-count", "limit", metavar="N", type=click.IntRange(0), help="Only the newest N rows.")
+@click.option(
+    "--session",
+    metavar="NAME",
+    shell_complete=complete_session,
+    help="Only this session and those it was rewound from.",
+)
 @json_option
-def list_(steps: bool, session: str | None, as_json: bool) -> None:
+def list_(steps: bool, limit: int | None, session: str | None, as_json: bool) -> None:
     """List the checkpoints, newest first."""
     checkpoints = workspace()
-    rows = checkpoints.history(session, steps=steps)
+    rows = checkpoints.history(session, steps=steps, limit=limit)
     if as_json:
         output.print_json([RowJson.of(row) for row in rows])
-    elif rows:
+    elif rows or limit == 0:
         output.page(output.row_lines(checkpoints, rows))
     else:
         _say_empty(checkpoints)
@@ -44,10 +51,12 @@ def list_(steps: bool, session: str | None, as_json: bool) -> None:
 @click.argument("old", metavar="ID", shell_complete=complete_id)
 @click.argument("new", metavar="[ID]", required=False, shell_complete=complete_id)
 @click.option("--stat", is_flag=True, help="Only the files and their line counts.")
+@session_option
 @json_option
-def diff(old: str, new: str | None, stat: bool, as_json: bool, paths: list[str] | None) -> None:
+def diff(old: str, new: str | None, stat: bool, session: str | None, as_json: bool, paths: list[str] | None) -> None:
     """Show what changed since a checkpoint, or between two."""
-    found = workspace().compare(old, new, paths)
+    checkpoints = workspace()
+    found = checkpoints.compare(checkpoints.get(old, session).id, new and checkpoints.get(new, session).id, paths)
     unshown = [change for change in found.files if not change.is_written]
     for change in unshown:
         output.warn(f"{file_words.path_of(change)}: {'; '.join(file_words.notes(change, planned=False))}")
@@ -72,7 +81,7 @@ def _cause(change: Change) -> str:
 @json_option
 def log(path: str, as_json: bool) -> None:
     """List the turns, restores and other edits that touched a file, newest first."""
-    touches = workspace().log(path)
+    touches = workspace().log(place().path(path))
     if as_json:
         output.print_json(
             [
@@ -98,7 +107,7 @@ def log(path: str, as_json: bool) -> None:
 @json_option
 def blame(path: str, as_json: bool) -> None:
     """Show the turn and prompt behind each line of a file."""
-    lines = workspace().blame(path)
+    lines = workspace().blame(place().path(path))
     if as_json:
         output.print_json(
             [

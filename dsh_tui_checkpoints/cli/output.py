@@ -44,7 +44,9 @@ def warn_skipped(reasons: Mapping[str, SkipReason]) -> None:
 def page(lines: Iterable[str]) -> None:
     shown = [line + "\n" for line in lines]
     if sys.stdout.isatty() and len(shown) >= shutil.get_terminal_size().lines:
-        click.echo_via_pager(shown, color=True)
+        # These are git's options for less. Click keeps the colours only for a pager that is known to show them.
+        os.environ.setdefault("LESS", "-FRX")
+        click.echo_via_pager(shown)
     else:
         click.echo("".join(shown), nl=False)
 

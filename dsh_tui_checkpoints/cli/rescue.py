@@ -10,7 +10,8 @@ from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote, size
 from dsh_tui_checkpoints.checkpoints import Checkpoints, RescueEntry
 from dsh_tui_checkpoints.cli import output
-from dsh_tui_checkpoints.cli.root import SKIPPED, WithPaths, complete_id, json_option, workspace
+from dsh_tui_checkpoints.cli.completion import complete_id
+from dsh_tui_checkpoints.cli.root import SKIPPED, WithPaths, json_option, session_option, workspace
 from dsh_tui_checkpoints.presenting import file_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson, iso_time
 
@@ -55,8 +56,9 @@ def _list(checkpoints: Checkpoints, as_json: bool) -> None:
 @click.command(cls=WithPaths)
 @click.argument("id", required=False, shell_complete=complete_id)
 @click.option("--to", metavar="DIR", type=click.Path(readable=False), help="A new folder, outside the workspace.")
+@session_option
 @json_option
-def rescue(id: str | None, to: str | None, as_json: bool, paths: list[str] | None) -> None:
+def rescue(id: str | None, to: str | None, session: str | None, as_json: bool, paths: list[str] | None) -> None:
     """List the ignored files, large files and repositories that were rescued, or copy one turn's into a folder."""
     if (id is None) != (to is None) or (paths and id is None):
         raise click.UsageError("Give both an ID and --to DIR, or neither.")
@@ -64,7 +66,7 @@ def rescue(id: str | None, to: str | None, as_json: bool, paths: list[str] | Non
     if id is None or to is None:
         _list(checkpoints, as_json)
         return
-    written, skipped = checkpoints.rescue(id, to, paths)
+    written, skipped = checkpoints.rescue(checkpoints.get(id, session, for_turn=True).id, to, paths)
     if as_json:
         output.print_json(
             {"written": list(map(quote, written)), "skipped": {quote(path): why for path, why in skipped.items()}}

@@ -1,12 +1,10 @@
 """The top-level command, and what its subcommands share."""
 
 import sys
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
-from click.shell_completion import CompletionItem
 
 from dsh_tui_checkpoints.base.errors import CheckpointError, explain
 from dsh_tui_checkpoints.base.language import _
@@ -15,9 +13,12 @@ from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.checkpoints import (
     Checkpoints,
     OnRescue,
+    Stores,
 )
 from dsh_tui_checkpoints.cli import output
-from dsh_tui_checkpoints.presenting import messages, row_words
+from dsh_tui_checkpoints.cli.completion import complete_session
+from dsh_tui_checkpoints.cli.place import Place
+from dsh_tui_checkpoints.presenting import messages
 
 
 class _Root(click.Group):
@@ -36,33 +37,47 @@ class _Root(click.Group):
 
 
 class WithPaths(click.Command):
-    """Gives the callback all that follows `--` as `paths`, or None. Click by itself drops the separator."""
+    """Gives the callback all that follows `--` as `paths`, made relative to the workspace, or None."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        split = args.index("--") if "--" in args else len(args)
+        split = args.index("--") if "--" in args else len(args)  # Click by itself drops the separator.
         rest = super().parse_args(ctx, args[:split])
         ctx.params["paths"] = args[split + 1 :] or None
         return rest
+
+    def invoke(self, ctx: click.Context) -> Any:
+        ctx.params["paths"] = ctx.params["paths"] and list(map(place().path, ctx.params["paths"]))
+        return super().invoke(ctx)
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- PATH…]"]
 
 
-def folder() -> Path:
-    return Path(click.get_current_context().find_root().params["directory"])
-
-
 def settings() -> Settings:
-    loaded, warnings = Settings.load()
-    for warning in warnings:
-        output.warn(warning)
-    return loaded
+    """They are read once for a command, so that each fault in them is told once."""
+    known = click.get_current_context().meta
+    if "settings" not in known:
+        known["settings"], warnings = Settings.load()
+        for warning in warnings:
+            output.warn(warning)
+    return cast(Settings, known["settings"])
 
 
-def workspace(*, watch: bool = False, check: bool = True, on_rescue: OnRescue | None = None) -> Checkpoints:
+def place() -> Place:
+    """It is found once for a command, since a command may make a store or remove the current folder."""
+    context = click.get_current_context()
+    if "place" not in context.meta:
+        context.meta["place"] = Place.find(context.find_root().params["directory"], Stores(settings()))
+    return cast(Place, context.meta["place"])
+
+
+def workspace(
+    *, watch: bool = False, check: bool = True, on_rescue: OnRescue | None = None, folder: Path | None = None
+) -> Checkpoints:
     """The workspace's checkpoints, closed when the command ends."""
     progress = None if watch else output.Progress()
-    checkpoints = Checkpoints(folder(), watch=watch, settings=settings(), progress=progress, on_rescue=on_rescue)
+    folder = folder or place().workspace
+    checkpoints = Checkpoints(folder, watch=watch, settings=settings(), progress=progress, on_rescue=on_rescue)
     click.get_current_context().with_resource(checkpoints)
     if check and (warning := messages.interruption(checkpoints)):
         output.warn(warning)
@@ -80,16 +95,10 @@ def confirm(question: str, yes: bool) -> None:
         raise CheckpointError("denied", _("Nothing was changed."))
 
 
-def complete_id(ctx: click.Context, _param: click.Parameter, typed: str) -> list[CompletionItem]:
-    with suppress(CheckpointError), Checkpoints(ctx.find_root().params["directory"] or ".") as checkpoints:
-        rows = [row for row in checkpoints.history() if row.id.startswith(typed)]
-        return [
-            CompletionItem(row.id, help=f"{row_words.MARKS[row.kind]} {row_words.title(row)}") for row in rows[:100]
-        ]
-    return []
-
-
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+session_option = click.option(
+    "--session", metavar="NAME", shell_complete=complete_session, help="The session whose turns `last` and t3 count."
+)
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 SKIPPED = 3
 """The exit status of a command that is done, with paths skipped."""
@@ -105,11 +114,20 @@ def show_panel(checkpoints: Checkpoints) -> None:
 
 
 @click.group(cls=_Root, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("-C", "directory", default=".", metavar="DIR", type=click.Path(readable=False), help="The workspace.")
+@click.option(
+    "-C",
+    "directory",
+    metavar="DIR",
+    type=click.Path(readable=False),
+    help="The workspace. Without it: the nearest folder, from here upwards, that has checkpoints.",
+)
 @click.version_option(package_name="dsh-tui-checkpoints")
 @click.pass_context
-def cli(ctx: click.Context, directory: str) -> None:
+def cli(ctx: click.Context, directory: str | None) -> None:
     """See what a coding agent changed, and go back. With no command, opens the panel.
+
+    An ID is cp12, a hash, a name given to `save -m`, `last` for the end of the newest turn, or t3 for the end of
+    turn 3. With ^ after it, as in last^, it is the moment before that turn.
 
     Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 done with paths skipped.
     """

@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 import click
@@ -12,7 +11,6 @@ import click
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, names, quote, size
-from dsh_tui_checkpoints.base.types import is_repository_name
 from dsh_tui_checkpoints.checkpoints import (
     Coverage,
     RescueEntry,
@@ -21,7 +19,7 @@ from dsh_tui_checkpoints.checkpoints import (
     real_folder,
 )
 from dsh_tui_checkpoints.cli import output
-from dsh_tui_checkpoints.cli.root import confirm, folder, json_option, settings, workspace, yes_option
+from dsh_tui_checkpoints.cli.root import confirm, json_option, place, settings, workspace, yes_option
 from dsh_tui_checkpoints.presenting import file_words, messages
 
 
@@ -96,8 +94,8 @@ def _lines(summary: Summary) -> Iterator[str]:
 @json_option
 def status(as_json: bool) -> None:
     """Show each workspace's store, its size, and what it leaves out."""
-    stores, here = Stores(settings()), real_folder(folder())
-    if folder() != Path() and not os.path.isdir(here):
+    stores, here = Stores(settings()), place().workspace
+    if not os.path.isdir(here):
         workspace()
     recorded = list(stores.workspaces())
     guarded = None
@@ -145,7 +143,7 @@ def forget(path: str | None, yes: bool) -> None:
     Your files are not touched. With -C, the workspace need not exist any more.
     """
     if path is None:
-        stores, here = Stores(settings()), real_folder(folder())
+        stores, here = Stores(settings()), place().workspace
         stores.require(here)
         confirm(_("Remove every checkpoint of {folder}, for good?").format(folder=quote(here)), yes)
         stores.remove(here)
@@ -153,8 +151,8 @@ def forget(path: str | None, yes: bool) -> None:
         return
     checkpoints = workspace()
     confirm(_("Remove {path} from every checkpoint, for good?").format(path=quote(path)), yes)
-    count = checkpoints.forget(path)
-    if is_repository_name(path):
+    count = checkpoints.forget(place().path(path))
+    if count is None:
         text = _("Erased every rescued copy of {path}. It is still guarded.")
     else:
         text = _(
@@ -168,7 +166,7 @@ def forget(path: str | None, yes: bool) -> None:
 @click.argument("former", type=click.Path(readable=False))
 def attach(former: str) -> None:
     """Give this workspace the history that it had at its FORMER path."""
-    checkpoints = workspace()
+    checkpoints = workspace(folder=place().current)  # It has no store yet, so a folder above it is another workspace.
     Stores(checkpoints.settings).attach(checkpoints.path, real_folder(former))
     click.echo(_("Attached {count} checkpoints.").format(count=len(checkpoints.history())))
 

@@ -5,7 +5,6 @@ import shlex
 import signal
 import subprocess
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -18,40 +17,47 @@ from dsh_tui_checkpoints.checkpoints import (
     Change,
     Checkpoint,
     Checkpoints,
-    Plan,
     Verdict,
 )
 from dsh_tui_checkpoints.cli import output
+from dsh_tui_checkpoints.cli.completion import complete_id
+from dsh_tui_checkpoints.cli.plans import carry_out, plan_options
 from dsh_tui_checkpoints.cli.root import (
     RUNS_A_COMMAND,
-    SKIPPED,
     WithPaths,
-    complete_id,
     confirm,
     json_option,
+    place,
+    session_option,
     workspace,
     yes_option,
 )
-from dsh_tui_checkpoints.presenting import messages, rescue_words
-from dsh_tui_checkpoints.presenting.json_forms import FileJson, RowJson
+from dsh_tui_checkpoints.presenting import rescue_words
+from dsh_tui_checkpoints.presenting.json_forms import RowJson
 
 
-def plan_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The options of every command that shows a plan and carries it out."""
-    optional = click.option(
-        "--include-optional", is_flag=True, help="Also write the files that are left unless picked."
-    )
-    dry_run = click.option("--dry-run", "-n", is_flag=True, help="Show the plan, and write nothing.")
-    return optional(dry_run(yes_option(json_option(command))))
+def _warn_if_left_out(checkpoints: Checkpoints, row: Checkpoint) -> None:
+    """The workspace was found above the current folder, so the user must not believe in a cover that is not there."""
+    workspace, current = place()
+    if current != workspace and any(current.is_relative_to(workspace / path) for path in checkpoints.left_out(row.id)):
+        text = _("The checkpoints of {workspace} leave this folder out. `-C .` gives it checkpoints of its own.")
+        output.warn(text.format(workspace=quote(workspace)))
 
 
 @click.command()
-@click.option("-m", "--message", default="", metavar="TEXT", help="A name. Named checkpoints are never pruned.")
+@click.option(
+    "-m",
+    "--message",
+    default="",
+    metavar="TEXT",
+    help="A name, which works as an ID. Named checkpoints are never pruned.",
+)
 @json_option
 def save(message: str, as_json: bool) -> None:
     """Take a checkpoint now."""
     checkpoints = workspace()
     row = checkpoints.save(message)
+    _warn_if_left_out(checkpoints, row)
     output.warn_skipped({path: why for path, why in checkpoints.left_out(row.id).items() if why in UNSAVED})
     if as_json:
         output.print_json(RowJson.of(row))
@@ -85,70 +91,40 @@ def run(command: tuple[str, ...]) -> None:
             output.warn(notice)
 
     checkpoints = workspace(on_rescue=on_rescue)
-    with checkpoints.turn(shlex.join(command)):
-        status = _execute(command, checkpoints.path)
+    with checkpoints.turn(shlex.join(command)) as first:
+        _warn_if_left_out(checkpoints, first)
+        status = _execute(command, place().current)
     checkpoints.gc_if_due()
     sys.exit(status)
-
-
-def _cannot_come_back(change: Change) -> bool:
-    return change.rescued and (change.status == "conflict" or change.reason == "blocked")
-
-
-def _carry_out(
-    checkpoints: Checkpoints, plan: Plan, *, dry_run: bool, yes: bool, as_json: bool, include_optional: bool
-) -> None:
-    plan = plan.with_optional() if include_optional else plan
-    if as_json:
-        output.print_json([FileJson.of(change, planned=True) for change in plan.changes])
-        for warning in plan.warnings:
-            output.warn(warning)
-    else:
-        click.echo("\n".join(output.plan_lines(checkpoints, plan)))
-    if plan.optional:
-        output.warn(_("To pick a file that is left, name it after --. --include-optional picks them all."))
-    if plan.conflicts:
-        can_be_marked = any(change.status == "conflict" and not change.rescued for change in plan.changes)
-        advice = _("Use --skip-conflicts, --markers, or -- PATH…")
-        output.warn(advice if can_be_marked else _("--skip-conflicts goes ahead with the other files."))
-    if plan.action == "revert" and any(map(_cannot_come_back, plan.changes)):
-        advice = _("`dsh-checkpoints rescue {id} --to DIR` copies out the rescued files that cannot go back.")
-        output.warn(advice.format(id=plan.target.id))
-    if plan.conflicts or not dry_run:
-        checkpoints.check(plan)
-    if dry_run:
-        return
-    confirm(_("Go ahead?"), yes or not plan.writes)
-    restored = checkpoints.apply(plan)
-    advice = " " + _("`dsh-checkpoints undo` takes this back.") if restored.safety else ""
-    click.echo(messages.outcome(restored) + advice, err=as_json)
-    output.warn_skipped(restored.skipped)
-    if restored.skipped:
-        sys.exit(SKIPPED)
 
 
 @click.command(cls=WithPaths)
 @click.argument("id", required=False, shell_complete=complete_id)
 @click.option("--finish", is_flag=True, help="In place of an ID: complete the restore that was interrupted.")
+@session_option
 @plan_options
-def restore(id: str | None, finish: bool, paths: list[str] | None, **flags: bool) -> None:
+def restore(id: str | None, finish: bool, session: str | None, paths: list[str] | None, **flags: bool) -> None:
     """Put the files back as they were at a checkpoint."""
     if finish == (id is not None) or (finish and paths):
         raise click.UsageError("Give either an ID or --finish.")
     checkpoints = workspace(check=not finish)
-    _carry_out(checkpoints, checkpoints.plan_finish() if id is None else checkpoints.plan(id, paths), **flags)
+    plan = checkpoints.plan_finish() if id is None else checkpoints.plan(checkpoints.get(id, session).id, paths)
+    carry_out(checkpoints, plan, **flags)
 
 
 @click.command(cls=WithPaths)
 @click.argument("id", shell_complete=complete_id)
 @click.option("--skip-conflicts", is_flag=True, help="Leave the files that conflict as they are.")
 @click.option("--markers", is_flag=True, help="Write conflict markers into the text files that conflict.")
+@session_option
 @plan_options
-def revert(id: str, skip_conflicts: bool, markers: bool, paths: list[str] | None, **flags: bool) -> None:
+def revert(
+    id: str, skip_conflicts: bool, markers: bool, session: str | None, paths: list[str] | None, **flags: bool
+) -> None:
     """Take out the turn that ID is part of, and keep all later work."""
     checkpoints = workspace()
-    plan = checkpoints.plan_revert(id, paths, markers=markers)
-    _carry_out(checkpoints, plan.without_conflicts() if skip_conflicts else plan, **flags)
+    plan = checkpoints.plan_revert(checkpoints.get(id, session, for_turn=True).id, paths, markers=markers)
+    carry_out(checkpoints, plan.without_conflicts() if skip_conflicts else plan, **flags)
 
 
 @click.command()
@@ -157,7 +133,7 @@ def revert(id: str, skip_conflicts: bool, markers: bool, paths: list[str] | None
 def undo(id: str | None, **flags: bool) -> None:
     """Take back the last restore, revert or undo, or the one whose safety row is ID."""
     checkpoints = workspace(check=False)
-    _carry_out(checkpoints, checkpoints.plan_undo(id), **flags)
+    carry_out(checkpoints, checkpoints.plan_undo(id), **flags)
 
 
 def _verdict_of(status: int) -> Verdict:
@@ -168,26 +144,34 @@ def _verdict_of(status: int) -> Verdict:
     return "good" if status == 0 else "skip" if status == 125 else "bad"
 
 
+def _try(command: tuple[str, ...], folder: Path) -> Verdict:
+    if not folder.is_dir():  # This checkpoint is from before the folder that the command is to run in.
+        return "skip"
+    with subprocess.Popen(command, cwd=folder) as process:
+        try:
+            return _verdict_of(process.wait())
+        finally:
+            process.kill()
+
+
 @click.command(context_settings=RUNS_A_COMMAND)
 @click.option("--since", metavar="ID", shell_complete=complete_id, help="The oldest checkpoint to try.")
+@session_option
 @yes_option
 @click.argument("command", nargs=-1, required=True, metavar="-- CMD…")
-def bisect(since: str | None, yes: bool, command: tuple[str, ...]) -> None:
+def bisect(since: str | None, session: str | None, yes: bool, command: tuple[str, ...]) -> None:
     """Find the first checkpoint at which a command fails.
 
     The command exits 0 for good, 125 to skip, any other status below 128 for bad, and 128 or more to stop.
     """
     checkpoints = workspace()
+    since = None if since is None else checkpoints.get(since, session).id
     question = _("Put old checkpoints into {folder} and run `{command}` on each? The files are put back afterwards.")
     confirm(question.format(folder=quote(checkpoints.path), command=inert(shlex.join(command))), yes)
     words = {"good": _("good"), "bad": _("bad"), "skip": _("skipped")}
 
     def test(row: Checkpoint) -> Verdict:
-        with subprocess.Popen(command, cwd=checkpoints.path) as process:
-            try:
-                verdict = _verdict_of(process.wait())
-            finally:
-                process.kill()
+        verdict = _try(command, place().current)
         click.echo(f"{words[verdict]:<7} {output.row_lines(checkpoints, [row])[0]}", err=True)
         return verdict
 

@@ -39,7 +39,7 @@ def interruption(checkpoints: Checkpoints) -> str | None:
     """What to do about the last restore or bisect, if it did not finish."""
     if (row := checkpoints.interrupted()) is None:
         return None
-    if checkpoints.operations(since=row.number)[0].kind == "bisect":
+    if (operation := checkpoints.operation_at(row)) and operation.kind == "bisect":
         return _("A bisect has not finished. `dsh-checkpoints undo` brings back the files of {id}.").format(id=row.id)
     return _("A restore was interrupted. Run `dsh-checkpoints undo`, or `dsh-checkpoints restore --finish`.")
 

@@ -54,20 +54,26 @@ def is_known(store: Store, path: RepoPath) -> bool:
     )
 
 
-def forget_path(store: Store, path: RepoPath, *, only_rescued: bool) -> int:
-    """Record `path` as left out wherever it was held, and from now on. Ids stay; hashes change. Counts the rows.
-
-    With `only_rescued`, the rows and the rules stay as they are.
-    """
+def forget_path(store: Store, path: RepoPath) -> int:
+    """Record `path` as left out wherever it was held, and from now on. Ids stay; hashes change. Counts the rows."""
     with store.locked():
-        if not only_rescued and _pattern(path) not in (patterns := _forgotten(store)):
+        if _pattern(path) not in (patterns := _forgotten(store)):
             text = b"\n".join([*patterns, _pattern(path), b""])
             write_atomically(store.folder / repository.FORGOTTEN_FILE, text, durable=True)
     with store.collecting():
         with store.locked():
-            count = _rewrite(store, path, only_rescued)
+            rows, count = _rows_without(store, path)
+            _rewrite(store, path, rows)
         drop_unreachable(store)
     return count
+
+
+def forget_rescued(store: Store, path: RepoPath) -> None:
+    """Erase the rescued copies of a path that no row holds. The rules stay as they are, so it is still guarded."""
+    with store.collecting():
+        with store.locked():
+            _rewrite(store, path, [])
+        drop_unreachable(store)
 
 
 def drop_unreachable(store: Store) -> None:
@@ -96,10 +102,12 @@ def _erase(store: Store, rescue: Rescue, path: RepoPath) -> Rescue:
     return replace(rescue, paths=paths, repositories=repositories, refs=refs)
 
 
-def _rewrite(store: Store, path: RepoPath, only_rescued: bool) -> int:
+def _rows_without(store: Store, path: RepoPath) -> tuple[list[Checkpoint], int]:
+    """Every row as it is with `path` left out, and the number of those that held it."""
+
     @cache
     def without(snapshot: Snapshot) -> Snapshot:
-        return snapshot if only_rescued else store.snapshots.leave_out(snapshot, path, _NOTE)
+        return store.snapshots.leave_out(snapshot, path, _NOTE)
 
     hashes: dict[Snapshot, str] = {}
     rows: list[Checkpoint] = []
@@ -111,6 +119,11 @@ def _rewrite(store: Store, path: RepoPath, only_rescued: bool) -> int:
                 hashes[snapshot] = repository.write_commit(store.objects, replace(row, snapshot=snapshot))
             commit, count = hashes[snapshot], count + 1
         rows.append(replace(row, hash=commit, snapshot=snapshot, before=row.before and without(row.before)))
+    return rows, count
+
+
+def _rewrite(store: Store, path: RepoPath, rows: list[Checkpoint]) -> None:
+    """Take `path` out of the operations and the rescues, and store them in one step with the changed `rows`."""
     operations = [
         replace(
             operation, writes=_outside(operation.writes, path), private_writes=_outside(operation.private_writes, path)
@@ -121,4 +134,3 @@ def _rewrite(store: Store, path: RepoPath, only_rescued: bool) -> int:
     store.objects.flush()
     store.catalog.close_plan(None)  # They may be about to write what is forgotten.
     store.catalog.rewrite([*rows, *operations, *rescues])
-    return count

@@ -28,6 +28,7 @@ from dsh_tui_checkpoints.store.vault import Vault
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
+ROW_NAME = re.compile(rf"(?:{ID_PREFIX}|safety-\w+-)([0-9]{{1,15}})")
 _LOCK_SECONDS = 900
 
 
@@ -226,20 +227,18 @@ class Store:
         with store_errors(self.folder):
             return (newest.number, (self.folder / LOG_FILE).stat().st_size) if newest else (0, 0)
 
-    def find(self, name: str, *, hashes: bool = True) -> Checkpoint:
-        """The row with this id, or the newest with this hash or safety branch."""
-        catalog = self.catalog
-        if match := re.fullmatch(rf"(?:{ID_PREFIX}|safety-\w+-)([0-9]{{1,15}})", name):
-            if row := catalog.row(int(match[1])):
+    def find(self, name: str) -> Checkpoint:
+        """The row with this id or safety branch. `history/ids.py` knows all the other names."""
+        if match := ROW_NAME.fullmatch(name):
+            if row := self.catalog.row(int(match[1])):
                 return row
-            newest = catalog.newest()
+            newest = self.catalog.newest()
             if newest and 0 < int(match[1]) < newest.number:
                 message = _("{id} was pruned to keep the store small. `dsh-checkpoints list` shows what remains.")
                 raise CheckpointError("pruned", message.format(id=name))
-        elif re.fullmatch("[0-9a-fA-F]{4,40}", name) and (rows := catalog.with_hash(name.lower())):
-            if len({row.hash for row in rows}) == 1 and (hashes or len(rows) == 1):
-                return rows[-1]
-            message = _("{id} fits several checkpoints: {ids}. Give one of these ids.")
-            raise CheckpointError("ambiguous-id", message.format(id=name, ids=", ".join(row.id for row in rows[-8:])))
-        message = _("There is no checkpoint {id} in this workspace. `dsh-checkpoints list` shows their ids.")
-        raise CheckpointError("unknown-id", message.format(id=inert(name[:80]) or '""'))
+        raise unknown(name)
+
+
+def unknown(name: str) -> CheckpointError:
+    message = _("There is no checkpoint {id} in this workspace. `dsh-checkpoints list` shows their ids.")
+    return CheckpointError("unknown-id", message.format(id=inert(name[:80]) or '""'))

@@ -8,30 +8,41 @@ from pathlib import Path, PurePath
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import inert
+from dsh_tui_checkpoints.base.text import inert, quote
 from dsh_tui_checkpoints.base.types import RepoPath, is_repository_name
 from dsh_tui_checkpoints.workspace.disk import is_version_control
 
 PathLike = str | os.PathLike[str]
 
 
+def unanchored(root: bytes, path: PathLike) -> PathLike:
+    """An absolute path that leads into the workspace, made relative to it. Any other path stays as it is."""
+    if (pure := PurePath(path)).is_absolute():
+        workspace = Path(os.fsdecode(root))
+        # The way in may lead through symlinks. Those inside the workspace are not followed, since they are its files.
+        for above in (*reversed(pure.parents), pure):
+            with suppress(OSError, ValueError):
+                return Path(os.path.realpath(above)).relative_to(workspace) / pure.relative_to(above)
+    return path
+
+
 def relative(root: bytes, path: PathLike) -> RepoPath:
     """`path` as it is stored; empty for the whole workspace. Refuses one that could lead elsewhere."""
-    pure, text = PurePath(path), os.fspath(path)
+    pure, text = PurePath(unanchored(root, path)), os.fspath(path)
     try:
         names = [os.fsencode(part) for part in pure.parts]
     except UnicodeError:
         names = [b"\0"]
     folders = list(accumulate((name + b"/" for name in names[:-1]), initial=root))
     if pure.anchor or b".." in names or not text or b"\0" in b"".join(names):
-        message = _("{path} is not a path inside the workspace. Give one that is relative to it, without “..”.")
+        message = _("{path} is not a path inside the workspace. Give one that stays in {workspace}.")
     elif any(map(is_version_control, folders, names)):
         message = _("{path} belongs to version control, which checkpoints never touch.")
     elif any(os.path.islink(folder[:-1]) for folder in folders[1:]):
         message = _("{path} leads through a symlink. Name the link itself, or the real path.")
     else:
         return RepoPath(b"/".join(names))
-    raise CheckpointError("bad-path", message.format(path=inert(text[:200]) or '""'))
+    raise CheckpointError("bad-path", message.format(path=inert(text[:200]) or '""', workspace=quote(root)))
 
 
 def repository_named(root: bytes, path: PathLike) -> RepoPath | None:

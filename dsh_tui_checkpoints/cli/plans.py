@@ -1,0 +1,62 @@
+"""Shows a plan, asks, carries it out and says what came of it. Every command that writes files ends here."""
+
+import sys
+from collections.abc import Callable
+
+import click
+
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import quote
+from dsh_tui_checkpoints.checkpoints import Change, Checkpoints, Plan
+from dsh_tui_checkpoints.cli import output
+from dsh_tui_checkpoints.cli.root import SKIPPED, confirm, json_option, place, yes_option
+from dsh_tui_checkpoints.presenting import messages
+from dsh_tui_checkpoints.presenting.json_forms import FileJson
+
+
+def plan_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The options of every command that shows a plan and carries it out."""
+    optional = click.option(
+        "--include-optional", is_flag=True, help="Also write the files that are left unless picked."
+    )
+    dry_run = click.option("--dry-run", "-n", is_flag=True, help="Show the plan, and write nothing.")
+    return optional(dry_run(yes_option(json_option(command))))
+
+
+def _cannot_come_back(change: Change) -> bool:
+    return change.rescued and (change.status == "conflict" or change.reason == "blocked")
+
+
+def carry_out(
+    checkpoints: Checkpoints, plan: Plan, *, dry_run: bool, yes: bool, as_json: bool, include_optional: bool
+) -> None:
+    """The keywords are the values of `plan_options`."""
+    if place().current != checkpoints.path:
+        output.warn(_("In the workspace {folder}:").format(folder=quote(checkpoints.path)))
+    plan = plan.with_optional() if include_optional else plan
+    if as_json:
+        output.print_json([FileJson.of(change, planned=True) for change in plan.changes])
+        for warning in plan.warnings:
+            output.warn(warning)
+    else:
+        click.echo("\n".join(output.plan_lines(checkpoints, plan)))
+    if plan.optional:
+        output.warn(_("To pick a file that is left, name it after --. --include-optional picks them all."))
+    if plan.conflicts:
+        can_be_marked = any(change.status == "conflict" and not change.rescued for change in plan.changes)
+        advice = _("Use --skip-conflicts, --markers, or -- PATH…")
+        output.warn(advice if can_be_marked else _("--skip-conflicts goes ahead with the other files."))
+    if plan.action == "revert" and any(map(_cannot_come_back, plan.changes)):
+        advice = _("`dsh-checkpoints rescue {id} --to DIR` copies out the rescued files that cannot go back.")
+        output.warn(advice.format(id=plan.target.id))
+    if plan.conflicts or not dry_run:
+        checkpoints.check(plan)
+    if dry_run:
+        return
+    confirm(_("Go ahead?"), yes or not plan.writes)
+    restored = checkpoints.apply(plan)
+    advice = " " + _("`dsh-checkpoints undo` takes this back.") if restored.safety else ""
+    click.echo(messages.outcome(restored) + advice, err=as_json)
+    output.warn_skipped(restored.skipped)
+    if restored.skipped:
+        sys.exit(SKIPPED)

@@ -1,0 +1,116 @@
+"""The names that a user may give a checkpoint."""
+
+import re
+from contextlib import suppress
+from functools import cached_property
+
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import inert, names, storable
+from dsh_tui_checkpoints.history.history import History
+from dsh_tui_checkpoints.history.turns import Turn
+from dsh_tui_checkpoints.recording import sessions
+from dsh_tui_checkpoints.recording.closing import close_if_overdue
+from dsh_tui_checkpoints.store.records import Checkpoint
+from dsh_tui_checkpoints.store.store import ROW_NAME, unknown
+
+_CANDIDATES_SHOWN = 20
+_TURN_NAME = re.compile("last|t([0-9]{1,15})")
+
+
+def _ambiguous(name: str, rows: list[Checkpoint]) -> CheckpointError:
+    message = _("{id} fits several checkpoints: {ids}. Give one of these ids.")
+    ids = ", ".join(["…"] * (len(rows) > _CANDIDATES_SHOWN) + [row.id for row in rows[-_CANDIDATES_SHOWN:]])
+    return CheckpointError("ambiguous-id", message.format(id=inert(name[:80]), ids=ids))
+
+
+class Ids:
+    """Answers one question about names. `session` is the one whose turns `last` and `t3` count."""
+
+    def __init__(self, history: History, session: str | None = None) -> None:
+        self._history = history
+        self._store = history.store
+        self._session = session and storable(session)
+
+    def find(self, name: str, *, for_turn: bool = False) -> Checkpoint:
+        """With `for_turn` the row only has to stand for its turn, which need not have ended.
+
+        A hash names a state and not a turn, so one that several rows share is then ambiguous.
+        """
+        if ROW_NAME.fullmatch(name):  # No label can take a row's own id away from it.
+            return self._store.find(name)
+        found = [row for row in self._rows if row.kind == "manual" and row.label and row.label == storable(name)]
+        try:
+            found += self._unlabelled(name, for_turn)
+        except CheckpointError:
+            if not found:
+                raise
+        rows = sorted({row.number: row for row in found}.items())
+        if len(rows) != 1:
+            raise _ambiguous(name, [row for _number, row in rows]) if rows else unknown(name)
+        return rows[0][1]
+
+    def _unlabelled(self, name: str, for_turn: bool) -> list[Checkpoint]:
+        if name.endswith("^") and not name.endswith("^^") and name != "^":
+            return [Turn.of(self._history, self.find(name[:-1], for_turn=True)).first]
+        if not (match := _TURN_NAME.fullmatch(name)):
+            return self._with_hash(name, for_turn)
+        turns = self._turns[-1:] if name == "last" else [row for row in self._turns if row.turn == int(match[1])]
+        if not turns:
+            raise self._no_turn(name)
+        if len(turns) == 1 and turns[0].kind == "pre-turn" and not for_turn:
+            message = _("Turn {turn} has not ended yet. Wait for it, or give {id}^ for the files before it.")
+            raise CheckpointError("turn-running", message.format(turn=turns[0].turn, id=name))
+        return turns
+
+    def _with_hash(self, name: str, for_turn: bool) -> list[Checkpoint]:
+        rows = self._store.catalog.with_hash(name.lower()) if re.fullmatch("[0-9a-fA-F]{4,40}", name) else []
+        return rows if for_turn or len({row.hash for row in rows}) > 1 else rows[-1:]
+
+    def _no_turn(self, name: str) -> CheckpointError:
+        if self._turns:
+            message = _(
+                "The session {session} has no {id}; its newest turn is t{newest}. "
+                "`dsh-checkpoints list` shows the turns, and --session picks another session."
+            )
+            session, newest = self._session or self._turns[-1].session or "", self._turns[-1].turn
+            return CheckpointError("unknown-id", message.format(session=inert(session), id=name, newest=newest))
+        if known := list(self.sessions()):
+            message = _("No turn is recorded for the session {session}. These have turns: {sessions}.")
+            session = inert((self._session or "")[:80])
+            return CheckpointError("unknown-id", message.format(session=session, sessions=names(known)))
+        message = _("No turn is recorded in this workspace yet. `dsh-checkpoints list` shows what is.")
+        return CheckpointError("unknown-id", message)
+
+    @cached_property
+    def _rows(self) -> list[Checkpoint]:
+        with suppress(CheckpointError):  # A turn that still cannot be closed counts as running.
+            close_if_overdue(self._history.tracker)
+        return self._store.catalog.rows()
+
+    @cached_property
+    def _all_turns(self) -> list[Checkpoint]:
+        """Each turn's last row, or its first while it runs, in the order in which they began."""
+        found = {row.turn_start or 0: row for row in self._rows if row.kind in ("pre-turn", "post-turn")}
+        return [row for _start, row in sorted(found.items())]
+
+    @cached_property
+    def _turns(self) -> list[Checkpoint]:
+        """Those of the session's conversation, with the ones that it inherited."""
+        session = self._session or (self._all_turns[-1].session if self._all_turns else None)
+        held = {first.number for first in sessions.conversation(self._store.catalog, session or "")}
+        return [row for row in self._all_turns if row.session == session or row.turn_start in held]
+
+    def sessions(self) -> dict[str, Checkpoint]:
+        """Each session that has turns, with its newest. The newest of all comes first."""
+        found: dict[str, Checkpoint] = {}
+        for row in reversed(self._all_turns):
+            found.setdefault(row.session or "", row)
+        return found
+
+    def all(self) -> dict[str, Checkpoint]:
+        """The names to offer, with a row for each: turns, then labels, then ids. Each kind is newest first."""
+        turns, rows = self._turns[::-1], [row for row in reversed(self._rows) if row.is_milestone]
+        found = ({"last": turns[0]} if turns else {}) | {f"t{row.turn}": row for row in turns}
+        found |= {row.label: row for row in rows if row.kind == "manual" and row.label}
+        return found | {row.id: row for row in rows}
