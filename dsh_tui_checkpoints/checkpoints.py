@@ -16,13 +16,15 @@ from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.system import Process
 from dsh_tui_checkpoints.base.text import names, storable
 from dsh_tui_checkpoints.base.types import LeftOutReason
-from dsh_tui_checkpoints.history import blame, file_log
+from dsh_tui_checkpoints.history import blame, file_log, report
 from dsh_tui_checkpoints.history.blame import Line
 from dsh_tui_checkpoints.history.changes import Change, ChangeList, files_written
 from dsh_tui_checkpoints.history.file_log import Touch
 from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.history.ids import Ids
+from dsh_tui_checkpoints.history.report import Report
 from dsh_tui_checkpoints.history.rescued import RescueEntry
+from dsh_tui_checkpoints.history.series import Series, series
 from dsh_tui_checkpoints.history.turns import Turn
 from dsh_tui_checkpoints.recording import activity, background, closing, sessions
 from dsh_tui_checkpoints.recording.guarding import Guarding
@@ -35,7 +37,7 @@ from dsh_tui_checkpoints.rescue.coverage import Coverage, coverage
 from dsh_tui_checkpoints.restore import bisect, guards
 from dsh_tui_checkpoints.restore.apply import Restored
 from dsh_tui_checkpoints.restore.bisect import Bisection, Verdict
-from dsh_tui_checkpoints.restore.export import Exported, export_rescued
+from dsh_tui_checkpoints.restore.export import Exported, export_rescued, export_state
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.restore.restorer import Paths, Restorer
 from dsh_tui_checkpoints.store import doctor, forget, gc
@@ -45,7 +47,15 @@ from dsh_tui_checkpoints.store.records import Call, Checkpoint, Operation, row_i
 from dsh_tui_checkpoints.store.rescue_records import RefChange
 from dsh_tui_checkpoints.store.stores import Stores, Summary
 from dsh_tui_checkpoints.workspace.contents import Progress
-from dsh_tui_checkpoints.workspace.paths import PathLike, each_path, real_folder, relative, repository_named, unanchored
+from dsh_tui_checkpoints.workspace.paths import (
+    PathLike,
+    each_path,
+    real_folder,
+    recorded_path,
+    relative,
+    repository_named,
+    unanchored,
+)
 
 __all__ = [
     "Call",
@@ -55,6 +65,7 @@ __all__ = [
     "Checkpoints",
     "Conversation",
     "Coverage",
+    "Exported",
     "Line",
     "OnRescue",
     "Operation",
@@ -63,6 +74,7 @@ __all__ = [
     "Progress",
     "Recorder",
     "RefChange",
+    "Report",
     "RescueEntry",
     "Restored",
     "Status",
@@ -259,15 +271,20 @@ class Checkpoints:
 
     # Changes
 
-    def compare(self, old: str, new: str | None = None, paths: Paths = None) -> ChangeList:
-        """What differs from checkpoint `old` to `new`, or to now. It also names what changed but could not be saved."""
-        return self._history.compare(self.get(old), self.get(new) if new else None, paths)
+    def compare(self, old: str | None = None, new: str | None = None, paths: Paths = None) -> ChangeList:
+        """What differs from checkpoint `old` to `new`, or to now. It also names what changed but could not be saved.
+
+        With neither, it is what the newest turn changed.
+        """
+        if old is None and new is None:
+            return self.show("last", paths).changes
+        return self._history.compare(self.get(old or ""), self.get(new) if new else None, paths)
 
     def leading_to(self, id: str) -> ChangeList:
         """What changed between the row before a checkpoint and that checkpoint."""
         return self._history.leading_to(self.get(id))
 
-    def changes(self, old: str, new: str | None = None, paths: Paths = None) -> list[Change]:
+    def changes(self, old: str | None = None, new: str | None = None, paths: Paths = None) -> list[Change]:
         """The files of `compare` that both sides know, with their line counts."""
         return [change for change in self.compare(old, new, paths).counted() if change.is_written]
 
@@ -275,10 +292,27 @@ class Checkpoints:
         """What the turn that checkpoint `id` is part of changed, each file with the calls that it came from."""
         return self.turn_of(id).changes().counted()
 
-    def diff(self, old: str, new: str | None = None, paths: Paths = None) -> bytes:
+    def diff(self, old: str | None = None, new: str | None = None, paths: Paths = None) -> bytes:
         """`changes` as a patch for `git apply`."""
         found = self.compare(old, new, paths)
         return b"".join(found.patch(change, binary=True) for change in found.files)
+
+    def show(self, id: str = "last", paths: Paths = None) -> Report:
+        """The prompt, calls and changes of the turn that checkpoint `id` is part of."""
+        closing.close_if_overdue(self._tracker)
+        return report.report(self._history, self.get(id, for_turn=True), paths)
+
+    def read(self, id: str, path: PathLike) -> bytes | list[str]:
+        """A file's exact bytes at a checkpoint. For a folder, the names in it."""
+        return report.read(self._history, self.get(id), recorded_path(self._tracker.root, path))
+
+    def export(self, id: str, to: PathLike, paths: Paths = None) -> Exported:
+        """Copy a checkpoint's files into a new or empty folder."""
+        return export_state(self._history, self.get(id), to, paths)
+
+    def export_patches(self, first: str, last: str | None = None) -> Series:
+        """The turns from `first` to `last`, both included, or only `first`, as mails for `git am --keep-cr`."""
+        return series(self._history, self.get(first), self.get(first if last is None else last))
 
     def fingerprint(self) -> object:
         """A value that stays equal for as long as the captured files do not change."""
@@ -291,7 +325,7 @@ class Checkpoints:
         return {os.fsdecode(path): entry.reason for path, entry in found}
 
     def log(self, path: PathLike) -> list[Touch]:
-        """The changes to a file, newest first, through its renames."""
+        """The changes to a file through its renames, or to each file in a folder. Newest first."""
         return self._history.about_now(file_log.log, relative(self._tracker.root, path))
 
     def blame(self, path: PathLike) -> list[Line]:

@@ -1,6 +1,7 @@
-"""Commands that only read: list, diff, log and blame."""
+"""Commands that only read: list, log and blame."""
 
-import sys
+from collections.abc import Sequence
+from itertools import groupby
 
 import click
 import msgspec
@@ -9,13 +10,15 @@ from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import cells, padded, quote, source_line
 from dsh_tui_checkpoints.checkpoints import (
     Change,
+    Checkpoint,
     Checkpoints,
     Stores,
+    Touch,
 )
 from dsh_tui_checkpoints.cli import output
-from dsh_tui_checkpoints.cli.completion import complete_id, complete_session
-from dsh_tui_checkpoints.cli.root import WithPaths, json_option, place, session_option, workspace
-from dsh_tui_checkpoints.presenting import file_words, row_words
+from dsh_tui_checkpoints.cli.completion import complete_session
+from dsh_tui_checkpoints.cli.root import json_option, place, workspace
+from dsh_tui_checkpoints.presenting import messages, row_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson, RowJson
 
 
@@ -47,28 +50,6 @@ def list_(steps: bool, limit: int | None, session: str | None, as_json: bool) ->
         _say_empty(checkpoints)
 
 
-@click.command(cls=WithPaths)
-@click.argument("old", metavar="ID", shell_complete=complete_id)
-@click.argument("new", metavar="[ID]", required=False, shell_complete=complete_id)
-@click.option("--stat", is_flag=True, help="Only the files and their line counts.")
-@session_option
-@json_option
-def diff(old: str, new: str | None, stat: bool, session: str | None, as_json: bool, paths: list[str] | None) -> None:
-    """Show what changed since a checkpoint, or between two."""
-    checkpoints = workspace()
-    found = checkpoints.compare(checkpoints.get(old, session).id, new and checkpoints.get(new, session).id, paths)
-    unshown = [change for change in found.files if not change.is_written]
-    for change in unshown:
-        output.warn(f"{file_words.path_of(change)}: {'; '.join(file_words.notes(change, planned=False))}")
-    changes = [change for change in (found.counted() if stat or as_json else found.files) if change.is_written]
-    if as_json:
-        output.print_json([FileJson.of(change, planned=False) for change in changes])
-    elif stat:
-        output.page(output.stat_lines(changes) if changes or not unshown else [_("No captured files differ.")])
-    else:
-        output.print_patch(found.patch(change, binary=not sys.stdout.isatty()) for change in changes)
-
-
 def _cause(change: Change) -> str:
     """What made a change that no turn made."""
     if change.operation:
@@ -76,29 +57,42 @@ def _cause(change: Change) -> str:
     return _("in history that was pruned") if change.pruned else row_words.author(None)
 
 
+def _turns_as_json(row: Checkpoint | None, turn: Checkpoint | None, others: Sequence[Checkpoint]) -> dict[str, object]:
+    def one(row: Checkpoint | None, turn: Checkpoint | None) -> dict[str, object]:
+        return {"id": row and row.id, "turn": turn and turn.turn, "prompt": turn and turn.label}
+
+    return one(turn or row, turn) | {"otherTurns": [one(other, other) for other in others]}
+
+
+def _log_heading(touch: Touch) -> list[str]:
+    row, turn, change = touch
+    if turn is None:
+        return [(row.id if row else _("now")).ljust(7) + _cause(change)]
+    return [output.row_line(turn), *(_("or {turn}").format(turn=output.row_line(each)) for each in touch.other_turns)]
+
+
 @click.command()
 @click.argument("path", type=click.Path(readable=False))
 @json_option
 def log(path: str, as_json: bool) -> None:
-    """List the turns, restores and other edits that touched a file, newest first."""
+    """List the turns, restores and other edits that touched a file or a folder, newest first."""
     touches = workspace().log(place().path(path))
     if as_json:
         output.print_json(
             [
-                {"id": row and row.id, "turn": turn and turn.turn, "prompt": turn and turn.label}
-                | {"operation": change.operation and change.operation.kind}
-                | msgspec.to_builtins(FileJson.of(change, planned=False))
-                for held, turn, change in touches
-                for row in [turn or held]
+                _turns_as_json(touch.row, touch.turn, touch.other_turns)
+                | {"operation": touch.change.operation and touch.change.operation.kind}
+                | msgspec.to_builtins(FileJson.of(touch.change, planned=False))
+                for touch in touches
             ]
         )
         return
     if not touches:
         output.warn(_("No checkpoint shows a change to {path}.").format(path=quote(path)))
     lines = []
-    for row, turn, change in touches:
-        no_turn = (row.id if row else _("now")).ljust(7) + _cause(change)
-        lines += [output.row_line(turn) if turn else no_turn, *output.change_lines([change], planned=False)]
+    for heading, group in groupby(touches, _log_heading):
+        changes = sorted((touch.change for touch in group), key=lambda change: change.path)
+        lines += [*heading, *output.change_lines(changes, planned=False)]
     output.page(lines)
 
 
@@ -111,13 +105,13 @@ def blame(path: str, as_json: bool) -> None:
     if as_json:
         output.print_json(
             [
-                {"line": number, "text": text.decode(errors="backslashreplace"), "doubtful": doubtful}
-                | {"id": turn and turn.id, "turn": turn and turn.turn, "prompt": turn and turn.label}
-                for number, (text, turn, doubtful) in enumerate(lines, 1)
+                {"line": number, "text": line.text.decode(errors="backslashreplace"), "doubtful": line.doubtful}
+                | _turns_as_json(None, line.turn, line.other_turns)
+                for number, line in enumerate(lines, 1)
             ]
         )
         return
-    authors = [row_words.author(line.turn) for line in lines]
+    authors = list(map(messages.line_author, lines))
     width, digits = max(map(cells, authors), default=0), len(str(len(lines)))
     output.page(
         f"{output.paint(padded(author, width), 'blue' if line.turn else None, dim=not line.turn)} "
@@ -126,4 +120,4 @@ def blame(path: str, as_json: bool) -> None:
     )
 
 
-COMMANDS = list_, diff, log, blame
+COMMANDS = list_, log, blame

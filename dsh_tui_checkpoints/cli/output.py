@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import click
 import msgspec
@@ -104,17 +104,22 @@ def plan_lines(checkpoints: Checkpoints, plan: Plan) -> list[str]:
     return [heading, *stat_lines(plan.changes, planned=True), *warnings]
 
 
-def print_patch(patches: Iterable[bytes]) -> None:
+def print_bytes(parts: Iterable[bytes]) -> None:
+    sys.stdout.buffer.writelines(parts)
+    sys.stdout.buffer.flush()
+
+
+def print_patch(patches: Iterable[bytes], heading: Sequence[str] = ()) -> None:
     """Exact bytes in a pipe, for `git apply`; inert text on a terminal."""
     if not sys.stdout.isatty():
-        sys.stdout.buffer.writelines(patches)
-        sys.stdout.buffer.flush()
+        page(heading)
+        print_bytes(patches)
         return
-    lines = []
+    lines = list(heading)
     for patch in patches:
         in_body = False
         for line in patch.split(b"\n")[:-1]:
-            in_body = in_body or line.startswith(b"@@")
+            in_body = line.startswith(b"@@") or (in_body and not line.startswith(b"diff --git "))
             text = source_line(line)
             lines.append(paint(text, _PATCH_COLOURS.get(line[:1])) if in_body else paint(text, bold=True))
     page(lines)

@@ -1,6 +1,5 @@
 """Shows a plan, asks, carries it out and says what came of it. Every command that writes files ends here."""
 
-import sys
 from collections.abc import Callable
 
 import click
@@ -9,7 +8,7 @@ from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.checkpoints import Change, Checkpoints, Plan
 from dsh_tui_checkpoints.cli import output
-from dsh_tui_checkpoints.cli.root import SKIPPED, confirm, json_option, place, yes_option
+from dsh_tui_checkpoints.cli.root import confirm, finish, json_option, place, yes_option
 from dsh_tui_checkpoints.presenting import messages
 from dsh_tui_checkpoints.presenting.json_forms import FileJson
 
@@ -57,6 +56,4 @@ def carry_out(
     restored = checkpoints.apply(plan)
     advice = " " + _("`dsh-checkpoints undo` takes this back.") if restored.safety else ""
     click.echo(messages.outcome(restored) + advice, err=as_json)
-    output.warn_skipped(restored.skipped)
-    if restored.skipped:
-        sys.exit(SKIPPED)
+    finish(restored.skipped)

@@ -1,18 +1,16 @@
 """The `rescue` command."""
 
-import sys
 import time
 from collections.abc import Iterator
 
 import click
 
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import quote, size
+from dsh_tui_checkpoints.base.text import size
 from dsh_tui_checkpoints.checkpoints import Checkpoints, RescueEntry
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.completion import complete_id
-from dsh_tui_checkpoints.cli.root import SKIPPED, WithPaths, json_option, session_option, workspace
-from dsh_tui_checkpoints.presenting import file_words
+from dsh_tui_checkpoints.cli.root import WithPaths, finish_copy, json_option, session_option, workspace
 from dsh_tui_checkpoints.presenting.json_forms import FileJson, iso_time
 
 
@@ -66,16 +64,7 @@ def rescue(id: str | None, to: str | None, session: str | None, as_json: bool, p
     if id is None or to is None:
         _list(checkpoints, as_json)
         return
-    written, skipped = checkpoints.rescue(checkpoints.get(id, session, for_turn=True).id, to, paths)
-    if as_json:
-        output.print_json(
-            {"written": list(map(quote, written)), "skipped": {quote(path): why for path, why in skipped.items()}}
-        )
-    else:
-        click.echo(_("Copied {files} into {folder}.").format(files=file_words.count(len(written)), folder=quote(to)))
-    output.warn_skipped(skipped)
-    if skipped:
-        sys.exit(SKIPPED)
+    finish_copy(checkpoints.rescue(checkpoints.get(id, session, for_turn=True).id, to, paths), to, as_json)
 
 
 COMMANDS = (rescue,)

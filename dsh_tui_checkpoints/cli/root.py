@@ -1,24 +1,29 @@
 """The top-level command, and what its subcommands share."""
 
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
 import click
+from click.shell_completion import CompletionItem
 
 from dsh_tui_checkpoints.base.errors import CheckpointError, explain
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.logs import start_logging
 from dsh_tui_checkpoints.base.settings import Settings
+from dsh_tui_checkpoints.base.text import quote
+from dsh_tui_checkpoints.base.types import SkipReason
 from dsh_tui_checkpoints.checkpoints import (
     Checkpoints,
+    Exported,
     OnRescue,
     Stores,
 )
 from dsh_tui_checkpoints.cli import output
-from dsh_tui_checkpoints.cli.completion import complete_session
+from dsh_tui_checkpoints.cli.completion import SEPARATOR_SEEN, complete_path, complete_session
 from dsh_tui_checkpoints.cli.place import Place
-from dsh_tui_checkpoints.presenting import messages
+from dsh_tui_checkpoints.presenting import file_words, messages
 
 
 class _Root(click.Group):
@@ -43,7 +48,11 @@ class WithPaths(click.Command):
         split = args.index("--") if "--" in args else len(args)  # Click by itself drops the separator.
         rest = super().parse_args(ctx, args[:split])
         ctx.params["paths"] = args[split + 1 :] or None
+        ctx.meta[SEPARATOR_SEEN] = split < len(args)
         return rest
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        return complete_path(incomplete) if ctx.meta[SEPARATOR_SEEN] else super().shell_complete(ctx, incomplete)
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.params["paths"] = ctx.params["paths"] and list(map(place().path, ctx.params["paths"]))
@@ -103,6 +112,24 @@ yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 SKIPPED = 3
 """The exit status of a command that is done, with paths skipped."""
 RUNS_A_COMMAND = {"allow_interspersed_args": False}
+
+
+def finish(skipped: Mapping[str, SkipReason]) -> None:
+    """End a command that is done, with the status that says whether it skipped paths."""
+    output.warn_skipped(skipped)
+    if skipped:
+        sys.exit(SKIPPED)
+
+
+def finish_copy(exported: Exported, to: str, as_json: bool) -> None:
+    written, skipped = exported
+    if as_json:
+        output.print_json(
+            {"written": list(map(quote, written)), "skipped": {quote(path): why for path, why in skipped.items()}}
+        )
+    else:
+        click.echo(_("Copied {files} into {folder}.").format(files=file_words.count(len(written)), folder=quote(to)))
+    finish(skipped)
 
 
 def show_panel(checkpoints: Checkpoints) -> None:

@@ -8,25 +8,39 @@ from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.base.types import Oid, RepoPath
-from dsh_tui_checkpoints.history.file_log import Version, turn_row, versions
+from dsh_tui_checkpoints.history.file_log import Version, turn_rows, turn_starts, versions
 from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.snapshot import blob_of
 
 
-class Line(NamedTuple):
-    """`turn` is the last row of the turn that wrote the line, or None if it came from outside any turn."""
+class _LineFields(NamedTuple):
+    """What a `Line` unpacks into."""
 
     text: bytes
     turn: Checkpoint | None
     doubtful: bool
 
 
-class _Author(NamedTuple):
-    """The first row of the turn that wrote a line, or 0 for none."""
+class Line(_LineFields):
+    """`turn` is the last row of the turn that wrote the line, or None if it came from outside any turn."""
 
-    turn_start: int = 0
+    other_turns: tuple[Checkpoint, ...] = ()
+    """The turns that may equally have written it, since their calls ran at the same time."""
+
+
+class _Author(NamedTuple):
+    """The first row of each turn that may have written a line."""
+
+    turn_starts: tuple[int, ...] = ()
     doubtful: bool = False
+
+
+def _line(text: bytes, turns: list[Checkpoint], doubtful: bool) -> Line:
+    line = Line(text, turns[0] if turns else None, doubtful)
+    if len(turns) > 1:
+        line.other_turns = tuple(turns[1:])
+    return line
 
 
 def _carried_over(old: bytes, new: bytes, authors: list[_Author], writer: _Author) -> list[_Author]:
@@ -75,14 +89,14 @@ def blame(history: History, path: RepoPath) -> list[Line]:
             authors = by_content[oid]
         elif source < position:
             put_back = _carried_over(read(oids[source]), text, by_position[source], _Author())
-            kept = _carried_over(before, text, authors, unknown := _Author(-1))
+            kept = _carried_over(before, text, authors, unknown := _Author((-1,)))
             authors = [old if author == unknown else author for author, old in zip(kept, put_back, strict=True)]
         else:
-            writer = _Author(origins[0].call.turn_start, bool(origins[0].doubt)) if origins else _Author()
+            writer = _Author(turn_starts(origins), any(origin.doubt not in ("", "command") for origin in origins))
             authors = _carried_over(before, text, authors, writer)
         if oid in returning:
             by_content[oid] = authors
         if position in sources:
             by_position[position] = authors
-    turns = {start: turn_row(history, start) for start in {author.turn_start for author in authors}}
-    return [Line(line, turns[start], unsure) for line, (start, unsure) in zip(lines.split(final), authors, strict=True)]
+    turns = {author: turn_rows(history, author.turn_starts) for author in set(authors)}
+    return [_line(text, turns[each], each.doubtful) for text, each in zip(lines.split(final), authors, strict=True)]

@@ -42,7 +42,8 @@ def unified(source: str, path: str, old: Entry | None, new: Entry | None, conten
         header.append(b"index %b..%b%b" % (_id(old), _id(new), same_mode))
     if before != after:
         labels = _name("a/", source) if old else b"/dev/null", _name("b/", path) if new else b"/dev/null"
-        if lines.is_binary(before) or lines.is_binary(after):
+        # A binary patch needs no line diff, so it also carries a text that is too long for one.
+        if lines.is_binary(before) or lines.is_binary(after) or (binary and lines.is_too_long(before, after)):
             body = _binary_body(before, after) if binary else b"Binary files %b and %b differ\n" % labels
         else:
             lines.check_length(path, before, after)

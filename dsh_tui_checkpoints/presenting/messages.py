@@ -2,7 +2,7 @@
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names, size
-from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Plan, Restored
+from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Line, Plan, Restored
 from dsh_tui_checkpoints.presenting import file_words, rescue_words, row_words
 
 
@@ -65,3 +65,11 @@ def turn_status(row: Checkpoint, changes: list[Change]) -> str:
     parts = [f"{file_words.count(len(captured))} {file_words.line_totals(captured)}"] if captured else []
     parts += rescue_words.turn_notes(changes)
     return f"⟲ {row_words.turn_number(row)}: {' · '.join(parts) or _('no files changed')} · /checkpoints"
+
+
+def line_author(line: Line) -> str:
+    """Who wrote a line. Where several turns are possible, their prompts make way for their ids."""
+    if line.turn and line.other_turns:
+        first, *others = (f"{turn.id} {row_words.turn_number(turn)}" for turn in (line.turn, *line.other_turns))
+        return " ".join([first, *(_("or {turn}").format(turn=other) for other in others)])
+    return row_words.author(line.turn)

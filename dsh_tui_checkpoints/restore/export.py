@@ -1,21 +1,25 @@
-"""Copies rescued files into a folder outside the workspace."""
+"""Copies a checkpoint's files, or rescued ones, into a new folder."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.errors import CheckpointError, cause
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names, quote
-from dsh_tui_checkpoints.base.types import RepoPath, SkipReason, is_within, parents
+from dsh_tui_checkpoints.base.types import ROOT, UNSAVED, Oid, RepoPath, SkipReason, is_within, parents
 from dsh_tui_checkpoints.history import rescued
 from dsh_tui_checkpoints.history.history import History
+from dsh_tui_checkpoints.history.report import held
 from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.rescue_records import Affected, Rescue
-from dsh_tui_checkpoints.store.snapshot import FOLDER_MODE, Difference, Entry, blob_of
-from dsh_tui_checkpoints.workspace.paths import PathLike, plain_paths, real_folder
+from dsh_tui_checkpoints.store.snapshot import EMPTY, FOLDER_MODE, Difference, Entry, blob_of, is_left_out
+from dsh_tui_checkpoints.workspace.disk import is_version_control
+from dsh_tui_checkpoints.workspace.paths import PathLike, each_path, plain_paths, real_folder, recorded_path
 from dsh_tui_checkpoints.workspace.write import Writer
+
+_Skipped = dict[RepoPath, SkipReason]
 
 
 class Exported(NamedTuple):
@@ -25,23 +29,57 @@ class Exported(NamedTuple):
     skipped: dict[str, SkipReason]
 
 
-def _new_folder(workspace: Path, to: PathLike) -> Path:
-    """Make the folder, as private as the store. One that exists must be empty."""
-    folder = real_folder(to)
-    if folder.is_relative_to(workspace):
-        message = _(
-            "{folder} is inside the workspace, where the next checkpoint would store these files. Choose another."
-        )
-        raise CheckpointError("bad-path", message.format(folder=quote(folder)))
+def _make_folder(folder: Path, mode: int) -> None:
+    """One that exists must be empty."""
+    if any(
+        is_version_control(os.fsencode(each.parent) + b"/", os.fsencode(each.name))
+        for each in (folder, *folder.parents)
+    ):
+        message = _("{path} belongs to version control, which checkpoints never touch.")
+        raise CheckpointError("bad-path", message.format(path=quote(folder)))
     try:
-        folder.mkdir(0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode, parents=True, exist_ok=True)
         is_empty = not os.listdir(folder)
     except OSError as error:
         message = _("Cannot use that folder ({cause}). Choose another.")
         raise CheckpointError("bad-path", message.format(cause=cause(error))) from error
     if not is_empty:
         raise CheckpointError("bad-path", _("{folder} is not empty. Name a new folder.").format(folder=quote(folder)))
-    return folder
+
+
+def _copy(
+    folder: Path, entries: dict[RepoPath, Entry], content: Callable[[Oid], Iterable[bytes]], unsaved: _Skipped
+) -> Exported:
+    """Fill the folder that was just made. `entries` also has each folder that its files are in."""
+    writer = Writer(os.fsencode(folder.as_posix()) + b"/", "export", dict.fromkeys(entries), content)
+    try:
+        writer.run([Difference(path, None, entry) for path, entry in sorted(entries.items())])
+    except OSError as error:
+        message = _("Copying stopped halfway ({cause}). Fix that, then name a new folder.")
+        raise CheckpointError("io", message.format(cause=cause(error))) from error
+    written = [path for path, entry in sorted(entries.items()) if blob_of(entry) and path not in writer.skipped]
+    skipped = {os.fsdecode(path): why for path, why in (unsaved | writer.skipped).items()}
+    return Exported(list(map(os.fsdecode, written)), skipped)
+
+
+def export_state(history: History, row: Checkpoint, to: PathLike, paths: Collection[PathLike] | None) -> Exported:
+    """The files of a checkpoint. Those that it should have held, but could not save, are skipped."""
+    snapshots, root = history.store.snapshots, history.tracker.root
+    chosen = {ROOT} if paths is None else {recorded_path(root, path) for path in each_path(paths)}
+    for path in chosen:
+        held(history, row, path)
+    above = {folder for path in chosen for folder in parents(path)}
+    found = {
+        path: entry
+        for path, _nothing, entry in snapshots.compare(EMPTY, row.snapshot)
+        if entry and (path in above or is_within(path, chosen))
+    }
+    unsaved: _Skipped = {
+        path: each.reason for path, each in found.items() if is_left_out(each) and each.reason in UNSAVED
+    }
+    entries = {path: entry for path, entry in found.items() if not is_left_out(entry)}
+    _make_folder(folder := real_folder(to), 0o777)
+    return _copy(folder, entries, lambda oid: [history.store.objects.read(oid)], unsaved)
 
 
 _Found = list[tuple[Rescue, Affected]]
@@ -77,16 +115,13 @@ def export_rescued(history: History, row: Checkpoint, to: PathLike, paths: Colle
     if not content:
         message = _("Nothing rescued from {id} is kept. `dsh-checkpoints rescue` shows what is.")
         raise CheckpointError("unknown-id", message.format(id=row.id))
-    entries = {folder: Entry(FOLDER_MODE) for _rescue, each in found for folder in parents(each.path)}
+    entries = {above: Entry(FOLDER_MODE) for _rescue, each in found for above in parents(each.path)}
     entries |= {each.path: each.former for _rescue, each in found}
-    root = os.fsencode(_new_folder(history.tracker.path, to).as_posix()) + b"/"
-    writer = Writer(root, row.id, dict.fromkeys(entries), lambda oid: history.store.vault.read(*content[oid]))
-    try:
-        writer.run([Difference(path, None, entry) for path, entry in sorted(entries.items())])
-    except OSError as error:
-        message = _("Copying stopped halfway ({cause}). Fix that, then name a new folder.")
-        raise CheckpointError("io", message.format(cause=cause(error))) from error
-    written = [path for path, entry in sorted(entries.items()) if blob_of(entry) and path not in writer.skipped]
-    skipped: dict[RepoPath, SkipReason] = {path: why for path, why in losses.items() if why != "not-guarded"}
-    skipped |= writer.skipped
-    return Exported(list(map(os.fsdecode, written)), {os.fsdecode(path): why for path, why in skipped.items()})
+    if (folder := real_folder(to)).is_relative_to(history.tracker.path):
+        message = _(
+            "{folder} is inside the workspace, where the next checkpoint would store these files. Choose another."
+        )
+        raise CheckpointError("bad-path", message.format(folder=quote(folder)))
+    _make_folder(folder, 0o700)  # These may be secrets, so it is as private as the store.
+    gone: _Skipped = {path: why for path, why in losses.items() if why != "not-guarded"}
+    return _copy(folder, entries, lambda oid: history.store.vault.read(*content[oid]), gone)

@@ -67,6 +67,15 @@ def plain_paths(paths: Iterable[PathLike]) -> set[RepoPath]:
     return {RepoPath(b"/".join(map(os.fsencode, PurePath(path).parts))) for path in each_path(paths)}
 
 
+def recorded_path(root: bytes, path: PathLike) -> RepoPath:
+    """`path` as a checkpoint would hold it. What is at it on the disk by now makes no difference."""
+    pure = PurePath(unanchored(root, path))
+    with suppress(UnicodeError):
+        if not pure.anchor and ".." not in pure.parts and os.fspath(path):
+            return plain_paths([pure]).pop()
+    return relative(root, path)  # This refuses it.
+
+
 def written_through(workspace: Path, paths: Iterable[PathLike]) -> tuple[RepoPath, ...]:
     """What a tool changes in the workspace by writing to these: each name, and what a symlink there leads to."""
     found: dict[RepoPath, None] = {}

@@ -38,7 +38,7 @@ def account(program, project, paths):
     told["diff"] = program.run(project, "diff", listed[0]["id"], listed[-1]["id"]).stdout
     for path in paths:
         told[f"log {path}"] = picked(program.json(project, "log", path), "id", "turn", "added", "removed")
-        told[f"blame {path}"] = picked(program.json(project, "blame", path), "text", "id", "doubtful")
+        told[f"blame {path}"] = picked(program.json(project, "blame", path), "text", "id")
     for row in listed:
         if row["kind"] == "post-turn":
             done = program.run(project, "revert", row["id"], "--dry-run", "--json", status=None)

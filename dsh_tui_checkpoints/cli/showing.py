@@ -1,0 +1,159 @@
+"""Commands that give out what checkpoints hold: diff, show and export."""
+
+import sys
+from collections.abc import Iterator
+
+import click
+import msgspec
+
+from dsh_tui_checkpoints.base import lines
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import first_line, inert, quote, size, source_line
+from dsh_tui_checkpoints.checkpoints import Change, ChangeList, Checkpoints, Report
+from dsh_tui_checkpoints.cli import output
+from dsh_tui_checkpoints.cli.completion import complete_id, complete_id_or_file, complete_range
+from dsh_tui_checkpoints.cli.root import WithPaths, finish, finish_copy, json_option, place, session_option, workspace
+from dsh_tui_checkpoints.presenting import file_words, row_words
+from dsh_tui_checkpoints.presenting.json_forms import FileJson, RowJson
+
+stat_option = click.option("--stat", is_flag=True, help="Only the files and their line counts.")
+
+
+def _listed(found: ChangeList, *, as_patch: bool) -> list[Change]:
+    """The files to print. Each of the others is named on standard error, where it cannot spoil a patch."""
+    listed = []
+    for change in found.files if as_patch else found.counted():
+        if change.is_written and (change.has_content or not as_patch):
+            listed.append(change)
+        else:
+            output.warn(f"{file_words.path_of(change)}: {'; '.join(file_words.notes(change, planned=False))}")
+    return listed
+
+
+def _print_changes(found: ChangeList, stat: bool, heading: list[str]) -> None:
+    changes = _listed(found, as_patch=not stat)
+    if not stat:
+        output.print_patch((found.patch(change, binary=not sys.stdout.isatty()) for change in changes), heading)
+    elif changes or not found.files:
+        output.page([*heading, *output.stat_lines(changes)])
+    else:
+        output.page([*heading, _("No captured files differ.")])
+
+
+def _as_json(found: ChangeList) -> list[FileJson]:
+    return [FileJson.of(change, planned=False) for change in _listed(found, as_patch=False)]
+
+
+@click.command(cls=WithPaths)
+@click.argument("old", metavar="[ID", required=False, shell_complete=complete_id)
+@click.argument("new", metavar="[ID]]", required=False, shell_complete=complete_id)
+@stat_option
+@session_option
+@json_option
+def diff(
+    old: str | None, new: str | None, stat: bool, session: str | None, as_json: bool, paths: list[str] | None
+) -> None:
+    """Show what the newest turn changed, what changed since a checkpoint, or between two."""
+    checkpoints = workspace()
+    if old is None:
+        found = checkpoints.show(checkpoints.get("last", session, for_turn=True).id, paths).changes
+    else:
+        found = checkpoints.compare(checkpoints.get(old, session).id, new and checkpoints.get(new, session).id, paths)
+    if as_json:
+        output.print_json(_as_json(found))
+    else:
+        _print_changes(found, stat, [])
+
+
+def _split(checkpoints: Checkpoints, text: str, separator: str) -> tuple[str, str | None]:
+    """An ID and what follows the separator, if one does. A label may hold the separator, so the longest is tried."""
+    first, found, rest = text.partition(separator)
+    labels = checkpoints.ids() if found else ()
+    fitting = (name for name in labels if separator in name and (text + separator).startswith(name + separator))
+    if label := max(fitting, key=len, default=""):
+        return label, None if label == text else text[len(label + separator) :]
+    return first, rest if found else None
+
+
+def _heading(checkpoints: Checkpoints, report: Report) -> Iterator[str]:
+    """The user's text is indented, so that `git apply` cannot take any of it for the patch."""
+    row, calls, _changes = report
+    yield from output.row_lines(checkpoints, [row])
+    if row.turn_start:
+        yield _("Session: {session}").format(session=inert(row.session or ""))
+        if row.kind != "post-turn":
+            yield output.paint(_("This turn has not ended yet."), "yellow")
+        if row.label.strip():
+            yield from ["", *(f"    {inert(line)}".rstrip() for line in row.label.strip().splitlines())]
+    if calls:
+        yield from ["", _("Calls that changed files:")]
+        yield from (f"    {first_line(call.tool)}: {inert(call.summary)}".removesuffix(": ") for call in calls)
+    yield ""
+
+
+def _print_held(held: bytes | list[str]) -> None:
+    if isinstance(held, list):
+        output.page(map(quote, held))
+    elif not sys.stdout.isatty():
+        output.print_bytes([held])
+    elif lines.is_binary(held):
+        click.echo(_("A binary file of {size}. Redirect the output to get its bytes.").format(size=size(len(held))))
+    else:
+        output.page(map(source_line, lines.split(held)))
+
+
+@click.command(cls=WithPaths)
+@click.argument("name", metavar="[ID[:PATH]]", default="last", shell_complete=complete_id_or_file)
+@stat_option
+@session_option
+@json_option
+def show(name: str, stat: bool, session: str | None, as_json: bool, paths: list[str] | None) -> None:
+    """Show a turn's prompt, calls and patch or, with ID:PATH, a file as it was."""
+    checkpoints = workspace()
+    id, path = _split(checkpoints, name, ":")
+    if path is not None:
+        if stat or as_json or paths:
+            raise click.UsageError("ID:PATH prints one file. It takes no --stat, --json or further paths.")
+        _print_held(checkpoints.read(checkpoints.get(id, session).id, place().path(path or ".")))
+        return
+    report = checkpoints.show(checkpoints.get(id, session, for_turn=True).id, paths)
+    if as_json:
+        calls = [{"tool": call.tool, "summary": call.summary} for call in report.calls]
+        row = msgspec.to_builtins(RowJson.of(report.row))
+        output.print_json(row | {"calls": calls, "files": _as_json(report.changes)})
+    else:
+        _print_changes(report.changes, stat, list(_heading(checkpoints, report)))
+
+
+def _export_patches(checkpoints: Checkpoints, span: str, session: str | None) -> None:
+    first, last = _split(checkpoints, span, "..")
+    ends = [checkpoints.get(id, session).id for id in (first, first if last is None else last or "last")]
+    mails, empty, skipped = checkpoints.export_patches(*ends)
+    for row in empty:
+        output.warn(
+            _("{name} gets no mail: it changed nothing that a patch can hold.").format(name=row_words.name(row))
+        )
+    if not mails and not empty:
+        output.warn(_("No files differ."))
+    output.print_patch(mails)
+    finish(skipped)
+
+
+@click.command(cls=WithPaths)
+@click.argument("id", metavar="ID[..ID]", shell_complete=complete_range)
+@click.option("--to", metavar="DIR", type=click.Path(readable=False), help="A new or empty folder for the files.")
+@click.option("--patches", is_flag=True, help="Print a mail for each turn, both ends included, for `git am --keep-cr`.")
+@session_option
+@json_option
+def export(id: str, to: str | None, patches: bool, session: str | None, as_json: bool, paths: list[str] | None) -> None:
+    """Copy a checkpoint's files into a folder, or print a range of turns as patches."""
+    if patches == (to is not None) or (patches and (paths or as_json)):
+        raise click.UsageError("Give either ID --to DIR [--json] [-- PATH…], or --patches ID..ID.")
+    checkpoints = workspace()
+    if to is None:
+        _export_patches(checkpoints, id, session)
+    else:
+        finish_copy(checkpoints.export(checkpoints.get(id, session).id, to, paths), to, as_json)
+
+
+COMMANDS = diff, show, export
