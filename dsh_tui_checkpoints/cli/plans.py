@@ -54,6 +54,5 @@ def carry_out(
         return
     confirm(_("Go ahead?"), yes or not plan.writes)
     restored = checkpoints.apply(plan)
-    advice = " " + _("`dsh-checkpoints undo` takes this back.") if restored.safety else ""
-    click.echo(messages.outcome(restored) + advice, err=as_json)
+    click.echo(messages.outcome(restored, plan), err=as_json)
     finish(restored.skipped)

@@ -68,7 +68,7 @@ def demo() -> None:
             plan = checkpoints.plan(before.id)
             click.echo(f"\n$ dsh-checkpoints restore {before.id} --yes")
             click.echo("\n".join(output.plan_lines(checkpoints, plan)))
-            click.echo(messages.outcome(checkpoints.apply(plan)))
+            click.echo(messages.outcome(checkpoints.apply(plan), plan))
 
 
 COMMANDS = install, uninstall, serve, demo

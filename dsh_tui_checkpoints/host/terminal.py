@@ -170,10 +170,10 @@ class Terminal:
         workspace = self._workspaces.of(choice.session)
 
         def work() -> StatusLine:
-            restored = workspace.checkpoints.apply(self._plans.get(choice.plan).plan)
+            restored = workspace.checkpoints.apply(plan := self._plans.get(choice.plan).plan)
             # The conversation went back with the files, so the model needs no note about them.
             workspace.recorder(choice.session).take_unreported()
             self._notices.dismiss(choice.session.id)
-            return StatusLine(f"⟲ {messages.outcome(restored)}")
+            return StatusLine("⟲ " + messages.outcome(restored, plan, undo_keys="/checkpoints → u u"))
 
         return workspace.submit(work)

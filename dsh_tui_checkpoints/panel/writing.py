@@ -83,7 +83,7 @@ def carry_out(checkpoints: Checkpoints, session: str | None, offered: Offer) -> 
     plan = offered.plan
     was_interrupted = _undoes_an_interruption(checkpoints, plan)
     restored = checkpoints.apply(plan)
-    said = [messages.outcome(restored._replace(skipped={})), *_skipped(restored.skipped.items())]
+    said = [messages.outcome(restored._replace(skipped={}), plan, undo_keys="u u"), *_skipped(restored.skipped.items())]
     if was_interrupted and not (restored.safety or restored.skipped):
         cleared = _("The {operation} no longer counts as interrupted.")
         said.append(cleared.format(operation=messages.operation_name_at(checkpoints, plan.target)))

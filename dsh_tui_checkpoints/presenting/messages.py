@@ -1,9 +1,12 @@
 """The sentences about plans, their outcomes and the store."""
 
-from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.language import _, ngettext
 from dsh_tui_checkpoints.base.text import names, size
+from dsh_tui_checkpoints.base.types import is_repository_name
 from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Line, Plan, Restored
 from dsh_tui_checkpoints.presenting import file_words, rescue_words, row_words
+
+_NAMES_SHOWN = 3
 
 
 def operation_name_at(checkpoints: Checkpoints, safety: Checkpoint) -> str:
@@ -21,18 +24,44 @@ def heading(checkpoints: Checkpoints, plan: Plan) -> str:
     return _("Restore {name}").format(name=row_words.name(plan.target))
 
 
-def outcome(restored: Restored) -> str:
+def _amount(changes: list[Change], *, named: bool) -> str:
+    """How many files and folders these are. A repository is no ordinary folder, so it goes by its name."""
+    repositories = [change.path for change in changes if is_repository_name(change.path)]
+    others = [change for change in changes if not is_repository_name(change.path)]
+    folders = sum(change.is_folder for change in others)
+    parts = [file_words.count(len(others) - folders)] * (len(others) > folders)
+    parts += [ngettext("{count} folder", "{count} folders", folders).format(count=folders)] * bool(folders)
+    text = _("{files} and {folders}").format(files=parts[0], folders=parts[1]) if parts[1:] else "".join(parts)
+    if named and others:
+        text += f" ({names([change.path for change in others], _NAMES_SHOWN)})"
+    if text and repositories:
+        return _("{files} and {repositories}").format(files=text, repositories=names(repositories))
+    return text or names(repositories)
+
+
+def outcome(restored: Restored, plan: Plan, *, undo_keys: str = "") -> str:
+    """What applying `plan` put back, deleted and left, and how to undo that.
+
+    A front end that undoes by `undo_keys` has only a line or two for this, so it gets the numbers without the names.
+    """
+    listed = {change.path: change for change in plan.preview.files}
+    done = [
+        each for each in listed.values() if restored.safety and each.is_written and each.path not in restored.skipped
+    ]
+    left = [each for each in listed.values() if each.status == "kept"]
+    left += [listed.get(path) or Change(path, "skipped") for path in restored.skipped]
+    said = [] if restored.safety else [_("Nothing was written.")]
+    for text, changes in (
+        (_("Put back {what}."), [change for change in done if change.status != "deleted"]),
+        (_("Deleted {what}."), [change for change in done if change.status == "deleted"]),
+        (_("Left {what} alone."), left),
+    ):
+        if changes:
+            said.append(text.format(what=_amount(changes, named=not undo_keys)))
     if restored.safety:
-        repositories = restored.repositories
-        files = file_words.count(len(restored.written) - len(repositories))
-        if repositories == restored.written:
-            files = names(repositories) or files
-        elif repositories:
-            files = _("{files} and {repositories}").format(files=files, repositories=names(repositories))
-        text = _("Wrote {files}; the state before is {id}.").format(files=files, id=restored.safety.id)
-    else:
-        text = _("Nothing was written.")
-    return text + " " + _("Skipped {count}.").format(count=len(restored.skipped)) if restored.skipped else text
+        undo = undo_keys or f"`dsh-checkpoints undo {restored.safety.id}`"
+        said.append(_("{undo} takes this back.").format(undo=undo))
+    return " ".join(said)
 
 
 def interruption(checkpoints: Checkpoints) -> str | None:

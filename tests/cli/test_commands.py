@@ -111,7 +111,7 @@ def test_on_a_terminal_it_asks_pages_and_opens_the_panel(project):
     terminal = Terminal(COMMAND, project, os.environ)
     terminal.wait_for("● turn 1")
     terminal.press("j", "r", "r")
-    terminal.wait_for("Wrote 1 file")
+    terminal.wait_for("Deleted 1 file. u u takes this back.")
     terminal.press("q")
     assert terminal.exit_status() == 0 and not (project / "a").exists()
 
@@ -159,7 +159,7 @@ def test_list_loads_no_panel_and_no_git_program_is_run(project, tmp_path):
 
 def test_the_demo_with_no_terminal(project, home):
     said = cli(project, "demo").stdout
-    assert "● turn 4" in said and "tests/test_storage.py" in said and "Wrote 4 files" in said
+    assert "● turn 4" in said and "tests/test_storage.py" in said and "Put back 4 files" in said
     assert not (home / ".dsh").exists()
 
 
@@ -195,3 +195,17 @@ def test_undo_names_what_it_takes_back(project):
     run(project, "echo 1 > a")
     cli(project, "revert", "cp2", "--yes")
     assert cli(project, "undo", "--dry-run").stdout.startswith("Undo the revert of turn 1\n")
+
+
+def test_the_outcome_says_what_was_put_back_deleted_and_left_and_how_to_undo_it(project):
+    write(project, {"edited": "1\n", "gone": "old\n", "contested": "1\n"})
+    run(project, "echo 2 > edited; rm gone; echo new > made; echo 2 > contested; mkdir void")
+    run(project, "echo 3 > contested")
+    before = state(project)
+    said = cli(project, "revert", "t1", "--yes", "--skip-conflicts", status=3).stdout.splitlines()[-1]
+    assert said == (
+        "Put back 2 files (edited, gone). Deleted 1 file and 1 folder (made, void). Left 1 file (contested) alone. "
+        "`dsh-checkpoints undo cp5` takes this back."
+    )
+    cli(project, "undo", "cp5", "--yes")
+    assert state(project) == before

@@ -64,7 +64,7 @@ def test_the_main_job(host, project, opened):
         screen.wait_for("› ⟲ safety")
         screen.press("r", "r")
         eventually(lambda: state(project) == after_second)
-        screen.wait_for("Wrote 4 files")
+        screen.wait_for("Put back 3 files. Deleted 1 file")
         screen.press("q")
         screen.wait_until_gone("r r")
 
@@ -74,7 +74,7 @@ def test_the_main_job(host, project, opened):
         assert screen.text.index("Keep files") < screen.text.index("Restore files")
         screen.press(DOWN, ENTER)
         eventually(lambda: state(project) == after_first)
-        screen.wait_for("Wrote 3 files")
+        screen.wait_for("Put back 2 files. Deleted 1 file")
         server = screen.server()
         screen.press("\x15")  # the host has put the prompt back
         screen.submit("/exit")
@@ -137,7 +137,7 @@ def test_undoing_a_turn_keeps_a_hand_edit_and_tells_the_model(host, project, tmp
         screen.press("x")
         screen.wait_for("kept: changed during the turn")
         screen.press("x")
-        screen.wait_for("Wrote 1 file")
+        screen.wait_for("Put back 1 file")
         assert [(project / name).read_text() for name in ("a.txt", "b.txt")] == ["one\n", "by hand"]
         screen.press("q")
         screen.wait_until_gone("r r")

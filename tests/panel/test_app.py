@@ -35,7 +35,7 @@ async def test_only_a_prompt_second_press_restores(agent, project, monkeypatch):
         await user.sees("Press r again", gone=True)
         assert state(project) == before
         monkeypatch.setattr(writing, "ARMED_SECONDS", 3)
-        await user.press("r r", "Wrote 1 file", "to turn 2: Tidy up", "⟲ safety")
+        await user.press("r r", "Put back 1 file", "to turn 2: Tidy up", "⟲ safety")
         assert (project / "old.txt").exists()
         await user.press("u u", "before undoing")
         assert state(project) == before
@@ -56,7 +56,7 @@ async def test_marked_files_and_hunks(agent, project):
         await user.press("G enter", "hunk 1 of 2", "'two'")
         await user.press("j j space K K enter", "'two'")
         await user.press("right_square_bracket space", "✓ hunk 2")
-        await user.press("r r", "Wrote 2 files")
+        await user.press("r r", "Put back 2 files")
     assert (project / "code.py").read_text() == TEXT.replace("= 2\n", "= 'two'\n")
     assert (project / "old.txt").exists() and (project / "new.txt").exists()
 
@@ -66,7 +66,7 @@ async def test_taking_out_a_turn_that_conflicts(agent, project):
     async with panel(agent) as user:
         await user.press("j j x", "code.py: in conflict", "conflicts with an edit outside")
         await user.press("m", "Conflict markers go into code.py")
-        await user.press("x x", "Wrote 2 files")
+        await user.press("x x", "Put back 1 file. Deleted 1 file")
     assert "<<<<<<<" in (project / "code.py").read_text() and not (project / "old.txt").exists()
 
 
@@ -100,7 +100,7 @@ async def test_steps_log_and_blame(agent, project):
     agent.end()
     async with panel(agent, size=(100, 30)) as user:
         await user.press("right", "bash: step-0")
-        await user.press("j j r r", "Wrote 1 file")
+        await user.press("j j r r", "Put back 1 file")
         assert (project / "new.txt").read_text() == "new\n1\n"
         await user.press("t enter", "What this step changed", "M new.txt")
         await user.press("b", "blame", "turn 1 Spell out", "turn 3 Many steps")
@@ -170,7 +170,7 @@ async def test_keys_that_arrive_in_a_burst_keep_their_order(agent, project, keys
     async with panel(agent) as user:
         for key in keys:
             user.app.post_message(events.Key(key, key))
-        await user.sees("Wrote 2 files" if deleted else "Press r again")
+        await user.sees("Put back 1 file. Deleted 1 file" if deleted else "Press r again")
     assert not (project / "old.txt").exists() and (project / "new.txt").exists() != deleted
 
 

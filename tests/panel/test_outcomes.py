@@ -51,7 +51,7 @@ async def test_optional_items_are_left_out_by_default_and_by_mark_all(agent, pro
         await user.press("escape enter", "whose is this")
         await user.press("asterisk", "✓D own.txt")
         assert user.text.count("✓") == 1
-        await user.press("x x", "Wrote 1 file")
+        await user.press("x x", "Deleted 1 file")
     assert {"either.txt", "or.txt", "own.txt"} & state(project).keys() == {"either.txt", "or.txt"}
 
 
@@ -60,7 +60,7 @@ async def test_space_picks_an_optional_item(agent, project):
     async with panel(agent, session="s1") as user:
         await user.press("x", "Nothing is written unless you pick it", "Space on either.txt, or.txt")
         await user.press("enter space", "✓! either.txt")
-        await user.press("x x", "Wrote 1 file")
+        await user.press("x x", "Deleted 1 file")
     assert (project / "or.txt").exists() and not (project / "either.txt").exists()
 
 
@@ -69,7 +69,7 @@ async def test_a_mark_from_the_turns_changes_picks_no_optional_item(agent, proje
     async with panel(agent, session="s1") as user:
         await user.press("t", "A either.txt")
         await user.press("asterisk x", "the selection changed", "✓D own.txt")
-        await user.press("x x", "Wrote 1 file")
+        await user.press("x x", "Deleted 1 file")
     assert (project / "either.txt").exists() and not (project / "own.txt").exists()
 
 
@@ -88,7 +88,7 @@ async def test_taking_out_a_turn_while_a_program_appends_to_a_log(agent, project
     with server(project, script):
         async with panel(agent) as user:
             await asyncio.sleep(1)
-            await user.press("x x", "Wrote 1 file", IN_USE)
+            await user.press("x x", "Put back 1 file", IN_USE)
             began = time.monotonic()
             await user.press("G", "What a restore to cp1 would change", "! app.log")
             assert time.monotonic() - began < 5
@@ -112,7 +112,7 @@ async def test_undo_names_the_last_operation_whichever_safety_row_is_selected(ag
     async with panel(agent) as user:
         await user.press("j", "before reverting cp7")
         await user.press("u", "Press u again", "Undo the revert of turn 1: 2 files")
-        await user.press("u", "Wrote 2 files")
+        await user.press("u", "Put back 2 files")
     assert state(project) == before
 
 
@@ -206,7 +206,7 @@ async def test_a_rescued_file_is_listed_without_its_content_and_comes_back(opene
     async with panel(agent, session="s1", size=(160, 30)) as user:
         await user.press("t", ".env", "rescued", "there are no lines to show")
         await user.press("x", "Take out turn 1: 1 file (.env)")
-        await user.press("x", "Wrote 1 file")
+        await user.press("x", "Put back 1 file")
         assert (project / ".env").read_text() == "KEY=hunter2\n"
         await user.press("home", "revert of turn 1", "there are no lines to show")
         assert "hunter2" not in user.text

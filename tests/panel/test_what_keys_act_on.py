@@ -24,7 +24,7 @@ async def test_a_log_ends_when_it_would_hide_the_row_that_a_write_made(agent, pr
     async with panel(agent) as user:
         await user.press("j j t enter", "What turn 1 changed")
         await user.press("L", "log of code.py", "Only the rows that changed code.py are listed")
-        await user.press("r r", "Wrote 1 file", "⟲ safety", "The filter is off, since it would hide cp8")
+        await user.press("r r", "Put back 1 file", "⟲ safety", "The filter is off, since it would hide cp8")
         assert "log of" not in user.text and (project / "old.txt").exists()
 
 
@@ -76,7 +76,7 @@ async def test_a_second_press_does_not_wait_long_for_a_plan_that_nobody_saw(agen
         plans_allowed.set()
         await user.sees("Press r again within", "3 files")
         assert state(project) == before
-        await user.press("r", "Wrote 3 files")
+        await user.press("r", "Put back 2 files. Deleted 1 file")
 
 
 async def test_a_refresh_under_way_does_not_replace_the_plan_on_screen(agent, project, plans_allowed):
@@ -89,7 +89,7 @@ async def test_a_refresh_under_way_does_not_replace_the_plan_on_screen(agent, pr
         user.burst("r r")
         await asyncio.sleep(0.3)
         plans_allowed.set()
-        await user.sees("Wrote ")
+        await user.sees("Put back ")
     assert (project / "unseen.txt").exists() and (project / "code.py").read_text() == TEXT
 
 
@@ -148,5 +148,5 @@ async def test_a_step_that_ended_at_another_sessions_row_takes_out_its_own_turn(
     agent.end()
     async with panel(agent, session="s1") as user:
         await user.press("right", "write: ")
-        await user.press("j x x", "Wrote 1 file")
+        await user.press("j x x", "Deleted 1 file")
     assert (project / "theirs.txt").exists() and not (project / "mine.txt").exists()

@@ -21,7 +21,7 @@ def test_git_clean_from_the_notice_to_the_revert(furnished):
     assert notice == "The agent deleted .env, data/, dev.db. Rescued: `dsh-checkpoints revert cp1` brings it back.\n"
     said = cli(furnished, "revert", "cp1", "--yes").stdout
     assert "not brought back: a command makes it again" in said
-    assert "5 files · 1 folder · 6 rescued\nWrote 5 files;" in said
+    assert "5 files · 1 folder · 6 rescued\nPut back 5 files and 1 folder (" in said
     assert state(furnished) == whole
 
 
@@ -30,7 +30,7 @@ def test_a_removed_workspace(furnished):
     _notice, last = turn(furnished, "cd ..; rm -rf project")
     assert "The workspace is gone" in command(furnished, "status").out
     assert not furnished.exists()
-    assert "Wrote 7 files and .git;" in command(furnished, "restore", "cp1", "--yes").out
+    assert ") and .git. " in command(furnished, "restore", "cp1", "--yes").out
     assert state(furnished) == whole
     assert "Nothing was written" in command(furnished, "revert", last, "--yes").out
     assert "stays: undo never removes a repository" in command(furnished, "undo", "--yes").out
