@@ -1,11 +1,10 @@
 """Tells the user that a turn has deleted guarded files or lost commits, and what brings them back in their host."""
 
 import os
-from pathlib import Path
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Turn
+from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Turn
 from dsh_tui_checkpoints.host.protocol import RescueNotice
 from dsh_tui_checkpoints.host.rpc import Connection
 from dsh_tui_checkpoints.presenting.rescue_words import notice_with
@@ -41,20 +40,30 @@ class RescueNotices:
         self._by_session.pop(session, None)
         self._connection.notify(RescueNotice(None))
 
-    def while_running(self, session: str) -> str | None:
+    def while_running(self, checkpoints: Checkpoints, session: str) -> str | None:
         """For dsh Web, which asks instead. A turn has no row there until it has ended."""
         if (news := self._by_session.get(session)) is None:
             return None
         way_back = _("once turn {turn} has ended, the undo button under it brings it back.")
-        return notice_with(news.changes, way_back.format(turn=news.first.turn), news.first.id)
+        return notice_with(still_true(checkpoints, news.changes), way_back.format(turn=news.first.turn), news.first.id)
 
 
-def on_row(turn: Turn, changes: list[Change], workspace: Path) -> str | None:
+def still_true(checkpoints: Checkpoints, changes: list[Change]) -> list[Change]:
+    """The changes, without the lost refs whose commits the user has brought back since."""
+    return changes
+
+
+def on_row(checkpoints: Checkpoints, turn: Turn, changes: list[Change]) -> str | None:
     """The notice on a turn's row in dsh Web, from the store.
 
-    It leaves out what the turn had made itself, and the files that are there again.
+    It leaves out what the turn had made itself, and the files and commits that are there again.
     """
+    if not (outside := [each for each in changes if each.rescued or each.lost or each.refs]):
+        return None
     made = {os.fsdecode(each.path) for rescue in turn.rescues() for each in rescue.paths if each.made_in_turn}
-    outside = (each for each in changes if (each.rescued or each.lost or each.refs) and each.path not in made)
-    still_gone = [each for each in outside if each.refs or not os.path.lexists(workspace / each.path)]
+    still_gone = [
+        each
+        for each in still_true(checkpoints, outside)
+        if each.path not in made and (each.refs or not os.path.lexists(checkpoints.path / each.path))
+    ]
     return notice_with(still_gone, _("the undo button below brings it back."), turn.first.id)

@@ -82,7 +82,7 @@ class TurnJson(Message):
     recovered: bool
     unclosed: bool
     undo_id: str | None
-    """Takes back the last restore to this turn, or revert of it."""
+    """Takes back the last restore to this turn, or revert of it, that is still in effect."""
     file_count: int
     """An item of `files` with the status "refs" is no file, and is not counted."""
     files: list[FileJson]

@@ -1,9 +1,7 @@
 """dsh Web's HTTP routes. The plugin passes each request on as it came."""
 
 import json
-from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
@@ -12,6 +10,8 @@ from dsh_tui_checkpoints.base.language import _, speaking
 from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.host import previews
 from dsh_tui_checkpoints.host.notices import Problems
+from dsh_tui_checkpoints.host.page.forms import Outcome
+from dsh_tui_checkpoints.host.page.routes import PageRoutes
 from dsh_tui_checkpoints.host.previews import Previews
 from dsh_tui_checkpoints.host.protocol import HttpRequest, HttpResponse, Message
 from dsh_tui_checkpoints.host.rescue_notices import RescueNotices
@@ -30,10 +30,11 @@ from dsh_tui_checkpoints.host.route_forms import (
     TurnsRequest,
     UndoRequest,
 )
+from dsh_tui_checkpoints.host.route_jobs import Job, Route
 from dsh_tui_checkpoints.host.rpc import parameter_type
+from dsh_tui_checkpoints.host.turn_operations import parse_undo_id, plan_undo
 from dsh_tui_checkpoints.host.workspaces import Workspaces
 
-R = TypeVar("R", bound=Reply, covariant=True)
 MAX_BODY = 1 << 20
 _STATUSES = {
     **dict.fromkeys(("bad-request", "bad-path", "ambiguous-id"), 400),
@@ -42,20 +43,6 @@ _STATUSES = {
     **dict.fromkeys(("expired-plan", "pruned"), 410),
     "too-large": 413,
 }
-
-
-class Job(NamedTuple, Generic[R]):
-    """The work that makes a reply, and the session in whose workspace it is done."""
-
-    session: str
-    work: Callable[[Checkpoints], R]
-
-
-class Route(NamedTuple):
-    """A GET route reads its parameters from the query, and a POST route from a JSON body."""
-
-    method: str
-    prepare: Callable[[Any], Job[Reply]]
 
 
 def _parse(request: HttpRequest, route: Route) -> object:
@@ -83,7 +70,7 @@ def _fitted(reply: Reply, limit: int) -> str:
     while len(text := _as_json(reply)) > limit:
         if reply.shorten():
             reply.truncated = True
-        elif isinstance(reply, RestoreReply):  # The files are written, so the caller must get its undoId.
+        elif isinstance(reply, RestoreReply | Outcome):  # The files are written, so the caller must get its undoId.
             break
         else:
             raise CheckpointError("too-large", _("The reply is over outputMaxBytes. Ask for fewer paths, or raise it."))
@@ -112,6 +99,7 @@ class Routes:
             "diff": Route("GET", self._diff),
             "restore": Route("POST", self._restore),
             "undo": Route("POST", self._undo),
+            **PageRoutes(plans, problems).by_name,
         }
 
     def handle(self, request: HttpRequest) -> HttpResponse | Future[HttpResponse]:
@@ -136,7 +124,8 @@ class Routes:
 
     def _notice(self, request: NoticeRequest) -> Job[NoticeReply]:
         return Job(
-            request.session_id, lambda _checkpoints: NoticeReply(self._notices.while_running(request.session_id))
+            request.session_id,
+            lambda checkpoints: NoticeReply(self._notices.while_running(checkpoints, request.session_id)),
         )
 
     def _plan(self, request: PlanRequest) -> Job[PlanReply]:
@@ -151,9 +140,9 @@ class Routes:
         return Job(session, lambda checkpoints: self._plans.restore(checkpoints, request.plan_id, request.paths))
 
     def _undo(self, request: UndoRequest) -> Job[RestoreReply]:
-        row, session = previews.parse_undo_id(request.undo_id)
+        row, session = parse_undo_id(request.undo_id)
 
         def work(checkpoints: Checkpoints) -> RestoreReply:
-            return previews.restore_reply(session, checkpoints.apply(previews.plan_undo(checkpoints, row)))
+            return previews.restore_reply(session, checkpoints.apply(plan_undo(checkpoints, row)))
 
         return Job(session, work)

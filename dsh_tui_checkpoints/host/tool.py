@@ -1,20 +1,24 @@
 """The `workspace_checkpoint` tool. A write takes two calls, with the user's approval in between."""
 
 import json
+from functools import partial
 from typing import Literal
 
 import msgspec
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
-from dsh_tui_checkpoints.base.language import _, speaking
-from dsh_tui_checkpoints.base.text import first_line, names
+from dsh_tui_checkpoints.base.language import LANGUAGES, _, speaking
+from dsh_tui_checkpoints.base.text import first_line, names, shortened
+from dsh_tui_checkpoints.checkpoints import Checkpoint, Checkpoints, Plan, row_id
 from dsh_tui_checkpoints.host import previews
 from dsh_tui_checkpoints.host.events import SessionInfo
-from dsh_tui_checkpoints.host.previews import Previews
+from dsh_tui_checkpoints.host.page import plan_words
+from dsh_tui_checkpoints.host.previews import Previews, Unasked
 from dsh_tui_checkpoints.host.protocol import Message, ToolAnswer, ToolQuestion, ToolText, ToolUse
 from dsh_tui_checkpoints.host.route_forms import Id, PlanRequest, Side, TurnJson, TurnNumber
+from dsh_tui_checkpoints.host.turn_operations import parse_undo_id, plan_undo
 from dsh_tui_checkpoints.host.workspaces import Workspace
-from dsh_tui_checkpoints.presenting import file_words, messages
+from dsh_tui_checkpoints.presenting import file_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson
 
 _OUTPUT_BYTES = 24_000  # This is far below outputMaxBytes, since the text takes up the model's context.
@@ -48,6 +52,32 @@ def _turn_line(turn: TurnJson) -> str:
 def _check_writable(mode: str | None) -> None:
     if mode == "read-only":
         raise CheckpointError("denied", "Nothing was written: the session is in read-only mode.")
+
+
+def _aimed_at(checkpoints: Checkpoints, plan: Plan) -> Checkpoint:
+    """The row that a plan is about. For an undo, that is the row of the operation that it takes back."""
+    row = plan.target
+    while row.kind == "safety" and (operation := checkpoints.operation_at(row)):
+        row = checkpoints.get(row_id(operation.source))
+    return row
+
+
+def _heading(action: str, row: Checkpoint) -> str:
+    """Names a plan by its turn, since the user of a host sees no row ids."""
+    if row.turn is None:
+        return _("Undo an earlier restore")
+    texts = {"revert": _("Take out turn {turn}"), "restore": _("Restore the files to the end of turn {turn}")}
+    return texts.get(action, _("Undo the restore made for turn {turn}")).format(turn=row.turn)
+
+
+def _question(checkpoints: Checkpoints, plan: Plan) -> str:
+    row = _aimed_at(checkpoints, plan)
+    prompt = shortened(checkpoints.turn_of(row.id).first.label, 60) if row.turn else ""
+    heading = _heading(plan.action, row) + (f" (“{prompt}”)" if prompt else "")
+    written = [change for change in plan.changes if change.is_written]
+    files = names([change.path for change in written], 30) or _("No files differ.")
+    _promises, risks = plan_words.promises(plan, written, marked=False)
+    return " — ".join([heading, file_words.summary(plan.changes), files, *plan.warnings, *risks])
 
 
 class Tool:
@@ -84,10 +114,11 @@ class Tool:
             plan_id = self._plan_to_write(arguments)
             plan = self._plans.get(plan_id).plan
             self._checkpoints.check(plan, session=self._session)
-        written = [change.path for change in plan.changes if change.is_written]
-        heading = messages.heading(self._checkpoints, plan)
-        parts = heading, file_words.summary(plan.changes), names(written, 30) or _("No files differ.")
-        return ToolQuestion(plan_id, " — ".join([*parts, *plan.warnings]))
+        translations = {}
+        for language in LANGUAGES:
+            with speaking(language):
+                translations[language] = _question(self._checkpoints, plan)
+        return ToolQuestion(plan_id, _question(self._checkpoints, plan), translations)
 
     def _read(self, arguments: ToolArguments) -> ToolText:
         match arguments:
@@ -115,17 +146,34 @@ class Tool:
             case ToolArguments(action="restore", plan_id=str(plan_id), paths=None):
                 return self._own(plan_id)
             case ToolArguments(action="undo", undo_id=str(undo_id)):
-                row, session = previews.parse_undo_id(undo_id)
+                row, session = parse_undo_id(undo_id)
                 if session == self._session:
-                    return self._plans.keep(session, self._checkpoints, previews.plan_undo(self._checkpoints, row))
+                    return self._plans.keep(session, self._checkpoints, plan_undo(self._checkpoints, row))
                 raise CheckpointError("unknown-id", "That undoId is another session's.")
         raise CheckpointError(
             "bad-request", "Bad arguments: restore takes only planId, from preview; undo needs undoId."
         )
 
+    def _refused_unasked(self, plan: Plan) -> CheckpointError:
+        """Notes the refusal for the user's page, and words it for the model."""
+        row = _aimed_at(self._checkpoints, plan)
+        for running in self._checkpoints.turns(self._session)[-1:]:
+            heading = partial(_heading, plan.action, row)
+            self._plans.unasked[self._session] = Unasked(running.first.number, row.turn, heading)
+        buttons = {"revert": "Undo only this turn…", "restore": "Restore to this turn…"}
+        return CheckpointError(
+            "denied",
+            "Nothing was written: in full-access mode the host refuses approvals without asking the user. Do not try "
+            f"again, and do not change the files another way. Tell the user to press the button "
+            f"“{buttons.get(plan.action, 'Undo restore')}” under turn {row.turn} in dsh Web, or to open /checkpoints "
+            "in dsh-TUI.",
+        )
+
     def answer(self, answer: ToolAnswer) -> ToolText:
         with speaking("en"):
             _check_writable(answer.mode)
+            if answer.outcome == "rejected" and answer.mode == "danger-full-access":
+                raise self._refused_unasked(self._plans.get(self._own(answer.plan)).plan)
             if answer.outcome != "allowed-once":
                 raise CheckpointError("denied", f"Nothing was written: the user did not approve ({answer.outcome}).")
             done = self._plans.restore(self._checkpoints, self._own(answer.plan), own_turn=True)

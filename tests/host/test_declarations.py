@@ -20,10 +20,10 @@ def test_the_declarations_are_up_to_date():
     [
         ("protocol.d.ts", "timeoutMs", "timeout"),
         ("protocol.d.ts", "directory?", "folder?"),
-        ("protocol.d.ts", "unclosed", "open"),
+        ("protocol.d.ts", "lastOperation", "newest"),
         ("protocol.d.ts", '"scene.frame"', '"scene.draw"'),
-        ("client.js", "file.optional", "file.offered"),
-        ("client.js", "side, markers }", "side, marks: markers }"),
+        ("page-plan.js", "file.inConflict", "file.conflicts"),
+        ("page-plan.js", "path, conflicts }", "path, markers: conflicts }"),
         ("terminal.js", "frame.height", "frame.rows"),
         ("calls.js", "'tool.start'", "'tool.begin'"),
     ],

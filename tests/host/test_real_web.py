@@ -11,15 +11,12 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.host.disk import refusing_writes
-from tests.support import eventually, state, write
+from tests.host.web import texts, told_to_model
+from tests.support import eventually, write
 from tests.testbed.browser import logged_in, press, row, send
 from tests.testbed.hosts import server_below, steps, tool
 
 pytestmark = pytest.mark.host
-
-
-def texts(folder):
-    return {path: data.decode() for path, (_mode, data) in state(folder).items() if data is not None}
 
 
 def test_rows_dialogs_and_a_restart(web):
@@ -41,7 +38,7 @@ def test_rows_dialogs_and_a_restart(web):
         expect(dialog.get_by_role("button", name="Restore", exact=True)).to_be_disabled()
         dialog.get_by_role("checkbox", name="Restore b").press("Space")
         dialog.get_by_role("button", name="Restore", exact=True).press("Enter")
-        expect(row(page, 3)).to_contain_text("Restored.")
+        expect(row(page, 3)).to_contain_text("Restored in part. Taken out: b. Not taken out: c (not selected).")
         assert texts(folder) == third | {"b": "one\n"}
         press(row(page, 3), "Undo restore")
         expect(row(page, 3)).to_contain_text("The restore was undone.")
@@ -83,16 +80,16 @@ def test_a_turn_of_five_thousand_files(web):
     with web.started() as url, logged_in(url) as page:
         send(page, "run: mkdir many; for n in $(seq 5000); do echo $n > many/$n; done", turn=1)
         press(row(page, 1), "Undo this turn’s changes…")
-        expect(page.locator(".cp-dialog")).to_contain_text("5000 of 5000 selected")
+        expect(page.locator(".cp-dialog")).to_contain_text("5000 of 5000 files selected")
         page.get_by_role("checkbox", name="Restore many/1", exact=True).press("Space")
         press(page.locator(".cp-dialog"), "Restore")
-        expect(row(page, 1)).to_contain_text("Restored.")
+        expect(row(page, 1)).to_contain_text("Not taken out: many/1 (not selected)")
         assert texts(web.workspace) == {"many/1": "1\n"}
 
 
 def test_the_tool_and_the_routes(web, tmp_path, opened):
     def latest(key):
-        return re.findall(rf'{key}\\": \\"([^\\]+)', (tmp_path / "requests.jsonl").read_text())[-1]
+        return told_to_model(tmp_path / "requests.jsonl", key)
 
     def use(wait_for=None, /, **arguments):
         send(page, tool("workspace_checkpoint", **arguments), wait_for)
@@ -183,39 +180,6 @@ def test_a_file_tool_follows_the_working_directory(web, tmp_path):
         expect(row(page, 1)).to_contain_text("1 file changed")
 
 
-def test_a_file_that_another_session_may_have_written_starts_unticked(web, tmp_path):
-    folder = web.workspace
-    with web.started() as url, logged_in(url) as page:
-        dialog = page.locator(".cp-dialog")
-        send(page, "run: touch began; until [ -e either ]; do sleep 0.1; done; sleep 1; rm began")
-        eventually((folder / "began").exists)
-        page.get_by_role("button", name=re.compile("New session", re.IGNORECASE)).first.click()
-        expect(page.get_by_text("run: touch began")).to_have_count(0)
-        wait = f"after {tmp_path}/go run: echo 1 > ours"
-        send(page, steps(tmp_path / "steps", "run: echo 1 > either", wait))
-        eventually(lambda: not (folder / "began").exists())
-        time.sleep(1)
-        (tmp_path / "go").touch()
-        expect(row(page, 1)).to_contain_text("2 files changed")
-
-        press(row(page, 1), "Undo this turn’s changes…")
-        either = dialog.get_by_role("checkbox", name="Restore either")
-        expect(either).not_to_be_checked()
-        expect(dialog).to_contain_text("1 of 2 selected")
-        expect(dialog).to_contain_text("left unless you pick it: another session's tool may have written it")
-        press(dialog, "either")
-        expect(dialog.locator(".cp-diff")).to_contain_text("-1")
-        press(dialog, "Restore")
-        expect(row(page, 1)).to_contain_text("Skipped: either")
-        assert texts(folder) == {"either": "1\n"}
-
-        press(row(page, 1), "Undo this turn’s changes…")
-        expect(dialog.get_by_role("button", name="Restore", exact=True)).to_be_disabled()
-        either.press("Space")
-        press(dialog, "Restore")
-        eventually(lambda: texts(folder) == {})
-
-
 def test_a_turn_that_was_not_closed_and_a_file_too_long_to_compare(web, tmp_path):
     with web.started() as url, logged_in(url) as page:
         dialog = page.locator(".cp-dialog")
@@ -229,4 +193,4 @@ def test_a_turn_that_was_not_closed_and_a_file_too_long_to_compare(web, tmp_path
         press(row(page, 1), "Undo only this turn…")
         expect(dialog).to_contain_text("Turn 1 was not closed when it ended")
         press(dialog, "long")
-        expect(dialog.get_by_role("alert")).to_contain_text("long has over 1,000,000 lines")
+        expect(dialog).to_contain_text("Too large to show")

@@ -8,13 +8,12 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.host.guarded import GIT, ROUTINE, SECRET, fill, secret_is_back, whole_history
+from tests.host.web import FULL_ACCESS, UNDO, told_to_model
 from tests.support import eventually, state
 from tests.testbed.browser import logged_in, press, row, send
 from tests.testbed.hosts import steps, tool
 
 pytestmark = pytest.mark.host
-FULL_ACCESS = {"DSH_PERMISSION_MODE": "danger-full-access"}
-UNDO = "Undo this turn’s changes…"
 
 
 @pytest.fixture
@@ -51,7 +50,7 @@ def test_a_secret_and_a_repository_come_back(web, folder, tmp_path):
         expect(dialog.get_by_role("button", name=".env")).to_have_count(0)
         dialog.get_by_role("checkbox", name="Restore .env").press("Space")
         press(dialog, "Restore")
-        expect(row(page, 2)).to_contain_text("Restored.")
+        expect(row(page, 2)).to_contain_text("Not taken out: .env (not selected)")
         assert (folder / ".env").read_text() == "KEY=todo\n" and not (folder / "b.txt").exists()
         take_out(page, 2)
         eventually(lambda: secret_is_back(folder))
@@ -109,7 +108,7 @@ def test_the_secret_is_nowhere(web, folder, tmp_path):
     requests, served, replies = tmp_path / "requests.jsonl", tmp_path / "served.jsonl", []
 
     def latest(key):
-        return re.findall(rf'{key}\\": \\"([^\\]+)', requests.read_text())[-1]
+        return told_to_model(requests, key)
 
     def use(turn, /, approve=False, **arguments):
         send(page, tool("workspace_checkpoint", **arguments))
@@ -121,11 +120,14 @@ def test_the_secret_is_nowhere(web, folder, tmp_path):
     with web.started() as url, logged_in(url) as page:
         page.on("requestfinished", lambda request: "/api/checkpoints." in request.url and replies.append(request))
         send(page, "run: echo KEY=todo > .env; echo two >> a.txt", turn=1)
-        with page.expect_response(re.compile("checkpoints.plan")) as planned:
+        with page.expect_response(re.compile("checkpoints.page.open")) as opened:
             press(row(page, 1), UNDO)
-        asked = planned.value.url.split(".plan")[0], planned.value.json()["planId"]
-        diff = page.request.get("{}.diff?planId={}&path=.env".format(*asked))
+        address, session = opened.value.url.split(".page")[0], opened.value.request.post_data_json["sessionId"]
+        plan = page.request.post(f"{address}.plan", data={"sessionId": session, "turn": 1}).json()
+        diff = page.request.get(f"{address}.diff?planId={plan['planId']}&path=.env")
         assert (diff.json()["diff"], diff.json()["rescued"]) == ("", True)
+        asked = {"dialogId": opened.value.json()["dialogId"], "path": ".env"}
+        assert page.request.post(f"{address}.page.diff", data=asked).json()["hunks"] == []
         press(page.locator(".cp-dialog"), "Restore")
         expect(row(page, 1)).to_contain_text("Restored.")
         assert secret_is_back(folder)

@@ -25,7 +25,7 @@ def chromium_path():
 def new_page(**options):
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=chromium_path(), args=_FLAGS)
-        yield chromium.new_page(**{"locale": "en-US", **options})
+        yield chromium.new_context(**{"locale": "en-US", **options}).new_page()
         chromium.close()
 
 
@@ -33,7 +33,7 @@ def new_page(**options):
 def logged_in(url, **options):
     with new_page(**options) as page:
         # With only a loopback interface Chromium reports "offline", and dsh would not connect.
-        page.add_init_script("Object.defineProperty(navigator, 'onLine', { get: () => true })")
+        page.context.add_init_script("Object.defineProperty(navigator, 'onLine', { get: () => true })")
         notice = page.get_by_role("dialog", name=re.compile("Preview Notice|预览|声明|须知"))
         page.add_locator_handler(
             notice, lambda found: found.get_by_role("button", name=re.compile("Continue|继续")).click()
@@ -44,7 +44,7 @@ def logged_in(url, **options):
 
 def send(page, prompt, turn=None):
     """Send a prompt; given the turn's number, wait for our row under it."""
-    page.get_by_role("textbox", name="@").fill(prompt)
+    composer(page).fill(prompt)
     page.get_by_role("button", name=re.compile("Send message|发送消息")).click()
     if turn:
         expect(row(page, turn)).to_be_attached()
@@ -56,3 +56,33 @@ def row(page, turn):
 
 def press(where, name):
     where.get_by_role("button", name=name, exact=True).click()
+
+
+def composer(page):
+    return page.locator("[role=textbox][contenteditable]")
+
+
+def dialog_of(page):
+    """The topmost of our dialogs."""
+    return page.locator(".cp-dialog").last
+
+
+def tab_to(page, target, key="Tab"):
+    """Press `key` until `target` has the focus. Returns how many presses that took."""
+    expect(target).to_be_enabled()
+    for presses in range(80):
+        if target.evaluate("element => element === document.activeElement"):
+            return presses
+        page.keyboard.press(key)
+    raise AssertionError(f"the keyboard does not reach {target}")
+
+
+def overflowing(page):
+    """The parts of our rows and dialogs that reach past the window's sides, or that scroll sideways."""
+    script = """() => [...document.querySelectorAll('.cp-row, .cp-row *, .cp-dialog, .cp-dialog *')].filter(each => {
+      const { left, right, top, bottom } = each.getBoundingClientRect()
+      const scrolls = getComputedStyle(each).overflowX === 'auto' && each.scrollWidth > each.clientWidth + 1
+      const isTooTall = each.matches('.cp-dialog, .cp-footer') && (top < 0 || bottom > innerHeight)
+      return left < 0 || right > innerWidth || scrolls || isTooTall
+    }).map(each => each.outerHTML.slice(0, 120))"""
+    return page.evaluate(script)

@@ -42,6 +42,19 @@ export interface Routes {
   "diff": { method: "GET"; params: DiffRequest; result: DiffReply }
   "restore": { method: "POST"; params: RestoreRequest; result: RestoreReply }
   "undo": { method: "POST"; params: UndoRequest; result: RestoreReply }
+  "page.rows": { method: "POST"; params: RowsRequest; result: RowsReply }
+  "page.open": { method: "POST"; params: OpenRequest; result: PlanView }
+  "page.view": { method: "POST"; params: ViewRequest; result: PlanView }
+  "page.diff": { method: "POST"; params: PlannedDiffRequest; result: FileDiff }
+  "page.apply": { method: "POST"; params: Selection; result: Outcome }
+  "page.undo": { method: "POST"; params: UndoRequest; result: Outcome }
+}
+
+/** The user has ticked or unticked one `path`, or else all that match `filter`. */
+export interface Choice {
+  ticked: boolean
+  path?: string | null
+  filter?: string
 }
 
 /** The user has typed `/checkpoints`, followed by `input`. */
@@ -55,6 +68,20 @@ export interface Command {
 export interface CommandReply {
   text: string
   open: boolean
+}
+
+/** Some changed lines, with those around them. */
+export interface DiffHunk {
+  title: string
+  lines: Array<DiffLine>
+}
+
+/** One line of a diff. Its numbers count from 1. */
+export interface DiffLine {
+  kind: "added" | "removed" | "same"
+  old: number | null
+  new: number | null
+  parts: Array<string>
 }
 
 /** One file of a plan, as a patch from its present state to its planned one. */
@@ -80,6 +107,13 @@ export interface Event {
   session: SessionInfo
   happenedAt?: number | null
   sentAt?: number | null
+}
+
+/** One file's lines, or the words that stand in for them. */
+export interface FileDiff {
+  notes: Array<string>
+  hunks: Array<DiffHunk>
+  truncated: boolean
 }
 
 /** A changed file. Its paths are quoted as git quotes them. */
@@ -148,6 +182,31 @@ export interface NoticeRequest {
   sessionId: string
 }
 
+/** Asks for a plan, and for the first view of it. */
+export interface OpenRequest {
+  sessionId: string
+  turn: number
+  action: "restore" | "retry" | "revert"
+}
+
+/** What a write did, in sentences. `operation` is its number, or None if nothing was written. */
+export interface Outcome {
+  text: string
+  complete: boolean
+  operation: number | null
+  undoId: string | null
+  truncated: boolean
+}
+
+/** Which part of the files that match the filter is given. `first` counts from zero. */
+export interface Paging {
+  page: number
+  pages: number
+  first: number
+  matching: number
+  size: number
+}
+
 /** A plan. It is never shortened, since it must show all that it would write. */
 export interface PlanReply {
   planId: string
@@ -166,6 +225,44 @@ export interface PlanRequest {
   side?: "end" | "start"
   paths?: Array<string> | null
   markers?: boolean
+}
+
+/** A plan, as the user's choices leave it. */
+export interface PlanView {
+  dialogId: string
+  about: Array<string>
+  warnings: Array<string>
+  summary: string
+  selected: string
+  total: number
+  files: Array<PlannedFile>
+  paging: Paging
+  conflictQuestion: string | null
+  conflicts: "leave" | "markers" | null
+  choicesMade: number
+  writes: boolean
+  forkAt: number | null
+  truncated: boolean
+}
+
+/** Asks what a dialog's plan would do to one file, or where it conflicts. */
+export interface PlannedDiffRequest {
+  dialogId: string
+  path: string
+  conflicts?: "leave" | "markers" | null
+}
+
+/** A file in a plan. */
+export interface PlannedFile {
+  path: string
+  name: string
+  added: number | null
+  removed: number | null
+  notes: Array<string>
+  alarming: boolean
+  hasDiff: boolean
+  box: "none" | "off-limits" | "ticked" | "unticked"
+  inConflict: boolean
 }
 
 /** A warning, which stays on the screen until a turn is recorded without trouble. */
@@ -240,6 +337,26 @@ export interface RewindQuestion {
   options: Array<RewindOption>
 }
 
+/** A restore, revert or reject that was aimed at a row's turn. It has no `undo_id` once it has been undone. */
+export interface RowOperation {
+  number: number
+  text: string
+  undoId: string | null
+}
+
+/** Those of the asked turns that are recorded, and what is wrong with recording, if anything. */
+export interface RowsReply {
+  rows: Array<TurnRow>
+  problem: string | null
+  truncated: boolean
+}
+
+/** Asks for the rows that are on the page. */
+export interface RowsRequest {
+  sessionId: string
+  turns: Array<number>
+}
+
 /** A panel has ended, and leaves `text` for the status line. */
 export interface SceneClosed {
   scene: number
@@ -262,6 +379,13 @@ export interface SceneOpen {
   session: SessionInfo
   size: [number, number]
   theme?: string
+}
+
+/** What the user has chosen in a dialog. A later choice overrides an earlier one. */
+export interface Selection {
+  dialogId: string
+  choices?: Array<Choice>
+  conflicts?: "leave" | "markers" | null
 }
 
 /** A session as the plugin describes it. A fork shares its parent's events below the number `inherited`. */
@@ -368,6 +492,19 @@ export interface TurnRecorded {
   complete: boolean
 }
 
+/** The row under one turn. */
+export interface TurnRow {
+  turn: number
+  ended: boolean
+  summary: string
+  warnings: Array<string>
+  notices: Array<string>
+  canRevert: boolean
+  firstFiles: Array<string>
+  operations: Array<RowOperation>
+  lastOperation: number
+}
+
 /** The host has begun a turn, with the event that has the number `seq` in the session's log. */
 export interface TurnStart {
   session: SessionInfo
@@ -394,6 +531,15 @@ export interface TurnsRequest {
 /** Takes back the restore that gave this id. */
 export interface UndoRequest {
   undoId: string
+}
+
+/** Asks how a dialog looks with these choices. */
+export interface ViewRequest {
+  dialogId: string
+  choices?: Array<Choice>
+  conflicts?: "leave" | "markers" | null
+  filter?: string
+  page?: number
 }
 
 /** The reply to `Hello`. */

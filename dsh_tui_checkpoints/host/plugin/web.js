@@ -1,13 +1,27 @@
 // The HTTP routes and the model's tool. Both pass what they get to Python, which checks it.
+import { readdirSync, readFileSync } from 'node:fs'
 import { describe } from './events.js'
+import { ROUTES } from './page-routes.js'
 
-/** @import { Refusal, Routes, ToolArguments } from './protocol.js' */
+/** @import { Refusal, ToolArguments } from './protocol.js' */
 /** @import { Server } from './server.js' */
 
-/** @type {{ [Name in keyof Routes]: Routes[Name]['method'] }} */
-const ROUTES = { turns: 'GET', notice: 'GET', plan: 'POST', diff: 'GET', restore: 'POST', undo: 'POST' }
 const BODY_LIMIT = 1024 * 1024
 const HEADERS = { 'content-type': 'application/json', 'cache-control': 'no-store' }
+
+/**
+ * The page's modules and style sheet, each with the function that serves it.
+ * They are read once, so that an upgrade cannot give a running server another version's page.
+ * @returns {[string, () => Promise<Response>][]}
+ */
+function pageFiles() {
+  const folder = new URL('.', import.meta.url)
+  return readdirSync(folder).filter(name => /^page[\w-]*\.(js|css)$/.test(name)).map(name => {
+    const text = readFileSync(new URL(name, folder), 'utf8')
+    const type = `text/${name.endsWith('.css') ? 'css' : 'javascript'}; charset=utf-8`
+    return [name, async () => new Response(text, { headers: { ...HEADERS, 'content-type': type } })]
+  })
+}
 
 /**
  * @param {any} ctx
@@ -30,6 +44,10 @@ export function addRoutes(ctx, server) {
     for (const [route, method] of Object.entries(ROUTES)) {
       const path = `/api/checkpoints.${route}`
       ctx.connection.fetch?.register({ path, methods: [method], requestBody: 'buffered', fetch: r => answer(route, r) })
+    }
+    for (const [name, respond] of pageFiles()) {
+      const path = `/api/checkpoints.files/${name}`
+      ctx.connection.fetch?.register({ path, methods: ['GET'], requestBody: 'buffered', fetch: respond })
     }
   })
 }
@@ -70,7 +88,8 @@ export function addTool(ctx, server) {
       const mode = () => ctx.get('sandboxPolicy')?.resolve({ session: agent.session }).mode // It can change meanwhile.
       const reply = await server.request('model.tool', { session, mode: mode(), arguments: given })
       if ('text' in reply) return { text: reply.text }
-      const answer = await ctx.approval.request({ agent, toolName, callId, reason: reply.question, signal })
+      const question = { reason: reply.question, displayReason: reply.translations }
+      const answer = await ctx.approval.request({ agent, toolName, callId, signal, ...question })
       const outcome = signal?.aborted ? 'cancelled' : answer
       const { text } = await server.request('model.approval', { session, mode: mode(), plan: reply.plan, outcome })
       return { text }

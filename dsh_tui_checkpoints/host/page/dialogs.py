@@ -1,0 +1,170 @@
+"""The dialog that shows a plan, lets the user narrow it, and applies it."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import quote
+from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.checkpoints import Change, Checkpoints, Plan
+from dsh_tui_checkpoints.host import previews
+from dsh_tui_checkpoints.host.page import diffs, listing, plan_words
+from dsh_tui_checkpoints.host.page.forms import (
+    ConflictChoice,
+    FileDiff,
+    OpenRequest,
+    Outcome,
+    PlannedDiffRequest,
+    PlannedFile,
+    PlanView,
+    Selection,
+    ViewRequest,
+)
+from dsh_tui_checkpoints.presenting import file_words
+
+_MOST_COUNTED = 200  # The lines of a larger plan are counted only for the page that is shown.
+
+
+def _can_tick(change: Change) -> bool:
+    return change.is_written or change.optional
+
+
+class _Picked(NamedTuple):
+    """A plan narrowed to what the user has ticked."""
+
+    plan: Plan
+    ticked: list[Change]
+
+
+def _pick(plan: Plan, selection: Selection) -> _Picked:
+    offered = list(filter(_can_tick, plan.preview.files))
+    by_name = {quote(change.path): change for change in offered} if selection.choices else {}
+    usual = {change.path for change in offered if not change.optional}
+    wanted = set(usual)
+    for choice in selection.choices:
+        if choice.path is None:
+            paths = {change.path for change in listing.matching(offered, choice.filter)}
+        else:
+            paths = {by_name[choice.path].path} if choice.path in by_name else set()
+        if choice.ticked:
+            wanted |= paths
+        else:  # A database's files go back together, so one that stayed ticked would tick the others again.
+            tied = (plan.background.databases.get(RepoPath(os.fsencode(path)), ()) for path in paths)
+            wanted -= paths | {os.fsdecode(each) for files in tied for each in files}
+    if wanted == usual:
+        return _Picked(plan.without_conflicts(), [change for change in offered if not change.optional])
+    narrowed = plan.only(list(wanted)).without_conflicts()
+    written = {os.fsdecode(write.path) for write in narrowed.writes}
+    return _Picked(narrowed, [change for change in offered if change.path in written])
+
+
+class Dialog:
+    """One open dialog. `with_markers` makes the plan that writes conflict markers, if the user asks for that."""
+
+    def __init__(
+        self,
+        session: str,
+        plan: Plan,
+        about: list[str],
+        with_markers: Callable[[], Plan] | None = None,
+        fork_at: int | None = None,
+    ) -> None:
+        self.session = session
+        self._plain = plan
+        self._about = about
+        self._with_markers = with_markers
+        self._marking: Plan | None = None
+        self._fork_at = fork_at
+
+    @classmethod
+    def for_turn(cls, checkpoints: Checkpoints, request: OpenRequest) -> "Dialog":
+        session, number = request.session_id, request.turn
+        first, last = previews.ends_of_turn(checkpoints, session, number)
+        if request.action == "revert":
+            about = _("What turn {turn} changed in the selected files is taken out.").format(turn=number)
+            return cls(
+                session,
+                checkpoints.plan_revert(last.id),
+                [about],
+                with_markers=lambda: checkpoints.plan_revert(last.id, markers=True),
+            )
+        if request.action == "restore":
+            about = _("The selected files become what they were when turn {turn} ended.").format(turn=number)
+            return cls(session, checkpoints.plan(last.id), [about])
+        if not first.seq:
+            raise CheckpointError("bad-request", _("Turn {turn} was not run by this host.").format(turn=number))
+        about = _(
+            "The selected files become what they were before turn {turn}. A fork of this conversation then opens, "
+            "cut there, with that turn's prompt ready to edit. This conversation stays as it is."
+        )
+        return cls(session, checkpoints.plan(first.id), [about.format(turn=number)], fork_at=first.seq - 1)
+
+    @cached_property
+    def _conflicts(self) -> dict[str, Change]:
+        return {change.path: change for change in self._plain.preview.files if change.status == "conflict"}
+
+    def _shown(self, conflicts: ConflictChoice | None) -> Plan:
+        if conflicts != "markers":
+            return self._plain
+        if self._marking is None:
+            raise CheckpointError("unknown-plan", _("There is no such plan, or it has been used. Preview again."))
+        return self._marking
+
+    def _file(self, change: Change, ticked: set[str]) -> PlannedFile:
+        notes = file_words.notes(change, planned=True)
+        if change.rescued and _can_tick(change) and not change.is_folder:
+            notes.insert(1, _("no diff, since it may hold secrets"))
+        if change.path in self._conflicts and change.is_written:
+            notes.insert(0, _("gets conflict markers"))
+        box: Literal["none", "off-limits", "unticked", "ticked"] = "none" if change.refs else "off-limits"
+        if _can_tick(change):
+            box = "ticked" if change.path in ticked else "unticked"
+        return PlannedFile(**listing.file_fields(change, notes), box=box, in_conflict=change.path in self._conflicts)
+
+    def view(self, request: ViewRequest) -> PlanView:
+        if request.conflicts == "markers" and self._marking is None:
+            self._marking = self._with_markers() if self._with_markers else self._plain
+        plan = self._shown(request.conflicts)
+        files, ticked = plan.preview.files, _pick(plan, request).ticked
+        # What needs a decision comes first, since it could otherwise be many pages down.
+        ordered = sorted(files, key=lambda each: (each.path not in self._conflicts, not each.optional, each.is_written))
+        page, paging = listing.one_page(ordered, request.filter, request.page)
+        counted = len(files) <= _MOST_COUNTED
+        listing.count_lines(plan.preview, files if counted else page)
+        paths = {change.path for change in ticked}
+        promised, risks = plan_words.promises(plan, ticked, marked=not paths.isdisjoint(self._conflicts))
+        if request.conflicts == "markers" and plan.conflicts:
+            risks.append(plan_words.cannot_be_marked(plan))
+        conflicts = list(self._conflicts.values())
+        return PlanView(
+            dialog_id=request.dialog_id,
+            about=[*self._about, *promised],
+            warnings=[*plan.warnings, *risks],
+            summary=file_words.summary(files, counted=counted) if previews.file_count(files) else "",
+            selected=plan_words.selected(ticked, list(filter(_can_tick, files))),
+            total=len(files),
+            files=[self._file(change, paths) for change in page],
+            paging=paging,
+            conflict_question=plan_words.conflict_question(conflicts) if conflicts else None,
+            conflicts=request.conflicts,
+            choices_made=len(request.choices),
+            writes=bool(ticked) and bool(request.conflicts or not conflicts),
+            fork_at=self._fork_at,
+        )
+
+    def diff(self, checkpoints: Checkpoints, request: PlannedDiffRequest) -> FileDiff:
+        plan = self._shown(request.conflicts)
+        change = previews.change_named(plan.preview.files, request.path)
+        if change.status == "conflict":
+            return diffs.of_conflict(plan, change, checkpoints.settings.max_diff_bytes)
+        return diffs.of_change(plan.preview, change, checkpoints.settings.max_diff_bytes)
+
+    def apply(self, checkpoints: Checkpoints, selection: Selection) -> Outcome:
+        plan = self._shown(selection.conflicts)
+        if selection.conflicts is None:
+            checkpoints.check(plan)  # This refuses a conflict that the user has not decided on.
+        restored = checkpoints.apply(_pick(plan, selection).plan)
+        return plan_words.outcome(self.session, plan, restored, marked=self._conflicts)

@@ -1,0 +1,47 @@
+"""Long lists of files, filtered and cut into pages here, so that the browser's work does not grow with them."""
+
+from typing import Any
+
+from dsh_tui_checkpoints.base.text import quote
+from dsh_tui_checkpoints.checkpoints import Change, ChangeList
+from dsh_tui_checkpoints.host.page.forms import Paging
+from dsh_tui_checkpoints.presenting import file_words
+
+PAGE_SIZE = 50
+
+
+def matching(changes: list[Change], text: str) -> list[Change]:
+    """The changes whose shown name has each word of `text`, in any case."""
+    if not (words := text.casefold().split()):
+        return changes
+    return [each for each in changes if all(word in file_words.path_of(each).casefold() for word in words)]
+
+
+def one_page(changes: list[Change], text: str, page: int) -> tuple[list[Change], Paging]:
+    """A page past the end gives the last one, since a list can shrink while the user is looking at it."""
+    found = matching(changes, text)
+    pages = max((len(found) + PAGE_SIZE - 1) // PAGE_SIZE, 1)
+    page = min(page, pages - 1)
+    first = page * PAGE_SIZE
+    return found[first : first + PAGE_SIZE], Paging(page, pages, first, len(found), PAGE_SIZE)
+
+
+def count_lines(changes: ChangeList, some: list[Change]) -> None:
+    """Fills in the line counts of some of a list's files."""
+    paths = {change.path for change in some}
+    for index, change in enumerate(changes.files):
+        if change.path in paths:
+            changes.counted(index, index + 1)
+
+
+def file_fields(change: Change, notes: list[str]) -> dict[str, Any]:
+    """The fields of a `ListedFile`."""
+    return {
+        "path": quote(change.path),
+        "name": file_words.path_of(change),
+        "added": change.added,
+        "removed": change.removed,
+        "notes": notes,
+        "alarming": change.status in ("deleted", "conflict") or change.outside or bool(change.lost),
+        "has_diff": not change.rescued and (change.has_content or change.status == "conflict"),
+    }

@@ -1,0 +1,140 @@
+"""The row under each turn. The page asks for its rows again and again, so they are only worked out when they change."""
+
+import time
+from typing import NamedTuple
+
+from dsh_tui_checkpoints.base.language import _, ngettext
+from dsh_tui_checkpoints.checkpoints import Change, Checkpoints, Turn, files_written
+from dsh_tui_checkpoints.host import previews, rescue_notices
+from dsh_tui_checkpoints.host.page.forms import RowOperation, TurnRow
+from dsh_tui_checkpoints.host.page.listing import PAGE_SIZE
+from dsh_tui_checkpoints.host.previews import Unasked
+from dsh_tui_checkpoints.host.turn_operations import Chain, chains_by_turn, way_to_undo
+from dsh_tui_checkpoints.presenting import file_words, rescue_words
+
+
+class _Changed(NamedTuple):
+    """What a row needs of its turn's changes. They stay the same for as long as `basis` does."""
+
+    basis: object
+    files: int
+    can_revert: bool
+    first_files: list[str]
+    outside_checkpoints: list[Change]
+
+
+class _Done(NamedTuple):
+    """What a row needs of one operation."""
+
+    chain: Chain
+    files: int
+    files_undone: int
+    time: float
+
+
+def _warnings(turn: Turn) -> list[str]:
+    marks = (
+        (turn.first.late, _("checkpoint taken late")),
+        (turn.last and turn.last.recovered, _("recovered after a crash")),
+        (turn.first.unclosed, _("not closed: its last checkpoint failed")),
+    )
+    return [text for applies, text in marks if applies]
+
+
+def _operation(session: str, turn: Turn, done: _Done) -> RowOperation:
+    first, undo_id = done.chain[0], way_to_undo(session, done.chain)
+    if first.kind != "restore":
+        text = _("took changes out of {files}")
+    elif first.source == turn.first.number:
+        text = _("restored {files} to before this turn")
+    else:
+        text = _("restored {files} to this turn")
+    moment = time.localtime(done.time)
+    parts = [
+        time.strftime("%H:%M:%S" if moment[:3] == time.localtime()[:3] else "%m-%d %H:%M", moment),
+        text.format(files=file_words.count(done.files)),
+    ]
+    if first.state == "interrupted":
+        parts.append(_("interrupted"))
+    elif not undo_id and done.files_undone < done.files:
+        parts.append(_("undone for only {count} of them").format(count=done.files_undone))
+    elif not undo_id:
+        parts.append(_("undone"))
+    return RowOperation(first.safety, " · ".join(parts), undo_id)
+
+
+def _use_the_button(unasked: Unasked) -> str:
+    text = _("The agent asked to “{heading}”, but in full-access mode dsh cannot ask for your approval. {advice}")
+    advice = _("Nothing was written. Use the button under turn {turn}.")
+    return text.format(heading=unasked.heading(), advice=advice.format(turn=unasked.about_turn))
+
+
+class SessionRows:
+    """The rows of one conversation. Only its workspace's queue may use it."""
+
+    def __init__(self, session: str) -> None:
+        self._session = session
+        self._revision: object = None
+        self._turns: dict[int | None, Turn] = {}
+        self._chains: dict[int, list[Chain]] = {}
+        self._changed: dict[int, _Changed] = {}
+        self._done: dict[int, list[_Done]] = {}
+        """It has the turns that have been looked at since the store last changed, by their first row."""
+
+    def read(self, checkpoints: Checkpoints, numbers: list[int], unasked: Unasked | None) -> list[TurnRow]:
+        # A turn whose end could not be written changes no record, and asking for it again may close it.
+        revision = checkpoints, checkpoints.status().revision
+        if revision != self._revision or any(turn.last is None for turn in self._turns.values()):
+            self._turns = {turn.first.turn: turn for turn in checkpoints.turns(self._session)}
+        if revision != self._revision:
+            self._revision, self._chains, self._done = revision, chains_by_turn(checkpoints), {}
+        return [self._row(checkpoints, each, unasked) for each in dict.fromkeys(numbers) if each in self._turns]
+
+    def _refresh(self, checkpoints: Checkpoints, turn: Turn) -> None:
+        start = turn.first.number
+        basis = turn.first, turn.last, turn.steps(), turn.rescues()  # A subagent adds steps after the turn's end.
+        if start not in self._changed or self._changed[start].basis != basis:
+            files = turn.changes().files
+            self._changed[start] = _Changed(
+                basis,
+                previews.file_count(files),
+                previews.can_revert(files),
+                [file_words.path_of(each) for each in files[:PAGE_SIZE] if not each.refs],
+                [each for each in files if each.rescued or each.lost or not each.is_written],
+            )
+        self._done[start] = [
+            _Done(
+                chain,
+                len(files_written(chain[:1])),
+                len(files_written(chain[-1:])),
+                checkpoints.get(chain[0].id).time,
+            )
+            for chain in self._chains.get(start, [])
+        ]
+
+    def _row(self, checkpoints: Checkpoints, number: int, unasked: Unasked | None) -> TurnRow:
+        turn = self._turns[number]
+        if (start := turn.first.number) not in self._done:
+            self._refresh(checkpoints, turn)
+        changed, done = self._changed[start], self._done[start]
+        notice = rescue_notices.on_row(checkpoints, turn, changed.outside_checkpoints)
+        outside = rescue_notices.still_true(checkpoints, changed.outside_checkpoints)
+        notes = [note for note in rescue_words.turn_notes(outside) if note not in (notice or "")]
+        if changed.files or not outside:
+            head = ngettext("{count} file changed in this turn", "{count} files changed in this turn", changed.files)
+        else:
+            head = _("In this turn")
+        notices = [notice] if notice else []
+        if unasked and unasked.during == start and not checkpoints.operations(since=start):
+            notices.append(_use_the_button(unasked))
+        return TurnRow(
+            turn=number,
+            ended=turn.last is not None,
+            summary=" · ".join([head.format(count=changed.files), *notes]),
+            warnings=_warnings(turn),
+            notices=notices,
+            can_revert=changed.can_revert,
+            first_files=changed.first_files,
+            operations=[_operation(self._session, turn, each) for each in done],
+            last_operation=max((each.chain[-1].safety for each in done), default=0),
+        )
