@@ -168,9 +168,22 @@ def still_lost(project: Project, lost: Iterable[RefChange]) -> list[RefChange]:
     """Those that have not been brought back since, each described as the repository is now."""
     state, commits = RefState.of(project), Commits(project)
     present, found = set(state.own_commits()), []
+
+    def is_back(name: str, commit: str) -> bool:
+        """A branch that was made again may have had more commits since."""
+        tip = state.refs.get(name) if name.startswith(BRANCHES) and Commits.can_read(commit) else None
+        return (name, commit) in present or bool(tip and not commits.only_in(commit, [tip]))
+
     for ref in lost:
         missing = not commits.has(ref.commit) if Commits.can_read(ref.commit) else ref.missing
         now = replace(ref, replaced=ref.name in state.refs, missing=missing)
-        if missing or present.isdisjoint({(now.name, now.commit), (now.name_to_restore, now.commit)}):
+        if missing or not (is_back(now.name, now.commit) or is_back(now.name_to_restore, now.commit)):
             found.append(now)
     return found
+
+
+def without_recovered(root: bytes, refs: tuple[RefChange, ...]) -> tuple[RefChange, ...]:
+    """What happened to the refs of one repository in the workspace `root`, less the losses that have been made good."""
+    lost = [ref for ref in refs if ref.kind == "lost"]
+    project = Project.around(root + lost[0].repository.removesuffix(b".git")) if lost else None
+    return (*still_lost(project, lost), *(ref for ref in refs if ref.kind != "lost")) if project else refs
