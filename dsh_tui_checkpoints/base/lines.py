@@ -11,6 +11,7 @@ from dsh_tui_checkpoints.base.text import quote
 if TYPE_CHECKING:
     import pygit2
 
+MAX_BYTES = 16 << 20
 MAX_LINES = 1_000_000
 """libgit2 needs some hundred bytes for each line, and crashes the process if it cannot have them."""
 
@@ -23,6 +24,9 @@ class Edit(NamedTuple):
     new_start: int
     new_end: int
 
+    def reversed(self) -> "Edit":
+        return Edit(self.new_start, self.new_end, self.start, self.end)
+
 
 def is_binary(data: bytes) -> bool:
     return data.find(b"\0", 0, 8000) >= 0  # git's own test
@@ -30,6 +34,11 @@ def is_binary(data: bytes) -> bool:
 
 def is_too_long(*texts: bytes) -> bool:
     return any(len(text) > MAX_LINES and text.count(b"\n") > MAX_LINES for text in texts)
+
+
+def can_compare(*texts: bytes) -> bool:
+    """Whether these have lines, and few enough. A diff holds the interpreter's lock for as long as it takes."""
+    return not (is_too_long(*texts) or any(is_binary(text) or len(text) > MAX_BYTES for text in texts))
 
 
 def check_length(path: str | bytes, *texts: bytes) -> None:
@@ -69,10 +78,22 @@ def count(old: bytes, new: bytes) -> tuple[int, int]:
     return (total, 0) if new else (0, total)
 
 
-def splice(old: list[bytes], new: list[bytes], chosen: Iterable[Edit], start: int = 0, end: int | None = None) -> bytes:
+def spliced(
+    old: list[bytes], new: list[bytes], chosen: Iterable[Edit], start: int = 0, end: int | None = None
+) -> list[bytes]:
     """Lines `start:end` of `old`, with only the chosen edits made."""
     parts = []
     for edit in chosen:
         parts += old[start : edit.start] + new[edit.new_start : edit.new_end]
         start = edit.end
-    return b"".join(parts + old[start:end])
+    return parts + old[start:end]
+
+
+def splice(old: list[bytes], new: list[bytes], chosen: Iterable[Edit], start: int = 0, end: int | None = None) -> bytes:
+    return b"".join(spliced(old, new, chosen, start, end))
+
+
+def joined(parts: list[bytes]) -> bytes:
+    """Lines from several texts as one. A line that was its text's last gets an ending, or it would run into the next."""
+    newline = b"\r\n" if any(part.endswith(b"\r\n") for part in parts[:2]) else b"\n"
+    return b"".join([*(part if part.endswith(b"\n") else part + newline for part in parts[:-1]), *parts[-1:]])

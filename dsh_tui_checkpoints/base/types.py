@@ -31,6 +31,9 @@ SkipReason = (
 )
 """Why a plan leaves a path as it is. docs/usage.md explains each."""
 
+EditedBy = Literal["", "hand", "others"]
+"""Who has edited inside an unreviewed change: nobody, the user, or either the user or another session."""
+
 
 VERSION_CONTROL = frozenset({b".git", b".hg", b".svn", b".jj"})
 DATABASE_COMPANIONS = (b"-wal", b"-shm", b"-journal")

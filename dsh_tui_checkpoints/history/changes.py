@@ -1,14 +1,16 @@
 """Differences between two states, as people read them: one item per file, with its line counts."""
 
+from dsh_tui_checkpoints.base.lines import Edit
+from dsh_tui_checkpoints.history.merge import Clash
 import os
 import stat
 from collections.abc import Iterable, Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from dsh_tui_checkpoints.base import lines
-from dsh_tui_checkpoints.base.types import UNSAVED, LossReason, Oid, RepoPath, SkipReason, folder_of
+from dsh_tui_checkpoints.base.types import UNSAVED, EditedBy, LossReason, Oid, RepoPath, SkipReason, folder_of
 from dsh_tui_checkpoints.history import patch
 from dsh_tui_checkpoints.history.contents import Contents
 from dsh_tui_checkpoints.recording.ownership import Origin
@@ -18,7 +20,9 @@ from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_fo
 
 Status = Literal["added", "deleted", "modified", "renamed", "mode", "skipped", "conflict", "kept", "refs"]
 
-_COUNTED_BYTES = 16 << 20  # A diff holds the interpreter's lock for as long as it takes.
+NAME_AND_MODE = Edit(-1, -1, -1, -1)
+"""Among the edits of a `Pick`, this stands for the file's change of name and of mode."""
+
 _REMEMBERED_COUNTS = 20_000
 
 
@@ -40,6 +44,12 @@ class Change(Struct):
     origins: tuple[Origin, ...] = ()
     turns: tuple[int, ...] = ()
     """For a conflict: the other turns that changed the same lines."""
+    clashes: tuple[Clash, ...] = ()
+    """For a conflict: the lines that stand in the way."""
+    edited: EditedBy = ""
+    """In a review: who else has edited inside the change."""
+    edited_hunks: tuple[Edit, ...] | None = None
+    """Where they did so. None stands for anywhere."""
     operation: Operation | None = None
     """The restore, revert or undo that made it, in a file's log, or that is among a conflict's causes."""
     pruned: bool = False
@@ -67,7 +77,17 @@ class Change(Struct):
 
     @property
     def doubtful(self) -> bool:
-        return any(origin.doubt for origin in self.origins)
+        return any(origin.is_doubtful for origin in self.origins)
+
+    def is_edited_in(self, edits: Iterable[Edit] | None) -> bool:
+        """Whether some of its edits, or with None any, hold what someone else has edited since."""
+        if not self.edited or edits is None or self.edited_hunks is None:
+            return bool(self.edited)
+        return any(
+            edit.new_start <= hunk.new_end and hunk.new_start <= edit.new_end
+            for edit in edits
+            for hunk in self.edited_hunks
+        )
 
     def mark_rescued(self) -> None:
         """Also takes away the ids that lead to the content, which is never shown."""
@@ -138,6 +158,31 @@ def _sides(change: Change, contents: Contents) -> tuple[bytes, bytes]:
     return contents.read(old) if old else b"", contents.read(new) if new else b""
 
 
+class Pick(NamedTuple):
+    """A change as the user saw it, or some of its edits, to keep or to take out. `ChangeList.pick` makes one."""
+
+    change: Change
+    edits: frozenset[Edit] | None
+    """None for all of it."""
+    contents: Contents
+
+    @property
+    def has_name_and_mode(self) -> bool:
+        return self.edits is None or NAME_AND_MODE in self.edits
+
+    def sides(self) -> tuple[bytes, bytes]:
+        return _sides(self.change, self.contents)
+
+    def taken_out(self, contents: Contents) -> Entry | None:
+        """The change's new side without the picked edits. Its content is added to `contents`."""
+        old, new = self.change.old, self.change.new
+        if self.edits is None or not (old and new):
+            return old
+        before, after = map(lines.split, self.sides())
+        data = lines.splice(after, before, sorted(edit.reversed() for edit in self.edits - {NAME_AND_MODE}))
+        return Entry(old.mode if self.has_name_and_mode else new.mode, contents.add(data))
+
+
 class LineCounter:
     """Counts lines, and remembers the result for each pair of contents."""
 
@@ -157,7 +202,7 @@ class LineCounter:
     def _count(old: bytes, new: bytes) -> tuple[int | None, int | None, bool]:
         if lines.is_binary(old) or lines.is_binary(new):
             return None, None, True
-        if old and new and (max(len(old), len(new)) > _COUNTED_BYTES or lines.is_too_long(old, new)):
+        if old and new and not lines.can_compare(old, new):
             return None, None, False
         return *lines.count(old, new), False
 
@@ -181,6 +226,13 @@ class ChangeList:
     def sides(self, change: Change) -> tuple[bytes, bytes]:
         """The old and the new bytes."""
         return _sides(change, self._contents)
+
+    def pick(self, change: Change, edits: Iterable[Edit] | None = None) -> Pick:
+        """One of the files, or only these edits between its two sides."""
+        return Pick(change, None if edits is None else frozenset(edits), self._contents)
+
+    def picks(self) -> list[Pick]:
+        return [self.pick(change) for change in self.files]
 
     def patch(self, change: Change, *, binary: bool = False) -> bytes:
         """For `git apply`. With `binary`, it holds a binary file's bytes instead of saying that they differ."""

@@ -35,7 +35,7 @@ def _follow(timeline: Timeline, present: Files, since: int, target: int, newest:
                 file.edits |= set() if interval.origins(difference) else {number}
             elif difference.new in file.by_content:
                 file.edits = file.by_content[difference.new]
-            elif interval.operation.kind != "revert":
+            elif interval.operation.kind not in ("revert", "reject"):
                 file.got_older_content = True
             if interval.is_within(target):
                 file.at_target = file.edits

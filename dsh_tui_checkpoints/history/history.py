@@ -63,7 +63,7 @@ class History:
         chosen = choose(self.tracker.root, paths)
         entry = self.store.snapshots.entry
         if unknown := sorted(path for path in chosen if path and not any(entry(each, path) for each in snapshots)):
-            message = _("{files}: no such path on either side. Paths are relative to the workspace.")
+            message = _("{files}: the workspace has no such path on either side. Check the spelling.")
             raise CheckpointError("bad-path", message.format(files=names(unknown)))
         return chosen
 

@@ -15,16 +15,26 @@ from dsh_tui_checkpoints.history.contents import Contents
 from dsh_tui_checkpoints.store.snapshot import Entry, blob_of, is_folder
 
 
+class Clash(NamedTuple):
+    """Lines of a file that stand in the way of a revert. They start at `line`, counted from 1."""
+
+    line: int
+    now: bytes
+    wanted: bytes
+    """What the revert would put in their place."""
+
+
 class Merged(NamedTuple):
     """`data` has markers around each conflict. It is None for content that cannot take them."""
 
     data: bytes | None
     conflicts: tuple[bytes, ...]
     """Our side of each conflict."""
+    clashes: tuple[Clash, ...] = ()
 
 
-def _regions(ours: list[Edit], theirs: list[Edit], touching: bool) -> Iterator[tuple[int, int, list[Edit], list[Edit]]]:
-    """Runs of base lines, each with the edits that both sides make in it."""
+def regions(ours: list[Edit], theirs: list[Edit], touching: bool = True) -> Iterator[tuple[int, int, list[Edit], list[Edit]]]:
+    """Runs of base lines, each with the edits that both sides make in it. With `touching`, neighbours stay apart."""
     start = end = -1
     sides: tuple[list[Edit], list[Edit]] = [], []
     for edit, side in sorted([(edit, 0) for edit in ours] + [(edit, 1) for edit in theirs]):
@@ -54,17 +64,21 @@ def merge(base: bytes, ours: bytes, theirs: bytes, *, touching: bool = False) ->
     touching = touching and all(text.endswith(b"\n") or not text for text in texts)
     old, mine, other = map(lines.split, texts)
     newline = b"\r\n" if mine and mine[0].endswith(b"\r\n") else b"\n"
-    parts, position, conflicts = [], 0, []
-    for start, end, my_edits, other_edits in _regions(lines.edits(base, ours), lines.edits(base, theirs), touching):
+    parts, clashes = [], []
+    position = shift = 0
+    for start, end, my_edits, other_edits in regions(lines.edits(base, ours), lines.edits(base, theirs), touching):
         left, right = lines.splice(old, mine, my_edits, start, end), lines.splice(old, other, other_edits, start, end)
         if not my_edits or not other_edits or left == right:
             joined = left if my_edits else right
         else:
             joined = _with_markers(left, right, newline)
-            conflicts.append(left)
+            clashes.append(Clash(start + shift + 1, left, right))
         parts += [*old[position:start], joined]
-        position = end
-    return Merged(None if conflicts and wide else b"".join(parts + old[position:]), tuple(conflicts))
+        position, shift = end, my_edits[-1].new_end - my_edits[-1].end if my_edits else shift
+    conflicts = tuple(clash.now for clash in clashes)
+    if conflicts and wide:
+        return Merged(None, conflicts)
+    return Merged(b"".join(parts + old[position:]), conflicts, tuple(clashes))
 
 
 class TakenOut(NamedTuple):
@@ -73,6 +87,7 @@ class TakenOut(NamedTuple):
     entry: Entry | None
     conflicts: tuple[object, ...] = ()
     """Equal for two versions of a file exactly if they stand in the way in the same manner."""
+    clashes: tuple[Clash, ...] = ()
 
 
 def take_out(
@@ -90,5 +105,18 @@ def take_out(
     mode = old.mode if current.mode == new.mode else current.mode
     if current.oid == new.oid or old.oid in (new.oid, current.oid):
         return TakenOut(Entry(mode, old.oid if current.oid == new.oid else current.oid))
-    data, conflicts = merge(*(contents.read(entry.oid) for entry in (new, current, old)), touching=touching)
-    return TakenOut(None if data is None else Entry(mode, contents.add(data)), conflicts)
+    data, conflicts, clashes = merge(*(contents.read(entry.oid) for entry in (new, current, old)), touching=touching)
+    return TakenOut(None if data is None else Entry(mode, contents.add(data)), conflicts, clashes)
+
+
+def later_edits(left: Entry | None, current: Entry | None, contents: Contents) -> tuple[Clash, ...]:
+    """The lines behind a conflict that is about a whole file, such as one that a turn added and another edited."""
+    if not (left and current and stat.S_ISREG(left.mode) and stat.S_ISREG(current.mode)):
+        return ()
+    texts = contents.read(left.oid), contents.read(current.oid)
+    if not lines.can_compare(*texts):
+        return ()
+    now = lines.split(texts[1])
+    return tuple(
+        Clash(edit.new_start + 1, b"".join(now[edit.new_start : edit.new_end]), b"") for edit in lines.edits(*texts)
+    )

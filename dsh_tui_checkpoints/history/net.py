@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.history.contents import Contents
-from dsh_tui_checkpoints.history.merge import take_out
+from dsh_tui_checkpoints.history.merge import Clash, take_out
 from dsh_tui_checkpoints.history.renames import Moves, Renames
 from dsh_tui_checkpoints.history.timeline import Interval
 from dsh_tui_checkpoints.recording.ownership import Origin
@@ -35,6 +35,8 @@ class NetPath:
     entangled: bool = False
     """Someone changed the turn's own lines between its steps, so `without` has conflict markers, or is a guess."""
     has_markers: bool = False
+    clashes: tuple[Clash, ...] = ()
+    """The lines that made it `entangled`."""
     moved_by_others: bool = False
     """The turn wrote the file under another name, and it was followed here."""
 
@@ -124,8 +126,9 @@ def _keep_others_edit(known: NetPath, left: Entry | None, found: Entry | None, c
     if any(map(is_left_out, (known.without, left, found))):
         return
     # The turn may yet take back its own edit beside the other one, so only an overlap counts as a conflict here.
-    entry, conflicts = take_out(known.without, left, found, contents, touching=True)
+    entry, conflicts, clashes = take_out(known.without, left, found, contents, touching=True)
     if conflicts:
         known.entangled, known.has_markers = True, entry is not None
+        known.clashes += clashes
     if entry or not conflicts:
         known.without = entry

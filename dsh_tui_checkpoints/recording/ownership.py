@@ -26,6 +26,11 @@ class Origin(Struct, frozen=True):
     doubt: Doubt
 
     @property
+    def is_doubtful(self) -> bool:
+        """Whether to warn the user. Every command could hide a hand edit, so that alone is no reason to."""
+        return self.doubt not in ("", "command")
+
+    @property
     def is_contested(self) -> bool:
         """Whether the change is as likely someone else's, so that a revert must not take it out unasked."""
         return self.doubt in ("overlap", "after-turn")

@@ -1,5 +1,9 @@
 """The catalog: a log of records in the repository, and an SQLite index of it that can be rebuilt."""
 
+from dsh_tui_checkpoints.store import review_index
+from dsh_tui_checkpoints.store.database import Database
+from dsh_tui_checkpoints.store.review_index import ReviewIndex
+from dsh_tui_checkpoints.store.review_records import Comment, ReviewUpdate
 import os
 import sqlite3
 import threading
@@ -25,7 +29,6 @@ from dsh_tui_checkpoints.store.records import (
 from dsh_tui_checkpoints.store.rescue_records import Rescue
 from dsh_tui_checkpoints.store.snapshot import Snapshot
 
-T = TypeVar("T")
 # Each format has names of its own for these files, so that an older program that is still running cannot touch them.
 CATALOG_FILE = "catalog-2.sqlite"
 LOG_FILE = "records-2.jsonl"
@@ -55,17 +58,14 @@ DELETE FROM rescues WHERE coalesce(turn_start, after_row) NOT IN (SELECT number 
 _encode = msgspec.json.encode
 
 
-class Catalog:
+class Catalog(Database):
     """Safe to read from any thread at any time. Rows are added under the store's lock. Lists come oldest first."""
 
     def __init__(self, folder: Path | None) -> None:
         """Open the catalog of a repository; with None, the empty one of a workspace that has no store yet."""
-        self._folder = folder
-        self._mutex = threading.RLock()
-        file = folder / CATALOG_FILE if folder else ":memory:"
-        self._db = sqlite3.connect(file, timeout=60, isolation_level=None, check_same_thread=False)
-        self._db.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 65536")
-        self._db.executescript("PRAGMA wal_autocheckpoint = 256" if folder else _SCHEMA)
+        super().__init__(folder and folder / CATALOG_FILE)
+        self._db.executescript("PRAGMA wal_autocheckpoint = 256" if folder else _SCHEMA + review_index.SCHEMA)
+        self.reviews = ReviewIndex(self)
 
     @classmethod
     def rebuild(cls, folder: Path) -> None:
@@ -97,46 +97,6 @@ class Catalog:
             if newest and newest.turn_start == first.number:
                 self.begin(msgspec.structs.replace(turn, began=newest.time, call=unknown_steps(first.number)))
 
-    def close(self) -> None:
-        with self._mutex:
-            self._db.close()
-
-    def _query(self, sql: str, *values: object) -> list[Any]:
-        with self._mutex:
-            try:
-                return [row[0] for row in self._db.execute(sql, values)]
-            except sqlite3.Error:
-                with store_errors(self._folder):
-                    raise
-
-    def _records(self, kind: type[T], sql: str, *values: object) -> list[T]:
-        found = self._query(sql, *values)
-        try:
-            return [msgspec.json.decode(data, type=kind) for data in found]
-        except (msgspec.DecodeError, UnicodeError, TypeError) as error:
-            with store_errors():
-                raise sqlite3.DatabaseError(error) from error
-
-    def _first(self, kind: type[T], sql: str, *values: object) -> T | None:
-        return next(iter(self._records(kind, sql, *values)), None)
-
-    @contextmanager
-    def transaction(self, *, durable: bool = False) -> Iterator[None]:
-        with self._mutex:
-            if self._db.in_transaction:
-                yield
-                return
-            if durable:
-                self._query("PRAGMA synchronous = FULL")
-            try:
-                self._query("BEGIN IMMEDIATE")
-                yield
-                self._query("COMMIT")
-            finally:
-                self._db.rollback()
-                if durable:
-                    self._query("PRAGMA synchronous = NORMAL")
-
     # Changing records
 
     def put(self, *records: Record, durable: bool = False) -> None:
@@ -148,23 +108,26 @@ class Catalog:
                 self._index(record)
 
     def _index(self, record: Record) -> None:
+        if isinstance(record, ReviewUpdate | Comment):
+            self.reviews.index(record)
+            return
         data = _encode(record)
         match record:
             case Checkpoint():
                 keys = record.number, record.kind, record.hash, record.snapshot.tree, record.session, record.turn_start
-                self._query("REPLACE INTO checkpoints VALUES (?,?,?,?,?,?,?,?)", *keys, record.trial, data)
+                self.query("REPLACE INTO checkpoints VALUES (?,?,?,?,?,?,?,?)", *keys, record.trial, data)
                 for call in record.calls:
-                    self._query("REPLACE INTO steps VALUES (?,?)", call.turn_start, record.number)
+                    self.query("REPLACE INTO steps VALUES (?,?)", call.turn_start, record.number)
             case Operation():
-                self._query(
+                self.query(
                     "REPLACE INTO operations VALUES (?,?,?,?)", record.safety, record.state, record.is_undoable, data
                 )
             case Rescue():
-                self._query(
+                self.query(
                     "REPLACE INTO rescues VALUES (?,?,?,?)", record.number, record.after_row, record.turn_start, data
                 )
             case Session():
-                self._query("REPLACE INTO sessions VALUES (?,?)", record.id, data)
+                self.query("REPLACE INTO sessions VALUES (?,?)", record.id, data)
 
     def rewrite(self, changed: Iterable[Record], dropped_rows: Iterable[int] = ()) -> None:
         """Replace some records and drop some rows, in one step. The log is written afresh, with no outdated line."""
@@ -173,33 +136,34 @@ class Catalog:
             for record in changed:
                 self._index(record)
             for number in dropped_rows:
-                self._query("DELETE FROM checkpoints WHERE number = ?", number)
-            self._query("DELETE FROM steps WHERE number NOT IN (SELECT number FROM checkpoints)")
-            self._query("DELETE FROM operations WHERE safety NOT IN (SELECT number FROM checkpoints)")
-            self._query(_DROP_RESCUES)
-            sessions = self._records(Session, "SELECT data FROM sessions")
-            record_log.rewrite(self._folder / LOG_FILE, [*sessions, *self.rows(), *self.operations(), *self.rescues()])
+                self.query("DELETE FROM checkpoints WHERE number = ?", number)
+            self.query("DELETE FROM steps WHERE number NOT IN (SELECT number FROM checkpoints)")
+            self.query("DELETE FROM operations WHERE safety NOT IN (SELECT number FROM checkpoints)")
+            self.query(_DROP_RESCUES)
+            sessions = self.records(Session, "SELECT data FROM sessions")
+            records: list[Record] = [*sessions, *self.rows(), *self.operations(), *self.rescues()]
+            record_log.rewrite(self._folder / LOG_FILE, [*records, *self.reviews.records()])
 
     def compact(self) -> None:
-        self._query("VACUUM")
-        self._query("PRAGMA wal_checkpoint(TRUNCATE)")
+        self.query("VACUUM")
+        self.query("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def check(self) -> None:
         """Raise if any part of the index cannot be read."""
-        if (findings := self._query("PRAGMA quick_check")) != ["ok"]:
+        if (findings := self.query("PRAGMA quick_check")) != ["ok"]:
             with store_errors():
                 raise sqlite3.DatabaseError(findings[0])
-        self._records(Session, "SELECT data FROM sessions")
-        for read in (self.rows, self.operations, self.rescues, self.running):
+        self.records(Session, "SELECT data FROM sessions")
+        for read in (self.rows, self.operations, self.rescues, self.running, self.reviews.records):
             read()
 
     # Rows
 
     def _where(self, clause: str, *values: object) -> list[Checkpoint]:
-        return self._records(Checkpoint, f"SELECT data FROM checkpoints WHERE {clause}", *values)
+        return self.records(Checkpoint, f"SELECT data FROM checkpoints WHERE {clause}", *values)
 
     def _last(self, clause: str, *values: object) -> Checkpoint | None:
-        return self._first(
+        return self.first(
             Checkpoint, f"SELECT data FROM checkpoints WHERE {clause} ORDER BY number DESC LIMIT 1", *values
         )
 
@@ -242,84 +206,78 @@ class Catalog:
 
     def last_step(self, turn_start: int) -> int | None:
         """The number of the last row that changed while a call of this turn was running."""
-        number: int | None = self._query("SELECT max(number) FROM steps WHERE turn_start = ?", turn_start)[0]
+        number: int | None = self.query("SELECT max(number) FROM steps WHERE turn_start = ?", turn_start)[0]
         return number
 
     def most_turns(self) -> int:
         sql = "SELECT count(*) FROM checkpoints WHERE session IS NOT NULL AND kind = 'pre-turn' GROUP BY session"
-        return int(max(self._query(sql), default=0))
+        return int(max(self.query(sql), default=0))
 
     # Operations, rescues and sessions
 
     def operations(self, since: int = 0, until: int | None = None) -> list[Operation]:
         sql = "SELECT data FROM operations WHERE safety BETWEEN ? AND ? ORDER BY safety"
-        return self._records(Operation, sql, since, until or _LAST_NUMBER)
+        return self.records(Operation, sql, since, until or _LAST_NUMBER)
 
     def operation(self, safety: int) -> Operation | None:
-        return self._first(Operation, "SELECT data FROM operations WHERE safety = ?", safety)
+        return self.first(Operation, "SELECT data FROM operations WHERE safety = ?", safety)
 
     def operations_in(self, state: OperationState) -> list[Operation]:
-        return self._records(Operation, "SELECT data FROM operations WHERE state = ?", state)
+        return self.records(Operation, "SELECT data FROM operations WHERE state = ?", state)
 
     def last_undoable(self) -> Operation | None:
-        return self._first(Operation, "SELECT data FROM operations WHERE undoable ORDER BY safety DESC LIMIT 1")
+        return self.first(Operation, "SELECT data FROM operations WHERE undoable ORDER BY safety DESC LIMIT 1")
 
     def rescues(self, after_row: int = 0, before_row: int = _LAST_NUMBER) -> list[Rescue]:
         """Those that happened between two rows."""
         sql = "SELECT data FROM rescues WHERE after_row >= ? AND after_row < ? ORDER BY number"
-        return self._records(Rescue, sql, after_row, before_row)
+        return self.records(Rescue, sql, after_row, before_row)
 
     def rescues_of(self, turn_start: int) -> list[Rescue]:
-        return self._records(Rescue, "SELECT data FROM rescues WHERE turn_start = ? ORDER BY number", turn_start)
+        return self.records(Rescue, "SELECT data FROM rescues WHERE turn_start = ? ORDER BY number", turn_start)
 
     def rescue(self, number: int) -> Rescue | None:
-        return self._first(Rescue, "SELECT data FROM rescues WHERE number = ?", number)
+        return self.first(Rescue, "SELECT data FROM rescues WHERE number = ?", number)
 
     def last_rescue_number(self) -> int:
-        return int(self._query("SELECT coalesce(max(number), 0) FROM rescues")[0])
+        return int(self.query("SELECT coalesce(max(number), 0) FROM rescues")[0])
 
     def session(self, session: str) -> Session | None:
-        return self._first(Session, "SELECT data FROM sessions WHERE id = ?", session)
+        return self.first(Session, "SELECT data FROM sessions WHERE id = ?", session)
 
     # What follows is not in the log: it is true only for a while, or is cheap to find out again.
 
     def running(self) -> list[Activity]:
-        return self._records(Activity, "SELECT data FROM running")
+        return self.records(Activity, "SELECT data FROM running")
 
     def begin(self, activity: Activity) -> None:
         call = f"call {activity.call.id}" if activity.call else ""
-        self._query(
+        self.query(
             "REPLACE INTO running VALUES (?,?,?,?)", activity.session, activity.turn_start, call, _encode(activity)
         )
 
     def renew(self, turn: Activity) -> None:
         """Unlike `begin`, this needs no lock, since it cannot bring back a turn that has just been closed."""
         query = "UPDATE running SET data = ? WHERE session = ? AND turn_start = ? AND call = ''"
-        self._query(query, _encode(turn), turn.session, turn.turn_start)
+        self.query(query, _encode(turn), turn.session, turn.turn_start)
 
     def end(self, activity: Activity) -> None:
         """The end of a turn is the end of all its calls, too."""
         call = f"call {activity.call.id}" if activity.call else None
         sql = "DELETE FROM running WHERE session = ? AND turn_start = ? AND call = coalesce(?, call)"
-        self._query(sql, activity.session, activity.turn_start, call)
+        self.query(sql, activity.session, activity.turn_start, call)
 
     def open_plan(self, token: str, number: int, expires: float) -> None:
         """Note a plan that can be used once. Until then, the row that it is built on is not pruned."""
-        self._query("INSERT INTO open_plans VALUES (?,?,?)", token, number, expires)
+        self.query("INSERT INTO open_plans VALUES (?,?,?)", token, number, expires)
 
     def is_plan_open(self, token: str) -> bool:
-        return bool(self._query("SELECT 1 FROM open_plans WHERE token = ?", token))
+        return bool(self.query("SELECT 1 FROM open_plans WHERE token = ?", token))
 
     def close_plan(self, token: str | None) -> None:
         """With None, close them all."""
-        self._query("DELETE FROM open_plans WHERE token = coalesce(?, token)", token)
+        self.query("DELETE FROM open_plans WHERE token = coalesce(?, token)", token)
 
     def rows_of_open_plans(self, now: float) -> set[int]:
-        self._query("DELETE FROM open_plans WHERE expires < ?", now)
-        return set(self._query("SELECT number FROM open_plans"))
-
-    def fact(self, key: str, kind: type[T]) -> T | None:
-        return self._first(kind, "SELECT data FROM facts WHERE key = ?", key)
-
-    def set_fact(self, key: str, value: object) -> None:
-        self._query("REPLACE INTO facts VALUES (?,?)", key, _encode(value))
+        self.query("DELETE FROM open_plans WHERE expires < ?", now)
+        return set(self.query("SELECT number FROM open_plans"))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from dsh_tui_checkpoints.base.errors import store_errors
 from dsh_tui_checkpoints.base.files import remove_tree, write_atomically
 from dsh_tui_checkpoints.base.types import RepoPath, is_within, parents
-from dsh_tui_checkpoints.store import gc, repository
+from dsh_tui_checkpoints.store import gc, repository, review_retention
 from dsh_tui_checkpoints.store.audit import QUARANTINE
 from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.rescue_records import Affected, KeptRepository, Rescue
@@ -51,6 +51,7 @@ def is_known(store: Store, path: RepoPath) -> bool:
         or any((entry := entry_in(state)) and not is_left_out(entry) for state in states)
         or any(is_within(write.path, [path]) for write in writes)
         or any(is_within(each.path, [path]) for each in affected)
+        or review_retention.mentions(store.catalog, path)
     )
 
 
@@ -133,4 +134,6 @@ def _rewrite(store: Store, path: RepoPath, rows: list[Checkpoint]) -> None:
     rescues = [_erase(store, rescue, path) for rescue in store.catalog.rescues()]
     store.objects.flush()
     store.catalog.close_plan(None)  # They may be about to write what is forgotten.
-    store.catalog.rewrite([*rows, *operations, *rescues])
+    with store.catalog.transaction(durable=True):
+        review_retention.forget(store.catalog, path)
+        store.catalog.rewrite([*rows, *operations, *rescues])

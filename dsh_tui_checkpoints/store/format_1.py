@@ -5,6 +5,7 @@ format 3 that changes them must first copy them, with `credit` and `unknown_step
 needs them to read format 2, and import them here from there. The tests of the upgrade take a store through every step.
 """
 
+from dsh_tui_checkpoints.store.review_records import Progress, ReviewUpdate
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -151,6 +152,9 @@ def _converted(records: list[object]) -> Iterator[Record]:
     for each in {each.id: each for each in records if isinstance(each, _Session)}.values():
         yield Session(each.id, each.parent, each.inherited, each.works_for, each.told)
     yield from _rows(old_rows)
+    newest = old_rows[max(old_rows)] if old_rows else None
+    if newest:  # The turns from before there was review count as reviewed.
+        yield ReviewUpdate(Progress(newest.number, newest.head))
     yield from _operations(old_rows, {each.number: each for each in records if isinstance(each, _Journal)})
 
 

@@ -16,7 +16,7 @@ from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.text import size
 from dsh_tui_checkpoints.base.types import Oid
-from dsh_tui_checkpoints.store import packs, repository, retention
+from dsh_tui_checkpoints.store import packs, repository, retention, review_retention
 from dsh_tui_checkpoints.store.audit import QUARANTINE
 from dsh_tui_checkpoints.store.objects import damaged
 from dsh_tui_checkpoints.store.packs import GitObject, Pack, copy_objects
@@ -122,7 +122,12 @@ def repack(store: Store) -> None:
     work.mkdir()
     try:
         reach = Reach(partial(_read, store))
-        built = _build(store, rows, [EMPTY_TREE, *reach.new_in(rows, operations)], work)
+        objects = [EMPTY_TREE, *reach.new_in(rows, operations)]
+        with store.locked():
+            objects += reach.new_in(store.catalog.rows(rows[-1].number if rows else 0), store.catalog.operations())
+            review_retention.drop_outdated(store.catalog, reach.seen)
+            objects += reach.new_in([], blobs=review_retention.all_blobs(store.catalog))
+        built = _build(store, rows, objects, work)
         with store.locked():
             _swap(store, built, reach)
     finally:
@@ -160,7 +165,7 @@ def _swap(store: Store, built: Path, reach: Reach) -> None:
     objects, catalog = store.objects, store.catalog
     objects.write()
     rows = catalog.rows()
-    for _oid in reach.new_in(rows, catalog.operations()):
+    for _oid in reach.new_in(rows, catalog.operations(), review_retention.all_blobs(catalog)):
         pass
     packed = Pack(built)
     keep = {objects.pack_folder / built.name}

@@ -27,9 +27,10 @@ class Reach:
         self.read = read
         self.seen = {EMPTY_TREE}
 
-    def new_in(self, rows: Iterable[Checkpoint], operations: Iterable[Operation] = ()) -> Iterator[Oid]:
-        """The objects that these records need and no earlier ones did."""
+    def new_in(self, rows: Iterable[Checkpoint], operations: Iterable[Operation] = (), blobs: Iterable[Oid] = ()) -> Iterator[Oid]:
+        """The objects that these records need, and these blobs, unless they were counted earlier."""
         work = [(oid, False) for operation in operations for oid in blobs_of(operation)]
+        work += [(oid, False) for oid in blobs]
         for row in rows:
             work += [(commit_of(row), False), *((tree, True) for tree in trees_of(row))]
         while work:

@@ -12,7 +12,7 @@ from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot
 
 Kind = Literal["baseline", "pre-turn", "post-turn", "step", "between", "manual", "safety"]
-OperationKind = Literal["restore", "revert", "undo", "bisect", "trial"]
+OperationKind = Literal["restore", "revert", "reject", "undo", "bisect", "trial"]
 OperationState = Literal["writing", "interrupted", "done"]
 ID_PREFIX = "cp"  # "p" is not a hex digit, so an id never looks like a hash.
 
@@ -103,12 +103,16 @@ class Operation(Struct, frozen=True, omit_defaults=True):
     safety: int
     kind: OperationKind
     source: int
-    """The row that was restored; the first row of the turn that was reverted; the safety row of what was undone."""
+    """The row that was restored; the row before what was reverted or rejected; the safety row of what was undone."""
     state: OperationState
     writes: tuple[Difference, ...] = ()
     """What it set out to write. Once it is done, what it did write."""
     turn: int | None = None
-    """The turn that a revert took out."""
+    """The turn that a revert took out, if it was only one."""
+    turns: tuple[int, ...] = ()
+    """The first rows of the turns that a revert or reject was about."""
+    is_partial: bool = False
+    """A revert left some of its turns' changes in."""
     made_ignored: tuple[RepoPath, ...] = ()
     """The paths that it made where an ignore rule hid them from the start. An undo may remove these."""
     private_writes: tuple[Difference, ...] = ()

@@ -1,5 +1,6 @@
 """Chooses the rows to prune. A turn's rows stay or go together, and a turn that stays keeps what is known of it."""
 
+from dsh_tui_checkpoints.store import review_retention
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -47,6 +48,7 @@ def protected(catalog: Catalog, rows: list[Checkpoint]) -> set[int]:
     in_use.update(
         operation.safety for operation in [catalog.last_undoable()] if operation and operation.state != "done"
     )
+    in_use |= review_retention.rows_not_taken_in(catalog, rows)
     units = {_unit(row) for row in rows if row.number in in_use}
     units.update({row.session: row.number for row in rows if row.kind == "pre-turn"}.values())
     # Most trials of bisect only repeat a state that another row has, and would keep it from being pruned.
@@ -119,6 +121,7 @@ def over_budget(store: Store, budget: int, is_solitary: IsSolitary) -> tuple[Sur
 
     cost(rows[-1:])  # The budget is for history, so the present files do not count.
     floor = cost([row for row in rows if row.number in keep]) + sum(map(store.vault.size, store.vault.numbers()[-1:]))
+    floor += sum(sizes.get(oid, 0) for oid in reach.new_in([], blobs=review_retention.unreviewed_blobs(store.catalog)))
     # When protected rows fill the budget, dropping the last of the other history would free next to nothing.
     room = max(budget - _FRAME_BYTES - floor, floor * _LEAST_SHARE)
     spare = _spare_steps(rows, is_solitary)
