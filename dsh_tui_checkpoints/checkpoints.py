@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import NamedTuple, Self
@@ -18,14 +18,15 @@ from dsh_tui_checkpoints.base.text import names, storable
 from dsh_tui_checkpoints.base.types import LeftOutReason
 from dsh_tui_checkpoints.history import blame, file_log, report
 from dsh_tui_checkpoints.history.blame import Line
-from dsh_tui_checkpoints.history.changes import Change, ChangeList, files_written
+from dsh_tui_checkpoints.history.changes import NAME_AND_MODE, Change, ChangeList, Pick, files_written
 from dsh_tui_checkpoints.history.file_log import Touch
 from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.history.ids import Ids
+from dsh_tui_checkpoints.history.merge import Clash
 from dsh_tui_checkpoints.history.report import Report
 from dsh_tui_checkpoints.history.rescued import RescueEntry
 from dsh_tui_checkpoints.history.series import Series, series
-from dsh_tui_checkpoints.history.turns import Turn
+from dsh_tui_checkpoints.history.turns import Turn, Work
 from dsh_tui_checkpoints.recording import activity, background, closing, sessions
 from dsh_tui_checkpoints.recording.guarding import Guarding
 from dsh_tui_checkpoints.recording.ownership import Origin
@@ -40,11 +41,15 @@ from dsh_tui_checkpoints.restore.bisect import Bisection, Verdict
 from dsh_tui_checkpoints.restore.export import Exported, export_rescued, export_state
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.restore.restorer import Paths, Restorer
+from dsh_tui_checkpoints.review.comments import located
+from dsh_tui_checkpoints.review.listing import Review
+from dsh_tui_checkpoints.review.reviewer import Kept, Reviewer, take_in_finished_turns
 from dsh_tui_checkpoints.store import doctor, forget, gc
 from dsh_tui_checkpoints.store.doctor import Diagnosis
 from dsh_tui_checkpoints.store.gc import Collected
 from dsh_tui_checkpoints.store.records import Call, Checkpoint, Operation, row_id
 from dsh_tui_checkpoints.store.rescue_records import RefChange
+from dsh_tui_checkpoints.store.review_records import Comment
 from dsh_tui_checkpoints.store.stores import Stores, Summary
 from dsh_tui_checkpoints.workspace.contents import Progress
 from dsh_tui_checkpoints.workspace.paths import (
@@ -58,18 +63,23 @@ from dsh_tui_checkpoints.workspace.paths import (
 )
 
 __all__ = [
+    "NAME_AND_MODE",
     "Call",
     "Change",
     "ChangeList",
     "Checkpoint",
     "Checkpoints",
+    "Clash",
+    "Comment",
     "Conversation",
     "Coverage",
     "Exported",
+    "Kept",
     "Line",
     "OnRescue",
     "Operation",
     "Origin",
+    "Pick",
     "Plan",
     "Progress",
     "Recorder",
@@ -77,13 +87,17 @@ __all__ = [
     "Report",
     "RescueEntry",
     "Restored",
+    "Review",
+    "Reviewer",
     "Status",
     "Stores",
     "Summary",
     "Touch",
     "Turn",
     "Verdict",
+    "Work",
     "files_written",
+    "located",
     "real_folder",
     "row_id",
 ]
@@ -184,6 +198,7 @@ class Checkpoints:
             _turns_in_context.set(tuple(each for each in _turns_in_context.get() if each is not recorder))
             self._open_turns.remove(recorder)
             recorder.end_turn()
+            self._keep_review_current()
 
     @contextmanager
     def step(self, tool: str, summary: str = "", paths: Paths = None) -> Iterator[None]:
@@ -338,9 +353,22 @@ class Checkpoints:
         """What it would take to make the workspace, or `paths` in it, as it was at a checkpoint."""
         return self._restorer.plan_restore(self.get(id), self._inside(paths))
 
-    def plan_revert(self, id: str, paths: Paths = None, *, markers: bool = False) -> Plan:
-        """What it would take to remove the changes of the turn that checkpoint `id` is part of."""
-        return self._restorer.plan_revert(self.get(id, for_turn=True), self._inside(paths), markers=markers)
+    def plan_revert(self, id: str, paths: Paths = None, *, markers: bool = False, through: str | None = None) -> Plan:
+        """What it would take to remove the changes of the turn that checkpoint `id` is part of.
+
+        With `through`, it removes those of every turn of that one's conversation from the one to the other.
+        """
+
+        def find() -> Work:
+            return Turn.of(self._history, self.get(id, for_turn=True)).through(
+                self.turn_of(through) if through else None
+            )
+
+        return self._restorer.plan_revert(find, self._inside(paths), None, markers=markers)
+
+    def plan_take_out(self, work: Work, picks: Collection[Pick] | None = None, *, markers: bool = False) -> Plan:
+        """What it would take to remove `work`, or only these parts of its changes."""
+        return self._restorer.plan_revert(lambda: work, None, picks, markers=markers)
 
     def plan_undo(self, id: str | None = None) -> Plan:
         """What it would take to undo the last restore, revert or undo, or the one whose safety row is `id`."""
@@ -374,6 +402,39 @@ class Checkpoints:
         """Find the first checkpoint that `test` calls bad. It runs with each checkpoint's files in the workspace."""
         return bisect.bisect(self._restorer, self.get(since).number if since else 0, test)
 
+    # Review
+
+    def reviewer(self, session: str | None = None, *, all_sessions: bool = False) -> Reviewer:
+        """The review of a session's turns, by default of the newest turn's session. It keeps and rejects hunks too."""
+        if session and all_sessions:
+            raise CheckpointError("bad-request", _("Ask for one session or for all, not for both."))
+        if not (session or all_sessions):
+            newest = self._store.catalog.newest_turn_start()
+            session = newest.session if newest else None
+        return Reviewer(self._history, self._restorer, session and storable(session))
+
+    def review(self, paths: Paths = None, *, session: str | None = None, all_sessions: bool = False) -> Review:
+        """What the turns changed and the user has neither kept nor rejected, with its line counts."""
+        found = self.reviewer(session, all_sessions=all_sessions).changes(paths)
+        found.counted()
+        return found
+
+    def keep(self, paths: Paths = None, *, session: str | None = None, all_sessions: bool = False) -> Kept:
+        """Count what `review` shows as reviewed. No file is written."""
+        reviewer = self.reviewer(session, all_sessions=all_sessions)
+        return reviewer.keep(reviewer.changes(paths).picks())
+
+    def plan_reject(self, paths: Paths = None, *, session: str | None = None, all_sessions: bool = False) -> Plan:
+        """What it would take to put what `review` shows back to the reviewed text."""
+        return self.reviewer(session, all_sessions=all_sessions).plan_reject(paths=paths)
+
+    def reject(self, paths: Paths = None, *, session: str | None = None, all_sessions: bool = False) -> Restored:
+        return self._restorer.apply_at_once(lambda: self.plan_reject(paths, session=session, all_sessions=all_sessions))
+
+    def _keep_review_current(self) -> None:
+        with suppress(CheckpointError):  # Whoever next asks for the review does this again, and hears why it fails.
+            take_in_finished_turns(self._history)
+
     # What checkpoints leave out
 
     def guarded(self) -> Coverage:
@@ -396,11 +457,13 @@ class Checkpoints:
 
     def gc(self) -> Collected:
         """Prune by the retention settings, and repack."""
+        self._keep_review_current()
         return background.collect(self._store, self.settings)
 
     def gc_if_due(self) -> None:
         """Start `gc` in a process of its own, if enough has been recorded since its last run."""
         if gc.urgency(self._store, self.settings) >= 1:
+            self._keep_review_current()
             background.start(self._store, self.settings)
 
     def doctor(self) -> Diagnosis:

@@ -94,6 +94,6 @@ def splice(old: list[bytes], new: list[bytes], chosen: Iterable[Edit], start: in
 
 
 def joined(parts: list[bytes]) -> bytes:
-    """Lines from several texts as one. A line that was its text's last gets an ending, or it would run into the next."""
+    """Lines from several texts as one. A text's last line gets an ending, or it would run into the next."""
     newline = b"\r\n" if any(part.endswith(b"\r\n") for part in parts[:2]) else b"\n"
     return b"".join([*(part if part.endswith(b"\n") else part + newline for part in parts[:-1]), *parts[-1:]])

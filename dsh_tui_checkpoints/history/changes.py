@@ -1,7 +1,5 @@
 """Differences between two states, as people read them: one item per file, with its line counts."""
 
-from dsh_tui_checkpoints.base.lines import Edit
-from dsh_tui_checkpoints.history.merge import Clash
 import os
 import stat
 from collections.abc import Iterable, Mapping
@@ -10,9 +8,11 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from dsh_tui_checkpoints.base import lines
+from dsh_tui_checkpoints.base.lines import Edit
 from dsh_tui_checkpoints.base.types import UNSAVED, EditedBy, LossReason, Oid, RepoPath, SkipReason, folder_of
 from dsh_tui_checkpoints.history import patch
 from dsh_tui_checkpoints.history.contents import Contents
+from dsh_tui_checkpoints.history.merge import Clash
 from dsh_tui_checkpoints.recording.ownership import Origin
 from dsh_tui_checkpoints.store.records import Operation
 from dsh_tui_checkpoints.store.rescue_records import RefChange

@@ -36,7 +36,7 @@ class History:
         self.timeline = Timeline(self.store)
         self.renames = Renames()
         self.rescued = Rescued(self.store, tracker.settings)
-        self._counter = LineCounter()
+        self.counter = LineCounter()
 
     def present(self) -> Present:
         return Present(self.tracker.look(), self.tracker.running_calls())
@@ -56,7 +56,7 @@ class History:
         return Contents(self.tracker)
 
     def listing(self, files: list[Change], contents: Contents) -> ChangeList:
-        return ChangeList(files, contents, self._counter)
+        return ChangeList(files, contents, self.counter)
 
     def choose(self, paths: Collection[PathLike], *snapshots: Snapshot) -> set[RepoPath]:
         """The paths that a caller names. Each must be in a snapshot, so that a typo does not read as no change."""

@@ -33,7 +33,9 @@ class Merged(NamedTuple):
     clashes: tuple[Clash, ...] = ()
 
 
-def regions(ours: list[Edit], theirs: list[Edit], touching: bool = True) -> Iterator[tuple[int, int, list[Edit], list[Edit]]]:
+def regions(
+    ours: list[Edit], theirs: list[Edit], touching: bool = True
+) -> Iterator[tuple[int, int, list[Edit], list[Edit]]]:
     """Runs of base lines, each with the edits that both sides make in it. With `touching`, neighbours stay apart."""
     start = end = -1
     sides: tuple[list[Edit], list[Edit]] = [], []

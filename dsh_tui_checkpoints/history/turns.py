@@ -1,6 +1,7 @@
-"""One turn: its rows, its steps and what it changed."""
+"""What a turn changed, or several together, or one step."""
 
 import os
+from collections.abc import Sequence
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
@@ -12,48 +13,46 @@ from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.history.net import Net, Step, net_change
 from dsh_tui_checkpoints.history.rescued import joined
 from dsh_tui_checkpoints.history.timeline import Interval
+from dsh_tui_checkpoints.recording import sessions
+from dsh_tui_checkpoints.recording.ownership import Origin
 from dsh_tui_checkpoints.store.records import Call, Checkpoint
 from dsh_tui_checkpoints.store.rescue_records import Rescue
+from dsh_tui_checkpoints.store.snapshot import Difference
 
 
-class Turn:
-    """`first` is the row before the turn. `last` is the row after it, or None while it is running."""
+class Work:
+    """What some turns did together, or what one of them did in one step.
 
-    def __init__(self, history: History, first: Checkpoint) -> None:
+    `first` is the row before the earliest turn. `last` is the row after it all, or None while a turn is running.
+    """
+
+    def __init__(self, history: History, turns: Sequence[Checkpoint], step: Checkpoint | None = None) -> None:
+        """`turns` has the first row of each, oldest first. `step` is the row that ended the step."""
         self._history = history
-        self.first = first
-        self.last = history.store.catalog.turn_end(first.number)
-
-    @classmethod
-    def of(cls, history: History, row: Checkpoint) -> "Turn":
-        """The turn that a row is part of."""
-        if row.turn_start is None:
-            message = _("{id} is not part of a turn. Choose a row marked ●, or use restore.")
-            raise CheckpointError("unknown-id", message.format(id=row.id))
-        if (first := history.store.catalog.turn_beginning(row.turn_start)) is None:
-            message = _(
-                "The turn of {id} was pruned to keep the store small. `dsh-checkpoints list` shows what remains."
-            )
-            raise CheckpointError("pruned", message.format(id=row.id))
-        return cls(history, first)
+        self.turns, self.step = tuple(turns), step
+        self.starts = frozenset(first.number for first in turns)
+        self.first = turns[0]
+        self.last = step or history.store.catalog.turn_end(turns[-1].number)
 
     def _intervals(self) -> list[Interval]:
         """From its first row to the end of its last call. A subagent's can come after the turn's last row."""
-        end = self._history.store.catalog.last_step(self.first.number)
-        return list(self._history.timeline.intervals(self.first.number, end)) if end else []
+        catalog, timeline = self._history.store.catalog, self._history.timeline
+        if self.step:
+            previous = catalog.last_state(before=self.step.number) or self.first
+            return list(timeline.intervals(previous.number, self.step.number))
+        end = max(catalog.last_step(start) or 0 for start in self.starts)
+        return list(timeline.intervals(self.first.number, end)) if end else []
 
-    def steps(self) -> list[tuple[Checkpoint, Call]]:
-        """Each row that ended one of its calls' work, with that call. The row itself can be another session's."""
-        return [
-            (interval.row, calls[0])
-            for interval in self._intervals()
-            if interval.row and (calls := [call for call in interval.calls if call.turn_start == self.first.number])
-        ]
+    def own_origins(self, interval: Interval, difference: Difference) -> list[Origin]:
+        """Those of its calls that made a change."""
+        if self.step and not (interval.row and interval.row.number == self.step.number):
+            return []
+        return [origin for origin in interval.origins(difference) if origin.call.turn_start in self.starts]
 
     def _divided(self, interval: Interval) -> Step:
         step = Step(interval, [], {}, [])
         for difference in self._history.timeline.differences(interval.old, interval.new):
-            if own := [each for each in interval.origins(difference) if each.call.turn_start == self.first.number]:
+            if own := self.own_origins(interval, difference):
                 step.own.append(difference)
                 step.origins[difference.path] = own
             else:
@@ -64,7 +63,15 @@ class Turn:
         return net_change([self._divided(each) for each in self._intervals()], self._history.renames, contents)
 
     def rescues(self) -> list[Rescue]:
-        return self._history.store.catalog.rescues_of(self.first.number)
+        catalog = self._history.store.catalog
+        found = sorted(
+            (each for start in self.starts for each in catalog.rescues_of(start)), key=lambda each: each.number
+        )
+        if self.step and (previous := catalog.last_state(before=self.step.number)):
+            tools = {(call.tool, call.summary) for call in self.step.calls}
+            between = self._history.rescued.between(previous, self.step)
+            return [each for each in found if each in between and (each.tool, each.summary) in tools]
+        return found
 
     def changes(self) -> ChangeList:
         """Its net change. What others did to a file between its steps is on both sides, and so does not show."""
@@ -83,3 +90,46 @@ class Turn:
             sides = (net.paths[RepoPath(os.fsencode(path))] for path in (change.old_path, change.path) if path)
             change.origins = tuple({origin: None for side in sides for origin in side.origins})
         return self._history.listing(joined(files, self._history.rescued.changes(self.rescues())), contents)
+
+
+class Turn(Work):
+    """One turn, with all its steps."""
+
+    def __init__(self, history: History, first: Checkpoint) -> None:
+        super().__init__(history, [first])
+
+    @classmethod
+    def of(cls, history: History, row: Checkpoint) -> "Turn":
+        """The turn that a row is part of."""
+        if row.turn_start is None:
+            message = _("{id} is not part of a turn. Choose a row marked ●, or use restore.")
+            raise CheckpointError("unknown-id", message.format(id=row.id))
+        if (first := history.store.catalog.turn_beginning(row.turn_start)) is None:
+            message = _(
+                "The turn of {id} was pruned to keep the store small. `dsh-checkpoints list` shows what remains."
+            )
+            raise CheckpointError("pruned", message.format(id=row.id))
+        return cls(history, first)
+
+    def through(self, other: "Turn | None") -> Work:
+        """This turn, `other`, and those between them in the later one's conversation."""
+        if other is None:
+            return self
+        first, last = sorted((self.first, other.first), key=lambda row: row.number)
+        turns = sessions.conversation(self._history.store.catalog, last.session or "")
+        if first.number not in {row.number for row in turns}:
+            message = _("{first} and {last} are not turns of one conversation. Take them out one by one.")
+            raise CheckpointError("bad-request", message.format(first=first.id, last=last.id))
+        return Work(self._history, [row for row in turns if first.number <= row.number <= last.number])
+
+    def step_ending_at(self, row: Checkpoint) -> Work:
+        """`row` is one of those that `steps` gives."""
+        return Work(self._history, [self.first], self._history.store.find(row.id))
+
+    def steps(self) -> list[tuple[Checkpoint, Call]]:
+        """Each row that ended one of its calls' work, with that call. The row itself can be another session's."""
+        return [
+            (interval.row, calls[0])
+            for interval in self._intervals()
+            if interval.row and (calls := [call for call in interval.calls if call.turn_start == self.first.number])
+        ]

@@ -15,4 +15,8 @@ def note_for_model(operations: list[Operation]) -> str | None:
         if paths
     ]
     advice = "Earlier edits to these files may be gone. Read them again before you build on them."
-    return " ".join(["The user restored workspace files from a checkpoint.", *parts, advice]) if parts else None
+    if all(operation.kind == "reject" for operation in operations):
+        event = "The user reviewed your changes and rejected some, which have been taken out."
+    else:
+        event = "The user restored workspace files from a checkpoint."
+    return " ".join([event, *parts, advice]) if parts else None

@@ -14,11 +14,10 @@ from dsh_tui_checkpoints.base.lines import Edit
 from dsh_tui_checkpoints.base.text import size
 from dsh_tui_checkpoints.checkpoints import Change, ChangeList, Checkpoints, Line
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, PLAIN, QUIET, STRONG, Palette
-from dsh_tui_checkpoints.panel.source import Source, changed_words, paired_lines
-from dsh_tui_checkpoints.presenting import file_words, row_words
+from dsh_tui_checkpoints.panel.source import Source
+from dsh_tui_checkpoints.presenting import file_words, hunks, row_words
 
 SIDE_BY_SIDE_WIDTH = 120
-_SHOWN_BYTES = 16 << 20
 
 Kind = Literal["note", "hunk", "same", "removed", "added", "both"]
 Row = tuple[Kind, int, int, int]
@@ -120,13 +119,7 @@ class Diff(Document):
         self._digits = len(str(max(len(self._old.lines), len(self._new.lines))))
         self._split = options.side_by_side and width >= SIDE_BY_SIDE_WIDTH and bool(old and new)
         self._room = (self.width - 1) // 2 - self._digits - 3 if self._split else self.width - 2 * self._digits - 4
-        groups: list[list[Edit]] = []
-        for edit in edits:
-            if groups and edit.start - groups[-1][-1].end <= 2 * options.context:
-                groups[-1].append(edit)
-            else:
-                groups.append([edit])
-        for group in groups:
+        for group in hunks.grouped(edits, options.context):
             self._add_hunk(group, options.context)
 
     def _add(self, kind: Kind, old: int, new: int) -> None:
@@ -141,18 +134,8 @@ class Diff(Document):
     def _add_hunk(self, edits: list[Edit], context: int) -> None:
         self.hunks.append((len(self.rows), edits))
         self.rows.append(("hunk", len(self.hunks) - 1, -1, 0))
-        position = max(edits[0].start - context, 0)
-        for edit in edits:
-            for old in range(position, edit.start):
-                self._add("same", old, old + edit.new_start - edit.start)
-            pairs = paired_lines(self._old, self._new, edit)
-            for kind in ("both",) if self._split else ("removed", "added"):
-                for old, new in pairs:
-                    if kind == "both" or (old if kind == "removed" else new) >= 0:
-                        self._add(kind, old, new)  # type: ignore[arg-type]
-            position = edit.end
-        for old in range(position, min(position + context, len(self._old.lines))):
-            self._add("same", old, old + edits[-1].new_end - position)
+        for line in hunks.hunk_lines(self._old.lines, self._new.lines, edits, context, split=self._split):
+            self._add(*line)
 
     def draw(self, index: int, palette: Palette, marked: Collection[Edit]) -> Text:
         kind, old, new, part = self.rows[index]
@@ -187,7 +170,7 @@ class Diff(Document):
             (palette.added, palette.added_word, GOOD) if is_new else (palette.removed, palette.removed_word, BAD)
         )
         if changed and partner >= 0:
-            for start, end in changed_words(text.plain, other.plain(partner)):
+            for start, end in hunks.changed_words(text.plain, other.plain(partner)):
                 text.stylize(word, start, end)
             if text.plain == other.plain(partner):
                 raw = source.lines[line]
@@ -259,6 +242,6 @@ def read(checkpoints: Checkpoints, changes: ChangeList, change: Change, query: D
     sizes = {"old": size(len(old)), "new": size(len(new))}
     if lines.is_binary(old) or lines.is_binary(new):
         return Document([*said, _("A binary file: {old} → {new}.").format(**sizes)], width)
-    if max(len(old), len(new)) > _SHOWN_BYTES or lines.is_too_long(old, new):
+    if not lines.can_compare(old, new):
         return Document([*said, _("Too large to show, though it restores: {old} → {new}.").format(**sizes)], width)
     return Diff(said, width, change.path, old, new, query.options)

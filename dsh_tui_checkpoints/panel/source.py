@@ -1,8 +1,6 @@
 """A file's lines made fit for the screen, with syntax colours worked out only for those in view."""
 
-import re
 from functools import lru_cache
-from itertools import accumulate, zip_longest
 
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
@@ -11,13 +9,10 @@ from rich.style import Style
 from rich.text import Text
 
 from dsh_tui_checkpoints.base import lines
-from dsh_tui_checkpoints.base.text import source_line
+from dsh_tui_checkpoints.presenting import hunks
 
-LONGEST_LINE = 2000
 _BLOCK = 64
-_PAIRED_LINES = 400
 _WHOLE_BYTES = 48_000  # A smaller file is coloured in one go, which gets its long strings and comments right.
-_WORD = re.compile(r"\w+|\s+|.")
 _COLOURS = (
     (Comment, Style(dim=True, italic=True)),
     (String, Style(color="yellow")),
@@ -26,8 +21,6 @@ _COLOURS = (
     *((kind, Style(color="cyan")) for kind in (Name.Builtin, Name.Decorator, Name.Attribute)),
     *((kind, Style(color="blue", bold=True)) for kind in (Name.Function, Name.Class, Name.Tag)),
 )
-
-Span = tuple[int, int]
 
 
 @lru_cache(256)
@@ -52,8 +45,7 @@ class Source:
         self._block(0)
 
     def plain(self, index: int) -> str:
-        line = self.lines[index]
-        return source_line(line[:LONGEST_LINE]).expandtabs(4) + "…" * (len(line) > LONGEST_LINE + 2)
+        return hunks.shown(self.lines[index])
 
     def text(self, index: int) -> Text:
         return self._block(index // self._block_size)[index % self._block_size].copy()
@@ -67,28 +59,3 @@ class Source:
                 if style := _style_of(token):
                     text.stylize(style, start, start + len(value))
         return list(text.split(allow_blank=True))
-
-
-def changed_words(text: str, other: str) -> list[Span]:
-    """The spans of `text` that `other` lacks; none if the two have too little in common for that to help."""
-    words = _WORD.findall(text)
-    starts = [0, *accumulate(map(len, words))]
-    edits = lines.edits(*("".join(word + "\n" for word in each).encode() for each in (words, _WORD.findall(other))))
-    spans = [(starts[edit.start], starts[edit.end]) for edit in edits if edit.end > edit.start]
-    return spans if sum(end - start for start, end in spans) < 0.7 * len(text.strip()) else []
-
-
-def paired_lines(old: Source, new: Source, edit: lines.Edit) -> list[tuple[int, int]]:
-    """An edit's old and new lines, each beside the one that it most resembles, or beside -1."""
-    olds, news = range(edit.start, edit.end), range(edit.new_start, edit.new_end)
-    pairs: list[tuple[int, int]] = []
-    if len(olds) != len(news) and 0 < len(olds) * len(news) <= _PAIRED_LINES:
-        words = {line: set(_WORD.findall(new.plain(line))) for line in news}
-        for line in olds:
-            own = set(_WORD.findall(old.plain(line)))
-            scores = ((len(own & words[each]) / (len(own | words[each]) or 1), -each) for each in news)
-            score, best = max(scores, default=(0, 0))
-            if score >= 0.5:
-                pairs += [*zip_longest(range(olds.start, line), range(news.start, -best), fillvalue=-1), (line, -best)]
-                olds, news = range(line + 1, olds.stop), range(1 - best, news.stop)
-    return [*pairs, *zip_longest(olds, news, fillvalue=-1)]

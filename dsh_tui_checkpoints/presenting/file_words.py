@@ -58,7 +58,6 @@ def reason(code: SkipReason) -> str:
 
 def origin(source: Origin) -> str:
     doubt = {
-        "command": _("doubtful: changed while this ran"),
         "coarse": _("doubtful: the turn's steps are not known"),
         "overlap": _("doubtful: another turn's tool ran at the same time"),
         "after-turn": _("doubtful: changed after the turn had ended"),
@@ -128,6 +127,8 @@ def notes(change: Change, *, planned: bool) -> list[str]:
     said = []
     if change.outside and change.is_written:
         said.append(_("edited outside a turn"))
+    if change.edited == "others":
+        said.append(_("also edited by hand or by another session"))
     if change.rescued and not change.refs:
         said.append(_("rescued"))
     said += _fate(change, planned=planned)
@@ -139,7 +140,7 @@ def notes(change: Change, *, planned: bool) -> list[str]:
         said.append(_("becomes a symlink") if stat.S_ISLNK(new.mode) else _("becomes a file"))
     elif old and new and old.mode != new.mode:
         said.append(_("mode {old:o} → {new:o}").format(old=stat.S_IMODE(old.mode), new=stat.S_IMODE(new.mode)))
-    sources = list(dict.fromkeys(map(origin, sorted(change.origins, key=lambda source: not source.doubt))))
+    sources = list(dict.fromkeys(map(origin, sorted(change.origins, key=lambda source: not source.is_doubtful))))
     return said + sources[:3] + ["…"] * (len(sources) > 3)
 
 

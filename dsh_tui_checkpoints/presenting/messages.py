@@ -18,7 +18,9 @@ def heading(checkpoints: Checkpoints, plan: Plan) -> str:
     if plan.finishes:
         return _("Finish the {operation}").format(operation=operation_name_at(checkpoints, plan.target))
     if plan.action == "revert":
-        return _("Take out turn {turn}").format(turn=plan.target.turn)
+        return _("Take out {turns}").format(turns=row_words.turn_span(plan.turns))
+    if plan.action == "reject":
+        return _("Reject unreviewed changes")
     if plan.action == "undo":
         return _("Undo the {operation}").format(operation=operation_name_at(checkpoints, plan.target))
     return _("Restore {name}").format(name=row_words.name(plan.target))

@@ -1,11 +1,11 @@
 """A checkpoint as a line of a list, or in the middle of a sentence."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import first_line
+from dsh_tui_checkpoints.base.text import first_line, shortened
 from dsh_tui_checkpoints.checkpoints import Checkpoint, Operation, row_id
 
 MARKS = {"pre-turn": "◦", "post-turn": "●", "baseline": "◇", "manual": "◆", "safety": "⟲", "step": "·", "between": "·"}
@@ -45,6 +45,7 @@ class Rows:
             before = {
                 "restore": _("before restoring {id}"),
                 "revert": _("before reverting {id}"),
+                "reject": _("before a reject"),
                 "undo": _("before undoing {id}"),
                 "bisect": _("before bisect"),
                 "trial": _("during bisect"),
@@ -66,6 +67,13 @@ def turn_number(row: Checkpoint) -> str:
     return "" if row.turn is None else _("turn {turn}").format(turn=row.turn)
 
 
+def turn_span(turns: Sequence[Checkpoint]) -> str:
+    """One turn, or a run of them, in the middle of a sentence."""
+    if len(turns) == 1:
+        return turn_number(turns[0])
+    return _("turns {first} to {last}").format(first=turns[0].turn, last=turns[-1].turn)
+
+
 def title(row: Checkpoint) -> str:
     unnamed = {"baseline": _("session start"), "manual": _("saved"), "between": _("edits outside any turn")}
     return first_line(row.label) or unnamed.get(row.kind, "")
@@ -80,10 +88,14 @@ def name(row: Checkpoint) -> str:
 def operation_name(operation: Operation) -> str:
     if operation.kind == "revert" and operation.turn is not None:
         return _("revert of turn {turn}").format(turn=operation.turn)
+    if operation.kind == "revert" and len(operation.turns) > 1:
+        return _("revert of {count} turns").format(count=len(operation.turns))
+    if operation.kind == "reject":
+        return _("reject")
     kinds = {"restore": _("restore to {id}"), "revert": _("revert of {id}"), "undo": _("undo of {id}")}
     return kinds.get(operation.kind, _("bisect")).format(id=row_id(operation.source))
 
 
 def author(turn: Checkpoint | None) -> str:
     """Who wrote a line."""
-    return f"{turn.id} {turn_number(turn)} {title(turn)[:32]}" if turn else _("outside any turn")
+    return f"{turn.id} {turn_number(turn)} {shortened(turn.label, 32)}" if turn else _("outside any turn")

@@ -5,9 +5,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from dsh_tui_checkpoints.base.types import RepoPath
-from dsh_tui_checkpoints.history.merge import take_out
+from dsh_tui_checkpoints.history.merge import later_edits, take_out
 from dsh_tui_checkpoints.history.net import NetPath
 from dsh_tui_checkpoints.history.timeline import Interval, State, folders_of
+from dsh_tui_checkpoints.history.turns import Work
 from dsh_tui_checkpoints.restore.builder import PlanBuilder
 from dsh_tui_checkpoints.restore.plan import Conflict
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of
@@ -30,7 +31,7 @@ class Trail:
         return last is not None and not interval.is_within(last.number)
 
 
-def follow(builder: PlanBuilder, turn_start: int, written: Collection[NetPath]) -> dict[RepoPath, Trail]:
+def follow(builder: PlanBuilder, work: Work, written: Collection[NetPath]) -> dict[RepoPath, Trail]:
     """One pass over the later history serves all the files."""
     if not written:
         return {}
@@ -38,7 +39,7 @@ def follow(builder: PlanBuilder, turn_start: int, written: Collection[NetPath]) 
     trails = {each.path: Trail(each, each.path) for each in written}
     visitors = defaultdict(list, {path: [trail] for path, trail in trails.items()})  # All who have been at a path.
     folders = folders_of(trails)
-    for interval in timeline.intervals(turn_start, now=builder.present):
+    for interval in timeline.intervals(work.first.number, now=builder.present):
         differences = timeline.differences(interval.old, interval.new, folders)
         moves = None
         for difference, trail in [(each, trail) for each in differences for trail in visitors.get(each.path, ())]:
@@ -57,7 +58,7 @@ def follow(builder: PlanBuilder, turn_start: int, written: Collection[NetPath]) 
                     trail.place, change = place, difference._replace(new=timeline.entry(interval.new, place))
                 else:
                     trail.deletion = interval, difference.old
-            if all(origin.call.turn_start != turn_start for origin in interval.origins(difference)):
+            if not work.own_origins(interval, difference):
                 (trail.after if trail.is_after(interval) else trail.during).append((interval, change))
     _follow_copies(builder, [each for each in trails.values() if each.deletion and not builder.now(each.place)])
     return trails
@@ -104,4 +105,8 @@ def cause_of_conflict(builder: PlanBuilder, trail: Trail, source: Trail) -> Conf
         turns.update(first.turn for first in firsts if first and first.turn is not None)
         by_hand |= not (origins or interval.operation or interval.pruned)
         operation = interval.operation or operation
-    return Conflict(tuple(sorted(turns)), by_hand, operation)
+    written, now = trail.written, builder.now(trail.place)
+    clashes = source.written.clashes or take_out(without, written.result, now, builder.contents).clashes
+    return Conflict(
+        tuple(sorted(turns)), by_hand, operation, clashes or later_edits(written.result, now, builder.contents)
+    )

@@ -152,10 +152,12 @@ def _operation(tracker: Tracker, plan: Plan, safety: int, writes: tuple[Differen
     return Operation(
         safety,
         plan.action,
-        (is_revert and plan.target.turn_start) or plan.target.number,
+        (plan.turns[0] if plan.turns else plan.target).number,
         "writing",
         _public(plan, writes),
-        turn=plan.target.turn if is_revert else None,
+        turn=plan.target.turn if is_revert and len(plan.turns) == 1 else None,
+        turns=tuple(first.number for first in plan.turns),
+        is_partial=is_revert and (plan.is_partial or bool(plan.skipped)),
         private_writes=tuple(write for write in writes if write.path in rescued.paths),
         repositories=tuple((path, rescue.number) for path, (rescue, _each) in rescued.repositories.items()),
     )
@@ -197,7 +199,7 @@ def apply(tracker: Tracker, live: LiveFiles, plan: Plan) -> Restored:
         plan, now, statuses, writes = checked
         contents = _read_contents(tracker, plan)
     private.check_readable(store, plan)
-    row = tracker.draft("safety", now, plan.target.id, trial=plan.action == "trial")
+    row = tracker.draft("safety", now, plan.target.id, trial=plan.action == "trial", session=plan.session)
     operation = _operation(tracker, plan, row.number, writes)
     row = begin_operation(tracker, row, operation, *private.save_present(tracker, plan, statuses, row.number))
 

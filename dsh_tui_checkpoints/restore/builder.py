@@ -33,6 +33,9 @@ class PlanBuilder:
         self.present = history.present()
         self.contents = history.contents()
         self.finishes = False
+        self.turns: tuple[Checkpoint, ...] = ()
+        self.is_partial = False
+        self.session = target.session
         self.writes: Writes = {}
         self.spare_folders: Writes = {}
         """Folders to make only if a file needs them."""
@@ -138,6 +141,9 @@ class PlanBuilder:
             self.optional,
             self.conflicts,
             tuple(dict.fromkeys([*self.kept, *self.remarks])),
+            self.turns,
+            self.is_partial,
+            self.session,
         )
         return plan.fitted(self.writes, self.spare_folders).leaving(in_use)
 

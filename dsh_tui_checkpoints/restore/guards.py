@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import first_line, inert, names, quote
+from dsh_tui_checkpoints.base.text import inert, names, quote, shortened
 from dsh_tui_checkpoints.history.timeline import folders_of
 from dsh_tui_checkpoints.recording.activity import running_turns
 from dsh_tui_checkpoints.restore.plan import Plan
@@ -40,7 +40,7 @@ def _refusal(store: Store, own_session: str | None) -> CheckpointError | None:
             message = _(
                 "Turn {turn} of session {session} is running in {folder} (“{prompt}”). Wait for it, or stop it."
             )
-            number, prompt = (first.turn, first_line(first.label)[:60]) if first else ("?", "")
+            number, prompt = (first.turn, shortened(first.label, 60)) if first else ("?", "")
             fields = {
                 "turn": number,
                 "session": inert(turn.session),

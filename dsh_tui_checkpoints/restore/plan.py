@@ -15,6 +15,7 @@ from dsh_tui_checkpoints.base.types import LOSS_REASONS, LossReason, Oid, RepoPa
 from dsh_tui_checkpoints.history import changes
 from dsh_tui_checkpoints.history.changes import Change, ChangeList
 from dsh_tui_checkpoints.history.contents import Contents
+from dsh_tui_checkpoints.history.merge import Clash
 from dsh_tui_checkpoints.recording.ownership import Origin
 from dsh_tui_checkpoints.restore.exposure import folders_with_new_rules
 from dsh_tui_checkpoints.restore.folders import Writes, fit_to_disk
@@ -30,6 +31,7 @@ class Conflict(NamedTuple):
     turns: tuple[int, ...] = ()
     by_hand: bool = False
     operation: Operation | None = None
+    clashes: tuple[Clash, ...] = ()
 
 
 class RescuedPart(NamedTuple):
@@ -88,6 +90,12 @@ class Plan:
     conflicts: Mapping[RepoPath, Conflict]
     kept: tuple[RepoPath, ...]
     """These stay with nothing lost: they changed during a reverted turn but not by it, or no checkpoint holds them."""
+    turns: tuple[Checkpoint, ...] = ()
+    """The first rows of the turns that a revert takes out, or that a reject is about."""
+    is_partial: bool = False
+    """It is only a part of what its action would write."""
+    session: str | None = None
+    """The session that will list its safety row. With None, all do."""
 
     @property
     def warnings(self) -> list[str]:
@@ -98,6 +106,11 @@ class Plan:
                 "Put the rule back first, or use `dsh-checkpoints rescue ID --to DIR`."
             )
             warnings.append(warning.format(files=names(held_back)))
+        if self.action == "reject":
+            edited = self.background.edited_outside()
+            if paths := [path for path, _old, _new in self.writes if path in edited]:
+                warning = _("This also takes out what you, or another session, edited inside the changes to {files}.")
+                warnings.append(warning.format(files=names(paths)))
         return warnings
 
     @cached_property
@@ -115,8 +128,9 @@ class Plan:
         outside = shared.edited_outside() if listed else ()
         for change in listed:
             change.outside = os.fsencode(change.path) in outside
-        for path, (turns, by_hand, operation) in self.conflicts.items():
-            listed.append(Change(os.fsdecode(path), "conflict", turns=turns, outside=by_hand, operation=operation))
+        for path, (turns, by_hand, operation, clashes) in self.conflicts.items():
+            name = os.fsdecode(path)
+            listed.append(Change(name, "conflict", turns=turns, outside=by_hand, operation=operation, clashes=clashes))
         remarks = shared.rescued.remarks
         listed += [Change(os.fsdecode(path), "kept") for path in self.kept if path not in remarks]
         for change in listed:
@@ -157,7 +171,17 @@ class Plan:
         writes = tuple(
             self._in_part(write, edited[write.path]) if write.path in edited else write for write in plan.writes
         )
-        return replace(plan, writes=writes)._narrowed(chosen.__contains__, self.background.folders)
+        return replace(plan, writes=writes, is_partial=plan.is_partial or writes != plan.writes).narrowed(
+            chosen.__contains__
+        )
+
+    def narrowed(self, is_chosen: Callable[[RepoPath], bool]) -> "Plan":
+        """A plan for the chosen items. It picks no optional one."""
+        return self._narrowed(is_chosen, self.background.folders)
+
+    def for_session(self, session: str | None) -> "Plan":
+        """The same plan, asked for in `session`."""
+        return replace(self, session=session) if session else self
 
     def below(self, paths: Collection[RepoPath]) -> "Plan":
         """A plan for these paths, all that is in them, and whatever stands in their way."""
@@ -175,7 +199,7 @@ class Plan:
     def with_optional(self) -> "Plan":
         """The plan with every optional item picked."""
         plan = self._picking([*self.optional, *self.background.conflicts_if_picked])
-        return plan._narrowed(lambda _path: True, self.background.folders)
+        return plan.narrowed(lambda _path: True)
 
     def leaving(self, reasons: Mapping[RepoPath, SkipReason]) -> "Plan":
         """The plan without these paths, and without those that can only be written together with them."""
@@ -251,5 +275,6 @@ class Plan:
             optional={path: write for path, write in self.optional.items() if path in chosen},
             conflicts={path: conflict for path, conflict in self.conflicts.items() if path in chosen},
             kept=tuple(filter(is_chosen, self.kept)),
+            is_partial=self.is_partial or not all(path in chosen or path in self.background.folders for path in listed),
         )
         return plan.fitted(writes, spare)

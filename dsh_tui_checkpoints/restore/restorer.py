@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.history.changes import Pick
 from dsh_tui_checkpoints.history.history import History
-from dsh_tui_checkpoints.history.turns import Turn
+from dsh_tui_checkpoints.history.turns import Work
 from dsh_tui_checkpoints.recording.closing import recording
 from dsh_tui_checkpoints.restore import guards, planner
 from dsh_tui_checkpoints.restore.apply import Restored, apply
@@ -30,7 +31,7 @@ class Restorer:
         self._live = LiveFiles(self.tracker.root)
 
     @contextmanager
-    def _building(self, action: OperationKind, row: Checkpoint) -> Iterator[PlanBuilder]:
+    def building(self, action: OperationKind, row: Checkpoint) -> Iterator[PlanBuilder]:
         with recording(self.tracker):  # The row is read again, since it may have been pruned or rewritten meanwhile.
             yield PlanBuilder(self._history, self._live, action, self._store.find(row.id))
 
@@ -44,16 +45,18 @@ class Restorer:
         return plan.below(repositories | self._history.choose(others, *states))
 
     def plan_restore(self, row: Checkpoint, paths: Paths = None, action: OperationKind = "restore") -> Plan:
-        with self._building(action, row) as builder:
+        with self.building(action, row) as builder:
             first = self._store.catalog.row(row.turn_start or row.number) or row
             return self._narrowed(planner.plan_restore(builder), builder, paths, first)
 
-    def plan_revert(self, row: Checkpoint, paths: Paths, *, markers: bool) -> Plan:
-        Turn.of(self._history, row)  # A row that is part of no turn is refused before a store is made.
+    def plan_revert(
+        self, find: Callable[[], Work], paths: Paths, picks: Collection[Pick] | None, *, markers: bool
+    ) -> Plan:
+        find()  # A row that is part of no turn is refused before a store is made.
         with recording(self.tracker):
-            turn = Turn.of(self._history, row)
-            with self._building("revert", turn.last or turn.first) as builder:
-                return self._narrowed(plan_revert(builder, turn, markers=markers), builder, paths, turn.first)
+            work = find()  # Taking the lock may have closed its turn.
+            with self.building("revert", work.last or work.turns[-1]) as builder:
+                return self._narrowed(plan_revert(builder, work, picks, markers=markers), builder, paths, work.first)
 
     def plan_undo(self, row: Checkpoint | None) -> Plan:
         self.interrupted()
@@ -63,14 +66,14 @@ class Restorer:
             raise CheckpointError("nothing-to-undo", message.format(id=row.id))
         if operation is None:
             raise CheckpointError("nothing-to-undo", _("There is no restore to undo. To go back, use restore."))
-        with self._building("undo", self._store.find(operation.id)) as builder:
+        with self.building("undo", self._store.find(operation.id)) as builder:
             return planner.plan_undo(builder, operation)
 
     def plan_finish(self) -> Plan:
         operation = self.interrupted()
         if operation is None or operation.kind == "bisect":
             raise CheckpointError("nothing-to-undo", _("No restore was interrupted, so there is nothing to finish."))
-        with self._building(operation.kind, self._store.find(operation.id)) as builder:
+        with self.building(operation.kind, self._store.find(operation.id)) as builder:
             return planner.plan_finish(builder, operation)
 
     def interrupted(self) -> Operation | None:

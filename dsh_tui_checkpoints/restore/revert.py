@@ -1,16 +1,18 @@
-"""Plans that take one turn's net change out of the workspace as it is now, and keep everything else."""
+"""Plans that take the net change of some turns, or of a step, out of the workspace as it is now, and keep all else."""
 
 import os
+from collections.abc import Collection
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names
-from dsh_tui_checkpoints.base.types import RepoPath, SkipReason, parents
-from dsh_tui_checkpoints.history.changes import of_files
+from dsh_tui_checkpoints.base.types import RepoPath, SkipReason, is_within, parents
+from dsh_tui_checkpoints.history.changes import Pick, of_files
 from dsh_tui_checkpoints.history.merge import take_out
 from dsh_tui_checkpoints.history.net import NetPath
-from dsh_tui_checkpoints.history.turns import Turn
+from dsh_tui_checkpoints.history.turns import Work
 from dsh_tui_checkpoints.restore import aftermath, rescued
 from dsh_tui_checkpoints.restore.builder import PlanBuilder
+from dsh_tui_checkpoints.restore.picked import picked_part
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_folder, is_left_out
 
@@ -18,11 +20,12 @@ from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_fo
 class _Reverter:
     """Works out, on a draft of the workspace, what each path that the turn wrote is to become."""
 
-    def __init__(self, builder: PlanBuilder, turn: Turn, markers: bool) -> None:
+    def __init__(self, builder: PlanBuilder, work: Work, picks: Collection[Pick] | None, markers: bool) -> None:
         self._builder = builder
-        self._turn = turn
+        self._work = work
         self._markers = markers
-        self._net = turn.net(builder.contents)
+        self._picks = picks
+        self._net = work.net(builder.contents) if picks is None else picked_part(work, picks, builder.contents)
         self._draft: dict[RepoPath, Entry | None] = {}
         self._conflicts: dict[RepoPath, tuple[NetPath, NetPath]] = {}
         self._with_markers: set[RepoPath] = set()
@@ -36,7 +39,7 @@ class _Reverter:
         sources = {target: net.paths[source] for source, target in net.moves.items()}
         written = [each for each in net.paths.values() if each.path not in net.moves]
         missing = [each for each in written if blob_of(each.result) and builder.now(each.path) is None]
-        trails = aftermath.follow(builder, self._turn.first.number, missing)
+        trails = aftermath.follow(builder, self._work, missing)
         for each in written:
             place = trails[each.path].place if each.path in trails else each.path
             if is_left_out(each.without) or is_left_out(each.result):
@@ -46,7 +49,11 @@ class _Reverter:
             else:
                 self._undo_change(each, each, place)
         self._hand_over()
-        return builder.build()
+        if self._picks is None:
+            return builder.build()
+        picked = {RepoPath(os.fsencode(pick.change.path)) for pick in self._picks}
+        involved = {*self._draft, *self._conflicts, *self._on_request}
+        return builder.build().narrowed(lambda path: path in involved or is_within(path, picked))
 
     def _note_origins(self, place: RepoPath, *written: NetPath) -> None:
         origins = {
@@ -65,7 +72,7 @@ class _Reverter:
         if current and is_left_out(current):
             self._builder.skipped[place] = current.reason
             return
-        entry, conflicts = take_out(source.without, written.result, current, self._builder.contents)
+        entry, conflicts, _clashes = take_out(source.without, written.result, current, self._builder.contents)
         if source.without is None and (place != written.path or written.moved_by_others):
             # That this is the file which the turn made is only a guess, and nothing is deleted on a guess.
             self._on_request[place] = "moved"
@@ -107,18 +114,16 @@ class _Reverter:
     def _before_the_turn(self, path: RepoPath) -> Entry | None:
         if path in self._net.paths:
             return self._net.paths[path].without
-        return self._builder.history.store.snapshots.entry(self._turn.first.snapshot, path)
+        return self._builder.history.store.snapshots.entry(self._work.first.snapshot, path)
 
     def _hand_over(self) -> None:
-        builder, turn = self._builder, self._turn
+        builder, work = self._builder, self._work
         for path, entry in self._draft.items():
             if path not in self._conflicts and path not in builder.skipped and entry != builder.now(path):
                 builder.writes[path] = Difference(path, builder.now(path), entry)
         for path, reason in self._on_request.items():
             builder.offer(path, reason)
-        trails = aftermath.follow(
-            builder, turn.first.number, [each for both in self._conflicts.values() for each in both]
-        )
+        trails = aftermath.follow(builder, work, [each for both in self._conflicts.values() for each in both])
         for path, (written, source) in self._conflicts.items():
             conflict = aftermath.cause_of_conflict(builder, trails[written.path], trails[source.path])
             if path in self._on_request:
@@ -128,17 +133,20 @@ class _Reverter:
             left, now = blob_of(written.result), blob_of(builder.now(path))
             if left and now and left != now and builder.contents.read(now).startswith(builder.contents.read(left)):
                 builder.growing.add(path)
-        if turn.last:
-            during = of_files(builder.history.store.snapshots.compare(turn.first.snapshot, turn.last.snapshot))
+        if work.last and work.step is None and self._picks is None:
+            during = of_files(builder.history.store.snapshots.compare(work.first.snapshot, work.last.snapshot))
             paths = (RepoPath(os.fsencode(change.path)) for change in during)
             builder.kept = [path for path in paths if path not in self._net.touched and path not in builder.origins]
         if marked := sorted(builder.moves.get(path, path) for path in self._with_markers):
             builder.warnings.append(_("Conflict markers go into {files}.").format(files=names(marked)))
-        rescued.bring_back(builder, turn.rescues(), turn.first.number)
+        rescued.bring_back(builder, work.rescues(), work.first.number)
         builder.kept = [path for path in builder.kept if path not in builder.private]
+        builder.turns = work.turns
+        builder.is_partial = work.step is not None or self._picks is not None
         builder.original = self._before_the_turn
-        builder.warn_of(turn.first, turn.last)
+        builder.warn_of(work.first, work.last)
 
 
-def plan_revert(builder: PlanBuilder, turn: Turn, *, markers: bool) -> Plan:
-    return _Reverter(builder, turn, markers).plan()
+def plan_revert(builder: PlanBuilder, work: Work, picks: Collection[Pick] | None, *, markers: bool) -> Plan:
+    """`picks` are parts of `work.changes()`. None stands for all of it."""
+    return _Reverter(builder, work, picks, markers).plan()

@@ -9,7 +9,6 @@ from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.store.snapshot import FOLDER_IN_GIT, parse_tree
 from dsh_tui_checkpoints.workspace.project import Project
 
-
 if TYPE_CHECKING:
     import pygit2
 

@@ -1,19 +1,18 @@
 """How one file's review follows what happens to it. A file with lines is left to `texts`; any other is one item."""
 
 import stat
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base import lines
 from dsh_tui_checkpoints.base.errors import CheckpointError
-from dsh_tui_checkpoints.base.lines import Edit
 from dsh_tui_checkpoints.base.types import EditedBy, RepoPath
 from dsh_tui_checkpoints.history.changes import NAME_AND_MODE, Pick
 from dsh_tui_checkpoints.history.contents import Contents
 from dsh_tui_checkpoints.review import texts
 from dsh_tui_checkpoints.review.texts import Text
-from dsh_tui_checkpoints.store.review_records import Credit, FileReview, Hunk
+from dsh_tui_checkpoints.store.review_records import Credit, FileReview
 from dsh_tui_checkpoints.store.snapshot import Entry, is_left_out
 
 CommittedFile = Callable[[RepoPath], bytes | None]
@@ -117,9 +116,13 @@ class Files:
         shown = pick.change
         if not (file.is_open and any(map(wrote, file.credits))):
             return file
-        if pick.edits is None and (shown.old, shown.new) == (file.reviewed, file.present):
-            if file.reviewed_path is None or shown.old_path:
-                return file.settled(file.present)
+        if not shown.is_written:  # It was only named, since a checkpoint could not save it.
+            return file.settled(file.present) if is_left_out(file.reviewed) or is_left_out(file.present) else file
+        shows_all = (shown.old, shown.new) == (file.reviewed, file.present) and (
+            shown.old_path or not file.reviewed_path
+        )
+        if pick.edits is None and shows_all:
+            return file.settled(file.present)
         kept = file
         if pick.has_name_and_mode and wrote(file.credit):
             if shown.old_path:
@@ -134,8 +137,6 @@ class Files:
         if pick.edits is not None or (file.reviewed is None and shown.old and shown.new):
             return kept  # Some lines of a file cannot be kept while the file itself, or its deletion, is not.
         if shown.new and shown.new != file.present:
-            if is_left_out(shown.new):
-                return kept
             self._contents.add(pick.sides()[1])  # No row may hold it.
         return self._as_one_item(replace(kept, reviewed=shown.new))
 
@@ -166,7 +167,7 @@ class Files:
         if file.reviewed is None and before is None and file.present:
             return replace(file, reviewed=file.present._replace(oid=self._contents.add(_in_endings_of(present, after))))
         if file.reviewed_path and before is None and new(file.reviewed_path) is None:
-            file, before = replace(file, reviewed_path=None), old(file.reviewed_path)
+            before, file = old(file.reviewed_path), replace(file, reviewed_path=None)
         if (text := self.text(file)) and lines.can_compare(before or b"", after):
             held = texts.held_by(text, after) - (set() if before is None else texts.held_by(text, before))
             if held:

@@ -173,7 +173,9 @@ class Follower:
         gone = (each for each in differences if blob_of(each.old) and not blob_of(each.new))
         if not any(
             interval.origins(each)
-            or (any(file.is_open for file in self.ledger.at(each.path).values()) and not self._goes_back(interval, each))
+            or (
+                any(file.is_open for file in self.ledger.at(each.path).values()) and not self._goes_back(interval, each)
+            )
             for each in gone
         ):
             return {}

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.history.contents import Contents
 from dsh_tui_checkpoints.store.packs import BLOB
-from dsh_tui_checkpoints.store.review_records import FileReview, Keep, ReviewUpdate, Scope
+from dsh_tui_checkpoints.store.review_records import FileReview, Keep, ReviewUpdate, Scope, blobs_of
 from dsh_tui_checkpoints.store.snapshot import Entry
 from dsh_tui_checkpoints.store.store import Store
 
@@ -49,7 +49,7 @@ class Ledger:
         files, objects = tuple(self._unsaved.values()), self._store.objects
         if not (files or keeps) and self.progress == self._saved_progress:
             return
-        made = {oid: self._contents.made(oid) for each in (*files, *keeps) for oid in each.blobs()}
+        made = {oid: self._contents.made(oid) for oid in blobs_of(files, keeps)}
         if texts := [data for oid, data in made.items() if data is not None and oid not in objects]:
             for data in texts:
                 objects.put(BLOB, data)

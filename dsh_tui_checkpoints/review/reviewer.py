@@ -180,7 +180,7 @@ class Reviewer:
             plan = rejecting.plan_reject(
                 builder, review.picks() if picks is None else rejecting.fresh_picks(picks, by_path)
             )
-        return plan if paths is None else plan.picking(choose(self._history.tracker.root, paths))
+        return plan if paths is None else plan.below(choose(self._history.tracker.root, paths))
 
 
 def _path_of(pick: Pick) -> RepoPath:

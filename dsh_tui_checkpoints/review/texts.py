@@ -1,12 +1,12 @@
 """How a file's reviewed text follows edits and keeps, and who is behind each hunk. These functions see only bytes."""
 
-from dsh_tui_checkpoints.base.types import EditedBy
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.base import lines
 from dsh_tui_checkpoints.base.lines import Edit
+from dsh_tui_checkpoints.base.types import EditedBy
 from dsh_tui_checkpoints.history.merge import regions
 from dsh_tui_checkpoints.store.review_records import Credit, Hunk
 
@@ -93,7 +93,8 @@ def after_outside_edit(text: Text, present: bytes, editor: EditedBy) -> Text:
     parts: list[bytes] = []
     pending, inside, position = [], [], 0
     # Both diffs start from the same text, so that they agree on where an edit among repeated lines is.
-    for start, end, edits, hunks in regions(*(lines.edits(text.present, each) for each in (present, text.reviewed))):
+    made, unreviewed = lines.edits(text.present, present), lines.edits(text.present, text.reviewed)
+    for start, end, edits, hunks in regions(made, unreviewed):
         parts += old[position:start]
         first, position = len(parts), end
         parts += lines.spliced(old, reviewed if hunks else edited, hunks or edits, start, end)
@@ -145,8 +146,8 @@ def after_return(remembered: Text, text: Text) -> Text:
     }
     credits = Spans.in_new(remembered.hunks)
     hunks = []
-    diffs = (lines.edits(remembered.present, each) for each in (remembered.reviewed, text.reviewed))
-    for start, end, earlier, edits in regions(next(diffs), next(diffs)):
+    then, now = (lines.edits(remembered.present, each) for each in (remembered.reviewed, text.reviewed))
+    for start, end, earlier, edits in regions(then, now):
         for edit in edits:
             if earlier:
                 hunks.append(Hunk(edit.reversed(), Credit.joining(credits.meeting(start, end) or [remembered.credit])))

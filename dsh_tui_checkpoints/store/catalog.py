@@ -1,21 +1,16 @@
 """The catalog: a log of records in the repository, and an SQLite index of it that can be rebuilt."""
 
-from dsh_tui_checkpoints.store import review_index
-from dsh_tui_checkpoints.store.database import Database
-from dsh_tui_checkpoints.store.review_index import ReviewIndex
-from dsh_tui_checkpoints.store.review_records import Comment, ReviewUpdate
 import os
 import sqlite3
-import threading
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
-from typing import Any, TypeVar
 
 import msgspec
 
 from dsh_tui_checkpoints.base.errors import store_errors
-from dsh_tui_checkpoints.store import record_log
+from dsh_tui_checkpoints.store import record_log, review_index
+from dsh_tui_checkpoints.store.database import Database
 from dsh_tui_checkpoints.store.lost_log import rows_from_commits
 from dsh_tui_checkpoints.store.record_log import Record
 from dsh_tui_checkpoints.store.records import (
@@ -27,6 +22,8 @@ from dsh_tui_checkpoints.store.records import (
     unknown_steps,
 )
 from dsh_tui_checkpoints.store.rescue_records import Rescue
+from dsh_tui_checkpoints.store.review_index import ReviewIndex
+from dsh_tui_checkpoints.store.review_records import Comment, ReviewUpdate
 from dsh_tui_checkpoints.store.snapshot import Snapshot
 
 # Each format has names of its own for these files, so that an older program that is still running cannot touch them.
@@ -193,6 +190,9 @@ class Catalog(Database):
 
     def last_turn_start(self, session: str) -> Checkpoint | None:
         return self._last("session = ? AND kind = 'pre-turn'", session)
+
+    def newest_turn_start(self) -> Checkpoint | None:
+        return self._last("kind = 'pre-turn'")
 
     def baseline(self, session: str) -> Checkpoint | None:
         return self._last("session = ? AND kind = 'baseline'", session)

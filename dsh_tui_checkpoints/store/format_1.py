@@ -5,7 +5,6 @@ format 3 that changes them must first copy them, with `credit` and `unknown_step
 needs them to read format 2, and import them here from there. The tests of the upgrade take a store through every step.
 """
 
-from dsh_tui_checkpoints.store.review_records import Progress, ReviewUpdate
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -31,6 +30,7 @@ from dsh_tui_checkpoints.store.records import (
     credit,
     unknown_steps,
 )
+from dsh_tui_checkpoints.store.review_records import Progress, ReviewUpdate
 from dsh_tui_checkpoints.store.snapshot import Difference, Snapshot
 
 _LOG, _CATALOG, _NEXT_LOG = "records.jsonl", "catalog.sqlite", "records-2.jsonl"

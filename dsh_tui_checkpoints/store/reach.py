@@ -27,7 +27,9 @@ class Reach:
         self.read = read
         self.seen = {EMPTY_TREE}
 
-    def new_in(self, rows: Iterable[Checkpoint], operations: Iterable[Operation] = (), blobs: Iterable[Oid] = ()) -> Iterator[Oid]:
+    def new_in(
+        self, rows: Iterable[Checkpoint], operations: Iterable[Operation] = (), blobs: Iterable[Oid] = ()
+    ) -> Iterator[Oid]:
         """The objects that these records need, and these blobs, unless they were counted earlier."""
         work = [(oid, False) for operation in operations for oid in blobs_of(operation)]
         work += [(oid, False) for oid in blobs]

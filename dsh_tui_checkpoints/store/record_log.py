@@ -1,6 +1,5 @@
 """The log of records: one JSON object a line, whose only key names the record's kind."""
 
-from dsh_tui_checkpoints.store.review_records import Comment, ReviewUpdate
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ import msgspec
 from dsh_tui_checkpoints.base.files import write_atomically
 from dsh_tui_checkpoints.store.records import Checkpoint, Operation, Session
 from dsh_tui_checkpoints.store.rescue_records import Rescue
+from dsh_tui_checkpoints.store.review_records import Comment, ReviewUpdate
 
 Record = Checkpoint | Operation | Rescue | Session | ReviewUpdate | Comment
 _KINDS: dict[str, type[Record]] = {

@@ -1,6 +1,5 @@
 """Chooses the rows to prune. A turn's rows stay or go together, and a turn that stays keeps what is known of it."""
 
-from dsh_tui_checkpoints.store import review_retention
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.types import Oid
+from dsh_tui_checkpoints.store import review_retention
 from dsh_tui_checkpoints.store.catalog import Catalog
 from dsh_tui_checkpoints.store.reach import Reach
 from dsh_tui_checkpoints.store.records import Checkpoint, credit, unknown_steps

@@ -6,12 +6,20 @@ import msgspec
 
 from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.store.database import Database
-from dsh_tui_checkpoints.store.review_records import ALL_SESSIONS, Comment, FileReview, Keep, Progress, ReviewUpdate, Scope
+from dsh_tui_checkpoints.store.review_records import (
+    ALL_SESSIONS,
+    Comment,
+    FileReview,
+    Keep,
+    Progress,
+    ReviewUpdate,
+    Scope,
+)
 from dsh_tui_checkpoints.store.snapshot import Entry
 
 SCHEMA = """
 CREATE TABLE file_reviews (
-    version INTEGER PRIMARY KEY AUTOINCREMENT, scope TEXT, path BLOB, present BLOB, is_latest INT, is_open INT, data BLOB
+    version INTEGER PRIMARY KEY, scope TEXT, path BLOB, present BLOB, is_latest INT, is_open INT, data BLOB
 );
 CREATE UNIQUE INDEX by_content ON file_reviews (path, scope, present);
 CREATE INDEX latest_by_path ON file_reviews (path, scope) WHERE is_latest;
@@ -54,8 +62,9 @@ class ReviewIndex:
         """Leave only these. The caller rewrites the log in the same transaction."""
         for table in ("file_reviews", "keeps", "comments"):
             self._database.query(f"DELETE FROM {table}")
-        for record in (ReviewUpdate(self.progress(), tuple(files), tuple(keeps)), *comments):
-            self.index(record)
+        self.index(ReviewUpdate(self.progress(), tuple(files), tuple(keeps)))
+        for comment in comments:
+            self.index(comment)
 
     def records(self) -> list[ReviewUpdate | Comment]:
         """All that there is, for a new log."""

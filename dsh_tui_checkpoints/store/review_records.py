@@ -9,7 +9,6 @@ from dsh_tui_checkpoints.base.lines import Edit
 from dsh_tui_checkpoints.base.types import EditedBy, Oid, RepoPath
 from dsh_tui_checkpoints.store.snapshot import Entry, blob_of
 
-
 Scope = NewType("Scope", str)
 """Whose turns a review is about: those of one conversation with all its forks, or everyone's."""
 ALL_SESSIONS = Scope("all")
@@ -71,9 +70,6 @@ class FileReview(Struct, frozen=True, omit_defaults=True):
     def credits(self) -> list[Credit]:
         return [self.credit, *(hunk.credit for hunk in self.hunks)]
 
-    def blobs(self) -> Iterator[Oid]:
-        return filter(None, map(blob_of, (self.reviewed, self.present)))
-
 
 class Keep(Struct, frozen=True, omit_defaults=True):
     """What it takes to take a keep back: each file's review before it, and the reviewed entry that it led to."""
@@ -82,9 +78,6 @@ class Keep(Struct, frozen=True, omit_defaults=True):
     scope: Scope
     files: tuple[tuple[FileReview, Entry | None], ...] = ()
     """Empty once it has been taken back."""
-
-    def blobs(self) -> Iterator[Oid]:
-        return filter(None, (blob_of(side) for file, after in self.files for side in (file.reviewed, after)))
 
 
 class Progress(Struct, frozen=True, omit_defaults=True):
@@ -102,6 +95,12 @@ class ReviewUpdate(Struct, frozen=True, omit_defaults=True):
     progress: Progress
     files: tuple[FileReview, ...] = ()
     keeps: tuple[Keep, ...] = ()
+
+
+def blobs_of(files: Iterable[FileReview], keeps: Iterable[Keep] = ()) -> Iterator[Oid]:
+    sides = [side for file in files for side in (file.reviewed, file.present)]
+    sides += [side for keep in keeps for file, kept in keep.files for side in (file.reviewed, file.present, kept)]
+    return filter(None, map(blob_of, sides))
 
 
 class Comment(Struct, frozen=True, omit_defaults=True):

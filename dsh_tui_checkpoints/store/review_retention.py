@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from dsh_tui_checkpoints.base.types import Oid, RepoPath, is_within
 from dsh_tui_checkpoints.store.catalog import Catalog
 from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.store.review_records import FileReview
+from dsh_tui_checkpoints.store.review_records import FileReview, blobs_of
 from dsh_tui_checkpoints.store.snapshot import blob_of
 
 _KEEPS_TO_TAKE_BACK = 200
@@ -23,11 +23,11 @@ def rows_not_taken_in(catalog: Catalog, rows: list[Checkpoint]) -> set[int]:
 
 def unreviewed_blobs(catalog: Catalog) -> Iterator[Oid]:
     """Both sides of all that is unreviewed. They stay when the turns that they came from are pruned."""
-    return (oid for file in catalog.reviews.open_files() for oid in file.blobs())
+    return blobs_of(catalog.reviews.open_files())
 
 
 def all_blobs(catalog: Catalog) -> Iterator[Oid]:
-    return (oid for each in (*catalog.reviews.all_files(), *catalog.reviews.keeps()) for oid in each.blobs())
+    return blobs_of(catalog.reviews.all_files(), catalog.reviews.keeps())
 
 
 def drop_outdated(catalog: Catalog, in_history: Container[Oid]) -> None:

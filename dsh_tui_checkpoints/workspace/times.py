@@ -8,7 +8,7 @@ from dsh_tui_checkpoints.base.types import ROOT, RepoPath, parents
 
 
 def seconds(nanoseconds: int) -> float:
-    """File times that are compared must all be rounded here. `st_mtime` rounds another way, so equal ones can differ."""
+    """File times that are compared must all be rounded here. `st_mtime` rounds so that equal ones can differ."""
     return nanoseconds / 1e9
 
 
