@@ -150,7 +150,7 @@ class Checkpoints:
         remove_leftovers(settings.store_root)
         with suppress(CheckpointError):
             self._store.vault.expire(settings.rescue_days)
-        self._upkeep = Upkeep(self._tracker, self._guarding) if watch else None
+        self._upkeep = Upkeep(self._tracker, self._guarding, self._keep_review_current) if watch else None
         if self._upkeep:
             self._upkeep.start()
 

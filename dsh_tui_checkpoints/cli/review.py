@@ -55,7 +55,7 @@ def keep(undo: bool, session: str | None, all_sessions: bool, paths: list[str] |
     if undo:
         click.echo(review_words.taken_back(reviewer.take_back()))
     elif (kept := reviewer.keep(reviewer.changes(paths).picks())).paths:
-        click.echo(f"{review_words.kept(kept)} {_('`dsh-checkpoints keep --undo` takes this back.')}")
+        click.echo(review_words.kept(kept) + " " + _("`dsh-checkpoints keep --undo` takes this back."))
     else:
         click.echo(review_words.to_review([]))
 

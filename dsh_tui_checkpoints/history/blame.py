@@ -92,7 +92,7 @@ def blame(history: History, path: RepoPath) -> list[Line]:
             kept = _carried_over(before, text, authors, unknown := _Author((-1,)))
             authors = [old if author == unknown else author for author, old in zip(kept, put_back, strict=True)]
         else:
-            writer = _Author(turn_starts(origins), any(origin.doubt not in ("", "command") for origin in origins))
+            writer = _Author(turn_starts(origins), any(origin.is_doubtful for origin in origins))
             authors = _carried_over(before, text, authors, writer)
         if oid in returning:
             by_content[oid] = authors

@@ -102,7 +102,7 @@ class Terminal:
             ending = SceneClosed(request.scene)
             try:
                 operations = len(workspace.checkpoints.operations())
-                ending = self._ending(request.scene, *scene.run())
+                ending = self._ending(request.scene, *scene.run()[:2])
                 if len(workspace.checkpoints.operations()) > operations:
                     self._notices.dismiss(request.session.id)
             except Exception as error:

@@ -7,6 +7,7 @@ import asyncio
 import queue
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from rich.color import ColorSystem
 from textual import events, work
@@ -15,7 +16,7 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
-from dsh_tui_checkpoints.checkpoints import Checkpoint, Checkpoints
+from dsh_tui_checkpoints.checkpoints import Checkpoint, Checkpoints, Comment
 from dsh_tui_checkpoints.panel.app import Panel
 
 Inbox = queue.SimpleQueue[Message | None]
@@ -29,6 +30,17 @@ def _ansi(strip: Strip) -> str:
     return "".join(
         style.render(text, color_system=ColorSystem.TRUECOLOR) if style else text for text, style, _ in strip.simplify()
     )
+
+
+class Ending(NamedTuple):
+    """What a closed panel leaves for the host to do."""
+
+    rewind_to: Checkpoint | None
+    """The first row of the turn to rewind the conversation to."""
+    outcome: str
+    """What the last write did."""
+    comments: tuple[Comment, ...]
+    """The user has confirmed that these go to the agent."""
 
 
 class _HeadlessPanel(Panel):
@@ -81,11 +93,10 @@ class Scene:
     def close(self) -> None:
         self._input.put(None)
 
-    def run(self) -> tuple[Checkpoint | None, str]:
-        """The row to rewind the conversation to, if any, and the outcome of the last write."""
+    def run(self) -> Ending:
         return asyncio.run(self._run())
 
-    async def _run(self) -> tuple[Checkpoint | None, str]:
+    async def _run(self) -> Ending:
         panel = self._make()
         try:
             rewind_to = await panel.run_async(headless=True, size=self._size)
@@ -93,4 +104,4 @@ class Scene:
             self.close()
         if panel.return_code:
             raise RuntimeError("the panel crashed; its traceback is in the log")
-        return rewind_to, panel.state.last_outcome
+        return Ending(rewind_to, panel.state.last_outcome, panel.state.comments_to_send)

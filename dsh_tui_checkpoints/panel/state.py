@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote
-from dsh_tui_checkpoints.checkpoints import Change, Checkpoint
+from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Comment
 from dsh_tui_checkpoints.panel import writing
 from dsh_tui_checkpoints.panel.document import DiffQuery, Document, Options
 from dsh_tui_checkpoints.panel.file_listing import Action, FileListing, FileQuery, Mode
@@ -95,6 +95,7 @@ class PanelState:
         self.writing: Offer | None = None
         self.last_outcome = ""
         self.rewind_to: Checkpoint | None = None
+        self.comments_to_send: tuple[Comment, ...] = ()
 
     # What is on screen
 

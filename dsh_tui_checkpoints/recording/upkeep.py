@@ -3,6 +3,7 @@
 import subprocess
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
@@ -23,10 +24,11 @@ _EXPIRY_SECONDS = 3600.0
 class Upkeep(threading.Thread):
     """Wakes every few seconds, and does its work once the workspace has been quiet for that long."""
 
-    def __init__(self, tracker: Tracker, guarding: Guarding) -> None:
+    def __init__(self, tracker: Tracker, guarding: Guarding, before_gc: Callable[[], None]) -> None:
         super().__init__(name="checkpoints-upkeep", daemon=True)
         self._tracker = tracker
         self._guarding = guarding
+        self._before_gc = before_gc
         self._next_expiry = 0.0
         self._stopping = threading.Event()
         self._tidied = 0.0
@@ -74,6 +76,7 @@ class Upkeep(threading.Thread):
         if used > self._tidied and self._gc is None and time.monotonic() > self._next_gc:
             store, settings = self._tracker.store, self._tracker.settings
             if gc.urgency(store, settings) >= (1 if quiet else 2):  # A workspace may never fall quiet.
+                self._before_gc()
                 self._gc = background.start(store, settings)
         if quiet:
             self._tidied = used

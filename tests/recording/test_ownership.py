@@ -53,7 +53,7 @@ class TestAttribution:
         assert helper.end() is None
         agent.turn({"second": ""})
         assert agent.checkpoints.revert(first.id).written == ["late"]
-        assert {row.session for row in agent.checkpoints.history()} == {"s1", None}
+        assert {row.session for row in agent.checkpoints.history()} == {"s1"}
 
     def test_going_back_to_a_step(self, agent, project):
         agent.begin()

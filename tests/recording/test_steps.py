@@ -8,7 +8,8 @@ from tests.support import refused, texts, write
 
 
 def changed(checkpoints, row):
-    return {change.path: change.doubtful for change in checkpoints.turn_changes(row.id)}
+    """Each file of a turn, and whether a command wrote it, rather than a tool that named it."""
+    return {change.path: change.origins[0].doubt == "command" for change in checkpoints.turn_changes(row.id)}
 
 
 def test_a_turn_with_no_step_owns_its_whole_block(checkpoints, project):

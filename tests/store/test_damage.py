@@ -90,7 +90,7 @@ def test_a_store_that_belongs_to_another_user(opened, unprivileged, levels_up):
 
 def test_a_record_in_the_catalog_that_is_not_one(opened, project):
     turn(checkpoints := opened(), {"a": ""})
-    checkpoints._store.catalog._query("UPDATE checkpoints SET data = '{' WHERE number = 2")
+    checkpoints._store.catalog.query("UPDATE checkpoints SET data = '{' WHERE number = 2")
     assert "doctor" in cli(project, "list", status=1).stderr
     assert "Rebuilt" in cli(project, "doctor").stdout
     assert "turn 1" in cli(project, "list").stdout

@@ -34,7 +34,7 @@ def test_records_of_an_unknown_kind_are_carried_over(command, opened, project):
     checkpoints.save()
     cli(project, *command.split())
     records = [json.loads(line) for line in log.read_text().splitlines() if line]
-    assert [record for record in records if "checkpoint" not in record] == unknown
+    assert [record for record in records if not record.keys() & {"checkpoint", "review"}] == unknown
     write(store_of(checkpoints), {"catalog-2.sqlite": None})
     assert [row.id for row in opened().history()] == ["cp2", "cp1"]
 

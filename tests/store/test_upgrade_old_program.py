@@ -90,7 +90,8 @@ def test_an_open_object_with_its_upkeep_thread(old, new, project, tmp_path):
     with old.script(RESIDENT, project, log) as running:
         assert running.stdout.readline() == "ready\n"
         before = upgraded(new, project)
-        eventually(lambda: REFUSAL in log.read_text())
+        # If its first round came before the upgrade, the next that touches the store is a minute later.
+        eventually(lambda: REFUSAL in log.read_text(), seconds=120)
         answers, _errors = running.communicate("".join(f"checkpoints.{call}\n" for call in CALLS), timeout=30)
         assert answers.split() == ["newer-store"] * len(CALLS)
         assert running.returncode == 0
