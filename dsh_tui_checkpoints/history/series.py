@@ -10,7 +10,6 @@ from dsh_tui_checkpoints.base.types import UNSAVED, RepoPath, SkipReason, is_wit
 from dsh_tui_checkpoints.history import changes
 from dsh_tui_checkpoints.history.changes import Change
 from dsh_tui_checkpoints.history.history import History
-from dsh_tui_checkpoints.history.mail import mail
 from dsh_tui_checkpoints.history.net import NetPath
 from dsh_tui_checkpoints.history.timeline import State, folders_of
 from dsh_tui_checkpoints.history.turns import Turn
@@ -79,7 +78,8 @@ class _Receiver:
         self._history = history
         self._snapshots = history.store.snapshots
         self._start = start.snapshot
-        self._written: dict[RepoPath, Entry | None] = {}
+        self._held: dict[RepoPath, Entry | None] = {}
+        """What the receiver has at each path that has changed since the start."""
         self.state = State(start.snapshot)
         self.contents = history.contents()
         self.skipped: dict[str, SkipReason] = {}
@@ -89,15 +89,16 @@ class _Receiver:
         timeline, found = self._history.timeline, []
         differences = timeline.differences(self.state, state)
         self.skipped.update((each.path, each.reason) for each in changes.of_unsaved(differences) if each.reason)
-        wanted = {path: new for path, _old, new in differences}
+        wanted = {each.path: each for each in differences}
         if shown_again := {path for path, old, new in differences if is_left_out(old) and not is_left_out(new)}:
-            wanted.update((path, timeline.entry(state, path)) for path in self._below(shown_again, state))
-        for path, entry in sorted(wanted.items()):
-            old = self._written[path] if path in self._written else self._snapshots.entry(self._start, path)
+            for path in self._below(shown_again, state):
+                wanted[path] = Difference(path, self._snapshots.entry(self._start, path), timeline.entry(state, path))
+        for path, (_path, was, entry) in sorted(wanted.items()):
+            old = self._held.setdefault(path, was)
             # The receiver may well have a file that was too large at the start, and no patch can be made against that.
             if is_left_out(entry) or (old and is_left_out(old) and old.reason in UNSAVED):
                 continue
-            self._written[path] = new = entry if blob_of(entry) else None
+            self._held[path] = new = entry if blob_of(entry) else None
             found.append(Difference(path, old if blob_of(old) else None, new))
         self.state = state
         # git cannot rename a symlink and make a folder in its place in one patch, but it can delete and add one.
@@ -108,7 +109,7 @@ class _Receiver:
         """A comparison does not enter a folder that one side leaves out, so these are the paths that it may hold."""
         ends = (self._start, state.snapshot)
         known = {each.path for snapshot in ends for each in self._snapshots.compare(EMPTY, snapshot)}
-        return {path for path in known | self._written.keys() if is_within(path, folders)}
+        return {path for path in known | self._held.keys() if is_within(path, folders)}
 
 
 def _can_be_mixed(history: History, net: dict[RepoPath, NetPath], *states: State) -> bool:
@@ -122,8 +123,21 @@ def _can_be_mixed(history: History, net: dict[RepoPath, NetPath], *states: State
     return True
 
 
+def _owns_everything(history: History, span: _Span) -> bool:
+    """Whether all changes came while a command of the turn ran, and nobody else's call. This reads no files."""
+    start = span.turn.first.number
+    return all(
+        {call.turn_start for call in interval.calls} == {start} and any(call.paths is None for call in interval.calls)
+        for interval in history.timeline.intervals(start, span.end.number)
+    )
+
+
 def _states(history: History, group: list[_Span], receiver: _Receiver) -> Iterator[tuple[Turn, State, State]]:
     """Each turn of a group with two states that differ by its own changes alone, as far as those can be told apart."""
+    if len(group) == 1 and _owns_everything(history, group[0]):
+        turn, end = group[0]
+        yield turn, State(turn.first.snapshot), State(end.snapshot)
+        return
     nets = {span.turn: span.turn.net(receiver.contents).paths for span in group}
     writers = Counter(path for net in nets.values() for path in net)
     state = State(group[0].turn.first.snapshot)
@@ -141,6 +155,8 @@ def _states(history: History, group: list[_Span], receiver: _Receiver) -> Iterat
 
 def series(history: History, first: Checkpoint, last: Checkpoint) -> Series:
     """A mail for each turn, and one for whatever else changed in between, without which the next would not apply."""
+    from dsh_tui_checkpoints.history.mail import mail  # Loading `email` would slow the start of every command.
+
     start, end = _bounds(history, first, last)
     receiver, others = _Receiver(history, start), _("Changes made outside the exported turns")
     drafts: list[tuple[Checkpoint, str, list[bytes]]] = []

@@ -139,12 +139,13 @@ def test_a_turn_that_was_rewound_is_not_exported(agent, applied):
     assert applied(agent.checkpoints) == [("kept", ["a"]), ("instead", ["c"])]
 
 
-def test_files_that_are_left_out_for_a_while(opened, project, receiver, applied):
+@pytest.mark.parametrize("meanwhile", [[], [by_hand({"mine": ""})]], ids=["alone", "with a hand edit"])
+def test_files_that_are_left_out_for_a_while(opened, project, receiver, applied, meanwhile):
     write(project, {"grows": "1\n", "d/a": "1\n", "d/b": "b\n", "large": "x" * 99})
     checkpoints = opened(max_file_bytes=50)
     turn(checkpoints, {"grows": "x" * 99, ".gitignore": "d/\n"})
     turn(checkpoints, {"grows": "2\n", "d/a": "2\n", "d/b": None, "d/c": "c\n", "large": "small"})
-    turn(checkpoints, {".gitignore": None})
+    turn(checkpoints, {".gitignore": None}, *meanwhile)
     applied(checkpoints)
     assert checkpoints.export_patches("t1", "t3").skipped == {"grows": "too-large", "large": "too-large"}
     write(project, {"large": None})
