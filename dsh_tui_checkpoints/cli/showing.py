@@ -1,5 +1,6 @@
 """Commands that give out what checkpoints hold: diff, show and export."""
 
+import os
 import sys
 from collections.abc import Iterator
 
@@ -7,6 +8,7 @@ import click
 import msgspec
 
 from dsh_tui_checkpoints.base import lines
+from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import first_line, inert, quote, size, source_line
 from dsh_tui_checkpoints.checkpoints import Change, ChangeList, Checkpoints, Report
@@ -17,6 +19,16 @@ from dsh_tui_checkpoints.presenting import file_words, row_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson, RowJson
 
 stat_option = click.option("--stat", is_flag=True, help="Only the files and their line counts.")
+
+
+def _split(checkpoints: Checkpoints, text: str, separator: str) -> tuple[str, str | None]:
+    """An ID and what follows the separator, if one does. A label may hold the separator, so the longest is tried."""
+    first, found, rest = text.partition(separator)
+    labels = checkpoints.ids() if found else ()
+    fitting = (name for name in labels if separator in name and (text + separator).startswith(name + separator))
+    if label := max(fitting, key=len, default=""):
+        return label, None if label == text else text[len(label + separator) :]
+    return first, rest if found else None
 
 
 def _listed(found: ChangeList, *, as_patch: bool) -> list[Change]:
@@ -45,7 +57,7 @@ def _as_json(found: ChangeList) -> list[FileJson]:
 
 
 @click.command(cls=WithPaths)
-@click.argument("old", metavar="[ID", required=False, shell_complete=complete_id)
+@click.argument("old", metavar="[ID", required=False, shell_complete=complete_range)
 @click.argument("new", metavar="[ID]]", required=False, shell_complete=complete_id)
 @stat_option
 @session_option
@@ -58,21 +70,12 @@ def diff(
     if old is None:
         found = checkpoints.show(checkpoints.get("last", session, for_turn=True).id, paths).changes
     else:
+        old, new = _split(checkpoints, old, "..") if new is None else (old, new)
         found = checkpoints.compare(checkpoints.get(old, session).id, new and checkpoints.get(new, session).id, paths)
     if as_json:
         output.print_json(_as_json(found))
     else:
         _print_changes(found, stat, [])
-
-
-def _split(checkpoints: Checkpoints, text: str, separator: str) -> tuple[str, str | None]:
-    """An ID and what follows the separator, if one does. A label may hold the separator, so the longest is tried."""
-    first, found, rest = text.partition(separator)
-    labels = checkpoints.ids() if found else ()
-    fitting = (name for name in labels if separator in name and (text + separator).startswith(name + separator))
-    if label := max(fitting, key=len, default=""):
-        return label, None if label == text else text[len(label + separator) :]
-    return first, rest if found else None
 
 
 def _heading(checkpoints: Checkpoints, report: Report) -> Iterator[str]:
@@ -89,6 +92,20 @@ def _heading(checkpoints: Checkpoints, report: Report) -> Iterator[str]:
         yield from ["", _("Calls that changed files:")]
         yield from (f"    {first_line(call.tool)}: {inert(call.summary)}".removesuffix(": ") for call in calls)
     yield ""
+
+
+def _read(checkpoints: Checkpoints, id: str, path: str) -> bytes | list[str]:
+    """git reads such a path from the top, so someone who meant that is told what to type instead."""
+    try:
+        return checkpoints.read(id, place().path(path))
+    except CheckpointError as error:
+        try:
+            checkpoints.read(id, path)
+        except CheckpointError:
+            raise error from None
+        meant = f"{id}:{quote(os.path.relpath(checkpoints.path / path, place().current))}"
+        message = _("Paths start from the current folder, which had no {path}. Did you mean {meant}?")
+        raise CheckpointError("bad-path", message.format(path=quote(path), meant=meant)) from error
 
 
 def _print_held(held: bytes | list[str]) -> None:
@@ -114,7 +131,7 @@ def show(name: str, stat: bool, session: str | None, as_json: bool, paths: list[
     if path is not None:
         if stat or as_json or paths:
             raise click.UsageError("ID:PATH prints one file. It takes no --stat, --json or further paths.")
-        _print_held(checkpoints.read(checkpoints.get(id, session).id, place().path(path or ".")))
+        _print_held(_read(checkpoints, checkpoints.get(id, session).id, path or "."))
         return
     report = checkpoints.show(checkpoints.get(id, session, for_turn=True).id, paths)
     if as_json:

@@ -52,7 +52,10 @@ class Ids:
 
     def _unlabelled(self, name: str, for_turn: bool) -> list[Checkpoint]:
         if name.endswith("^") and not name.endswith("^^") and name != "^":
-            return [Turn.of(self._history, self.find(name[:-1], for_turn=True)).first]
+            if (row := self.find(name[:-1], for_turn=True)).turn_start is None:
+                message = _("^ stands for the start of a turn, and {id} is part of none. Leave the ^ out.")
+                raise CheckpointError("unknown-id", message.format(id=row.id))
+            return [Turn.of(self._history, row).first]
         if not (match := _TURN_NAME.fullmatch(name)):
             return self._with_hash(name, for_turn)
         turns = self._turns[-1:] if name == "last" else [row for row in self._turns if row.turn == int(match[1])]

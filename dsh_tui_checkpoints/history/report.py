@@ -8,7 +8,7 @@ from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.base.types import RepoPath, is_within
-from dsh_tui_checkpoints.history.changes import Change, ChangeList
+from dsh_tui_checkpoints.history.changes import Change, ChangeList, files_written
 from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.history.rescued import origin_of
 from dsh_tui_checkpoints.history.turns import Turn
@@ -20,7 +20,7 @@ from dsh_tui_checkpoints.workspace.paths import PathLike, choose
 class Report(NamedTuple):
     """A turn: its last row, whose `label` is the prompt, the calls that changed something, and its net change.
 
-    For a row that is part of no turn: that row, no calls, and what changed since the row before it.
+    Any other row comes with no calls: a safety row with what its operation wrote, the rest with what led to them.
     """
 
     row: Checkpoint
@@ -29,7 +29,9 @@ class Report(NamedTuple):
 
 
 def report(history: History, row: Checkpoint, paths: Collection[PathLike] | None) -> Report:
-    if row.turn_start is None:
+    if operation := history.store.catalog.operation(row.number):
+        found = Report(row, [], history.listing(files_written([operation]), history.contents()))
+    elif row.turn_start is None:
         found = Report(row, [], history.leading_to(row))
     else:
         turn = Turn.of(history, row)

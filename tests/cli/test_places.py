@@ -35,6 +35,11 @@ def test_in_a_subfolder_commands_use_the_store_above(recorded, project, home):
     assert "not a path inside" in inside(project / "sub", "log", "../..", status=1).stderr
 
 
+def test_show_reads_from_the_current_folder_and_helps_someone_who_meant_the_top(recorded, project):
+    assert inside(project / "sub", "show", "t1^:b").stdout == "1\n"
+    assert f"mean {recorded.get('t1').id}:b?" in inside(project / "sub", "show", "t1:sub/b", status=1).stderr
+
+
 def test_a_named_folder_is_the_workspace_and_the_nearest_store_wins(recorded, project):
     inside(project / "sub", "-C", ".", "save", "-m", "own")
     assert [row["label"] for row in json.loads(inside(project / "sub", "list", "--json").stdout)] == ["own"]

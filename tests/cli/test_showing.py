@@ -30,6 +30,7 @@ def test_a_bare_diff_is_the_newest_turns_own_work(recorded, project):
     assert said.stderr.startswith(".env: rescued")
     assert [file["path"] for file in json.loads(cli(project, "diff", "--json", "--session", "old").stdout)] == ["c"]
     assert cli(project, "diff", "--stat", "--", "d").stdout == "No files differ.\n"
+    assert cli(project, "diff", "t1^..t1").stdout == cli(project, "diff", "t1^", "t1").stdout != said.stdout
     assert "typo" in cli(project, "diff", "--", "typo", status=1).stderr
 
 
@@ -44,6 +45,8 @@ def test_show_gives_the_prompt_the_calls_and_a_patch_that_applies(recorded, proj
     assert (shown["label"], shown["calls"]) == ("elsewhere", [{"tool": "bash", "summary": "make"}])
     recorded.save("by name")
     assert "-2\n+3\n" in cli(project, "show", "by name").stdout
+    said = cli(project, "show", recorded.restore("last^").safety.id)
+    assert "-3\n+1\n" in said.stdout and ".env: rescued" in said.stderr and "secret" not in said.stdout
 
 
 def test_show_gives_a_files_exact_bytes(recorded, project):

@@ -128,7 +128,7 @@ def test_a_file_tool_owns_only_the_path_that_it_named(old, project, differences)
         session.end()
     assert differences("named", "other") == {
         "log other": [("cp3", None, 1, 0)],
-        "blame other": [("user\n", None, False)],
+        "blame other": [("user\n", None)],
         "revert one": [("named", "deleted", 0, 1), ("other", "kept", None, None)],
     }
 
