@@ -35,6 +35,7 @@ from dsh_tui_checkpoints.recording.tracker import Tracker
 from dsh_tui_checkpoints.recording.upkeep import Upkeep
 from dsh_tui_checkpoints.rescue.copies import remove_leftovers
 from dsh_tui_checkpoints.rescue.coverage import Coverage, coverage
+from dsh_tui_checkpoints.rescue.refs import without_recovered
 from dsh_tui_checkpoints.restore import bisect, guards
 from dsh_tui_checkpoints.restore.apply import Restored
 from dsh_tui_checkpoints.restore.bisect import Bisection, Verdict
@@ -448,6 +449,10 @@ class Checkpoints:
         """What tool calls destroyed outside the checkpoints, and is kept or was lost. Newest first."""
         self._store.vault.expire(self.settings.rescue_days)
         return self._history.rescued.entries()
+
+    def without_recovered(self, refs: tuple[RefChange, ...]) -> tuple[RefChange, ...]:
+        """The `refs` of a change, less the lost ones that the user has brought back since."""
+        return without_recovered(self._tracker.root, refs)
 
     def rescue(self, id: str, to: PathLike, paths: Paths = None) -> Exported:
         """Copy what the turn of checkpoint `id` destroyed into a new folder."""

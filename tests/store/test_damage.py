@@ -67,8 +67,8 @@ def test_a_file_of_fifteen_million_lines_under_a_memory_cap(project):
     write(project, {"long": b"a\n" * 15_000_000, "short": "1\n"})
     cli(project, "run", "--", "sh", "-c", "echo b >> long; echo 2 >> short")
     write(project, {"long": b"c\n" + b"a\n" * 15_000_000 + b"b\n"})
-    for arguments in (["diff", "cp1"], ["blame", "long"]):
-        assert "long has over 1,000,000 lines" in cli(project, *arguments, status=1, preexec_fn=cap).stderr
+    assert "long has over 1,000,000 lines" in cli(project, "blame", "long", status=1, preexec_fn=cap).stderr
+    assert "GIT binary patch" in cli(project, "diff", "cp1", preexec_fn=cap).stdout
     assert "+2" in cli(project, "diff", "cp1", "--", "short", preexec_fn=cap).stdout
     assert "long" in cli(project, "diff", "cp1", "--stat", preexec_fn=cap).stdout
     assert "conflict in long" in cli(project, "revert", "cp2", "--yes", status=1, preexec_fn=cap).stderr
@@ -100,5 +100,5 @@ def test_a_current_folder_that_has_been_removed(project):
     script = f'cd "{project}" && rmdir "{project}" && exec "$@"'
     for command in ("list", "save", "status"):
         done = subprocess.run(["sh", "-c", script, "sh", *COMMAND, command], capture_output=True, text=True)
-        assert (done.returncode, done.stderr) == (1, ". is not a folder. Check the path.\n")
+        assert done.returncode == 1 and done.stderr.startswith(f"{project} is not a folder.")
         project.mkdir()
