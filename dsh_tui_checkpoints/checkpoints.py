@@ -28,6 +28,7 @@ from dsh_tui_checkpoints.history.rescued import RescueEntry
 from dsh_tui_checkpoints.history.series import Series, series
 from dsh_tui_checkpoints.history.turns import Turn, Work
 from dsh_tui_checkpoints.recording import activity, background, closing, sessions
+from dsh_tui_checkpoints.recording.forks import Cut
 from dsh_tui_checkpoints.recording.guarding import Guarding
 from dsh_tui_checkpoints.recording.ownership import Origin
 from dsh_tui_checkpoints.recording.recorder import Conversation, Recorder
@@ -74,6 +75,7 @@ __all__ = [
     "Comment",
     "Conversation",
     "Coverage",
+    "Cut",
     "Exported",
     "Kept",
     "Line",

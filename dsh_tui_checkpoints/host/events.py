@@ -1,6 +1,7 @@
 """dsh's sessions and tools, translated for the recorder. A new tool's name goes into one of the tables here."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ from dsh_tui_checkpoints.checkpoints import Conversation
 TOOL_NAME = "workspace_checkpoint"
 _FILE_TOOLS = {"write": "file_path", "edit": "file_path", "str_replace_editor": "path"}
 """Each writes only the path in this argument. A tool that is in neither table counts as a command."""
+_PATCH_TOOL = "apply_patch"
+_PATCHED_PATH = re.compile(r"\*\*\* (?:Add File|Delete File|Update File|Move to): (.+)")
 _HARMLESS_TOOLS = {
     *("read", "read_image", "glob", "grep", "lsp", "web_search", "web_fetch", "skill", "present", "working_directory"),
     *("ask_user_question", "exit_plan_mode", "todo_write", "get_goal", "create_goal", "update_goal"),
@@ -20,6 +23,7 @@ _HARMLESS_TOOLS = {
     *("team_task_create", "team_task_get", "team_task_list", "team_task_update"),
     *("job_list", "terminal_list", "list_agents", "list_subagent_models"),
     *("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
+    *("cordis_inspect_list", "cordis_inspect_query"),
     TOOL_NAME,
 }
 """These make no step, since they write nothing in the workspace, or in the case of ours, record it themselves.
@@ -36,6 +40,8 @@ class SessionInfo(Struct, frozen=True):
     parent: str | None = None
     inherited: int = 0
     subagent: bool = False
+    directory: str | None = None
+    """The folder that it is in now, on a host whose sessions can leave `cwd`."""
 
     @property
     def conversation(self) -> Conversation:
@@ -43,7 +49,10 @@ class SessionInfo(Struct, frozen=True):
 
 
 class ToolCall(Struct, frozen=True):
-    """A tool call as the plugin describes it, with only those arguments that name a path or a command."""
+    """A tool call as the plugin describes it, with only those arguments that name a path or a command.
+
+    Of a patch, `input` has only the header lines.
+    """
 
     id: str
     name: str
@@ -59,15 +68,29 @@ class Step(NamedTuple):
     paths: list[str] | None
 
 
+def can_write(call: ToolCall) -> bool:
+    return call.name not in _HARMLESS_TOOLS
+
+
+def files_of(call: ToolCall, session: SessionInfo) -> list[str] | None:
+    """All that a file tool may write, as absolute paths. None stands for a command."""
+    if call.name == _PATCH_TOOL and isinstance(patch := call.arguments.get("input"), str):
+        named = [header[1] for line in patch.split("\n") if (header := _PATCHED_PATH.fullmatch(line.strip()))]
+    else:
+        given = call.arguments.get(_FILE_TOOLS.get(call.name, ""))
+        named = [given] if isinstance(given, str) else []
+    if not named or any("\0" in name for name in named):
+        return None
+    return [os.path.join(session.directory or session.cwd, storable(name, 4096)) for name in named]
+
+
 def step_of(call: ToolCall, session: SessionInfo, workspace: Path) -> Step | None:
     """None for a tool that writes no files."""
-    if call.name in _HARMLESS_TOOLS:
+    if not can_write(call):
         return None
-    named = call.arguments.get(_FILE_TOOLS.get(call.name, ""))
-    if isinstance(named, str) and "\0" not in named:
-        path = os.path.join(session.cwd, storable(named, 4096))
-        real = Path(os.path.realpath(path))
-        shown = real.relative_to(workspace) if real.is_relative_to(workspace) else real
-        return Step(call.id, call.name, shown.as_posix(), [path])
+    if files := files_of(call, session):
+        real = dict.fromkeys(Path(os.path.realpath(file)) for file in files)
+        shown = (path.relative_to(workspace) if path.is_relative_to(workspace) else path for path in real)
+        return Step(call.id, call.name, ", ".join(path.as_posix() for path in shown), files)
     texts = (value for key in ("command", "description") if isinstance(value := call.arguments.get(key), str))
     return Step(call.id, call.name, next(texts, ""), None)

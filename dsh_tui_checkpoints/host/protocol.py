@@ -57,11 +57,22 @@ class Event(Message, kw_only=True):
     """Later than `happened_at` if the event had to wait for a server to start."""
 
 
+class Opened(Event, kw_only=True):
+    """The host has made a session, or opened a stored one."""
+
+    reopened: bool = False
+    """It was not made just now, so it cannot be the user's latest rewind."""
+    last_shared: tuple[int, int] | None = None
+    """The `seq` and `time` of the last `turn/start` event that a fork has inherited."""
+
+
 class TurnStart(Event, kw_only=True):
     """The host has begun a turn, with the event that has the number `seq` in the session's log."""
 
     turn: int
     seq: int
+    time: int | None = None
+    """The time in that event, which every fork copies."""
 
 
 class Prompt(Event, kw_only=True):
@@ -70,12 +81,18 @@ class Prompt(Event, kw_only=True):
     text: str
 
 
+class Cause(Event, kw_only=True):
+    """The running turn has had a message that the user did not type, from a source of this `kind`."""
+
+    kind: str
+
+
 class ToolStart(Event, kw_only=True):
     """A tool is about to run, or to go on after waiting for the user. The plugin holds it until the reply."""
 
     call: ToolCall
-    directory: str | None = None
-    """Where its relative paths start, on a host whose sessions can leave their first folder."""
+    seq: int | None = None
+    """How many events the session's log has."""
 
 
 class ToolEnd(Event, kw_only=True):
@@ -89,6 +106,12 @@ class Release(Event, kw_only=True):
 
     first: bool
     """Not even the checkpoint before the turn was done."""
+
+
+class TurnEnd(Event, kw_only=True):
+    """The turn is over, for this kind of `reason`."""
+
+    reason: str | None = None
 
 
 class TurnRecorded(Message):
@@ -168,13 +191,32 @@ class Command(Message):
     input: str = ""
     scenes: bool = False
     """The host can show a full-screen scene."""
+    key: str | None = None
+    """The key that opens the panel, if one could be bound."""
+
+
+class RewindOption(Message):
+    """One answer to a `RewindQuestion`, with the plan that it applies, if any."""
+
+    label: str
+    description: str
+    plan: str | None = None
+
+
+class RewindQuestion(Message):
+    """Asks whether the files should go back too, after the user has rewound the conversation."""
+
+    title: str
+    options: list[RewindOption]
 
 
 class CommandReply(Message):
-    """Either text to print, or the order to open the panel."""
+    """One of: lines to print, the order to open the panel, or questions to ask."""
 
-    text: str = ""
-    open: bool = False
+    lines: list[str] = []
+    open: str | None = None
+    """The tag of the workspace to show."""
+    questions: list[RewindQuestion] = []
 
 
 class SceneOpen(Message):
@@ -184,6 +226,8 @@ class SceneOpen(Message):
     session: SessionInfo
     size: tuple[int, int]
     theme: str = ""
+    workspace: str | None = None
+    """The tag from a `CommandReply`. Without one, the panel shows the workspace that the session is in."""
 
 
 class SceneInput(Message):
@@ -196,24 +240,8 @@ class SceneInput(Message):
     close: bool = False
 
 
-class RewindOption(Message):
-    """One answer to a `RewindQuestion`."""
-
-    id: Literal["keep", "restore"]
-    label: str
-    description: str
-
-
-class RewindQuestion(Message):
-    """Asks whether the files should go back too, after the user has rewound the conversation."""
-
-    plan: str
-    title: str
-    options: list[RewindOption]
-
-
 class RewindChoice(Message):
-    """The user has chosen to apply the plan of a `RewindQuestion`."""
+    """The user has chosen to apply the plan of a `RewindOption`."""
 
     session: SessionInfo
     plan: str
@@ -243,9 +271,18 @@ class RescueNotice(Notification):
 
 
 class StatusLine(Notification):
-    """The line above the prompt. None clears it."""
+    """The news on the line above the prompt. None clears it."""
 
     method = "status"
+    text: str | None
+    invites: bool = False
+    """The line should end in the way to open the panel."""
+
+
+class ReviewLine(Notification):
+    """How much there is to review, for the same line. None if there is nothing."""
+
+    method = "review"
     text: str | None
 
 

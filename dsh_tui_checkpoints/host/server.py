@@ -10,6 +10,7 @@ from dsh_tui_checkpoints.base.logs import start_logging
 from dsh_tui_checkpoints.base.settings import Settings, remember_profile
 from dsh_tui_checkpoints.base.system import Process
 from dsh_tui_checkpoints.host import install
+from dsh_tui_checkpoints.host.command import SlashCommand
 from dsh_tui_checkpoints.host.notices import Problems, ProgressLine
 from dsh_tui_checkpoints.host.previews import Previews
 from dsh_tui_checkpoints.host.protocol import (
@@ -23,8 +24,10 @@ from dsh_tui_checkpoints.host.protocol import (
     Welcome,
 )
 from dsh_tui_checkpoints.host.rescue_notices import RescueNotices
+from dsh_tui_checkpoints.host.rewinds import Rewinds
 from dsh_tui_checkpoints.host.routes import Routes
 from dsh_tui_checkpoints.host.rpc import Connection, Handler
+from dsh_tui_checkpoints.host.screen import Screen
 from dsh_tui_checkpoints.host.sessions import Sessions
 from dsh_tui_checkpoints.host.terminal import Terminal
 from dsh_tui_checkpoints.host.tool import Tool
@@ -46,8 +49,11 @@ class Server:
         self._workspaces.settings, _warnings = Settings.load()
         self._plans = Previews()
         self._problems = Problems(connection)
-        self._terminal = Terminal(connection, self._workspaces, self._plans, notices)
-        self._sessions = Sessions(connection, self._workspaces, self._problems, notices, self._terminal)
+        self._screen = Screen(connection, self._workspaces)
+        self._rewinds = Rewinds(self._workspaces, self._plans, notices, self._screen)
+        self._command = SlashCommand(self._workspaces, self._screen, self._rewinds)
+        self._terminal = Terminal(connection, self._workspaces, notices, self._screen, self._rewinds)
+        self._sessions = Sessions(self._workspaces, self._problems, notices, self._screen, self._rewinds)
         self.routes = Routes(self._workspaces, self._plans, self._problems, notices)
 
     def handlers(self) -> dict[str, Handler]:
@@ -58,7 +64,10 @@ class Server:
             "model.tool": self.model_tool,
             "model.approval": self.model_approval,
             "http": self.routes.handle,
+            "command": self._command.run,
             **self._sessions.handlers(),
+            **self._screen.handlers(),
+            **self._rewinds.handlers(),
             **self._terminal.handlers(),
         }
 

@@ -1,62 +1,65 @@
 """Passes the events of the host's sessions to the recorder."""
 
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import TypeVar
-
-from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.host import events
 from dsh_tui_checkpoints.host.clock import HostClock, wall_time
 from dsh_tui_checkpoints.host.events import SessionInfo
 from dsh_tui_checkpoints.host.notes import note_for_model
 from dsh_tui_checkpoints.host.notices import Problems
 from dsh_tui_checkpoints.host.protocol import (
+    Cause,
     Event,
     Note,
+    Opened,
     Prompt,
     Release,
     RewindQuestion,
-    StatusLine,
     ToolEnd,
     ToolStart,
+    TurnEnd,
     TurnRecorded,
     TurnStart,
 )
 from dsh_tui_checkpoints.host.rescue_notices import RescueNotices
-from dsh_tui_checkpoints.host.rpc import Connection, Handler
-from dsh_tui_checkpoints.host.terminal import Terminal
-from dsh_tui_checkpoints.host.workspaces import Workspace, Workspaces
+from dsh_tui_checkpoints.host.rewinds import Rewinds
+from dsh_tui_checkpoints.host.rpc import Handler
+from dsh_tui_checkpoints.host.running import Beginning, HostTurn, HostTurns
+from dsh_tui_checkpoints.host.screen import Screen, TurnOutcome
+from dsh_tui_checkpoints.host.workspaces import Workspace, Workspaces, errand
 from dsh_tui_checkpoints.presenting import messages
 
-T = TypeVar("T")
-Queued = Future[T | None] | None
-"""The reply to an event. It is None if recording failed, since that must never stop the host."""
+_CUT_SHORT = ("aborted", "interrupted", "error")
+"""The reasons for the end of a turn that say that the agent did not finish it."""
+
+
+def _when_done(queued: Iterable[Future[None] | None]) -> Future[None] | None:
+    futures = [future for future in queued if future]
+
+    def wait_for_all() -> None:
+        wait(futures)
+
+    return errand(wait_for_all) if len(futures) > 1 else next(iter(futures), None)
 
 
 class Sessions:
-    """Each event waits in its workspace's queue, so its reply also says that all earlier ones are recorded."""
+    """Each event waits in its workspaces' queues, so its reply also says that all earlier ones are recorded."""
 
     def __init__(
-        self,
-        connection: Connection,
-        workspaces: Workspaces,
-        problems: Problems,
-        notices: RescueNotices,
-        terminal: Terminal,
+        self, workspaces: Workspaces, problems: Problems, notices: RescueNotices, screen: Screen, rewinds: Rewinds
     ) -> None:
-        self._connection = connection
         self._workspaces = workspaces
         self._problems = problems
         self._notices = notices
-        self._terminal = terminal
+        self._screen = screen
+        self._rewinds = rewinds
         self._clock = HostClock()
-        self._in_turn: dict[str, SessionInfo] = {}
-        self._awaiting_prompt: set[str] = set()
-        """The sessions whose turn has begun, and has had neither a typed prompt nor a tool call."""
+        self._turns = HostTurns(workspaces, problems)
 
     def handlers(self) -> dict[str, Handler]:
         return {
@@ -64,6 +67,7 @@ class Sessions:
             "session.disposed": self.disposed,
             "turn.start": self.turn_start,
             "turn.prompt": self.turn_prompt,
+            "turn.cause": self.turn_cause,
             "turn.flush": self.turn_flush,
             "turn.release": self.turn_release,
             "turn.end": self.turn_end,
@@ -74,119 +78,167 @@ class Sessions:
 
     def end_running_turns(self) -> None:
         """The plugin has gone. The longer a turn stayed open, the more of the user's edits could be taken for its."""
-        for session in sorted(self._in_turn.values(), key=lambda session: not session.subagent):
-            self.turn_end(Event(session=session))
+        subagents_first = sorted(self._turns.running(), key=lambda session: not session.subagent)
+        wait([self.turn_end(TurnEnd(session=session, reason="interrupted")) for session in subagents_first])
 
-    def _record(self, session: SessionInfo, work: Callable[[Workspace], T]) -> Queued[T]:
-        def guarded() -> T | None:
-            try:
-                return work(workspace)
-            except Exception as error:
-                self._problems.fail(session, error)
-                return None
+    def _turn_of(self, event: Event) -> HostTurn:
+        self._clock.when(event)  # Every message makes the comparison of the two clocks more exact.
+        return self._turns.of(event.session)
 
+    def _record(
+        self, session: SessionInfo, workspaces: Iterable[Workspace], work: Callable[[Workspace], None]
+    ) -> Future[None] | None:
+        return _when_done([self._turns.record(session, workspace, work) for workspace in workspaces])
+
+    def _record_step(
+        self, session: SessionInfo, workspaces: Iterable[Workspace], work: Callable[[Workspace], None]
+    ) -> Future[None] | None:
+        """After one failure, the turn's other steps are not tried. Its end then says that they were lost."""
+        return self._record(session, workspaces, lambda at: None if self._problems.is_failing(session.id) else work(at))
+
+    def created(self, event: Opened) -> Future[list[RewindQuestion]] | None:
+        session = event.session
+        fork = self._rewinds.describe(event)
+        self._screen.bring_to_front(session)
+        if not event.reopened:
+            self._workspaces.note_new(session.id)
         try:
-            workspace = self._workspaces.of(session)
+            current = self._workspaces.of(session)
         except CheckpointError as error:
             self._problems.fail(session, error)
             return None
-        return workspace.submit(guarded)
 
-    def _record_in_turn(self, event: Event, work: Callable[[Workspace], None]) -> Queued[None]:
-        """Any such event shows that a turn is running: a server that was restarted has not seen the turn's start."""
-        self._in_turn[event.session.id] = event.session
-        self._clock.when(event)  # Every message makes the comparison of the two clocks more exact.
-        return self._record(event.session, work)
-
-    def _record_step(self, event: Event, work: Callable[[Workspace], None]) -> Queued[None]:
-        """After one failure, the turn's other steps are not tried. Its end then says that they were lost."""
-        return self._record_in_turn(event, lambda at: None if self._problems.is_failing(event.session.id) else work(at))
-
-    def created(self, event: Event) -> Queued[RewindQuestion]:
-        def work(workspace: Workspace) -> RewindQuestion | None:
+        def open_(workspace: Workspace) -> RewindQuestion | None:
             self._problems.warn(messages.interruption(workspace.checkpoints))
-            rewound_to = workspace.recorder(event.session).open()
-            return self._terminal.rewind_question(workspace, event.session, rewound_to) if rewound_to else None
+            return self._rewinds.question(event, workspace, workspace.recorder(fork).open())
 
-        return self._record(event.session, work)
+        opening = self._turns.record(session, current, open_)
+
+        def inherit(workspace: Workspace) -> RewindQuestion | None:
+            copied = current.recorder(fork).conversation()
+            return self._rewinds.question(event, workspace, workspace.recorder(copied).inherit())
+
+        def follow_the_parent() -> list[RewindQuestion]:
+            """The parent may have moved, and then a fork has inherited, or cut off, turns in other workspaces too."""
+            questions = [opening.result()]
+            with suppress(CheckpointError):
+                parent = None if session.subagent else current.recorder(fork).conversation().parent
+                for workspace in self._workspaces.all_of(parent) if parent else []:
+                    if workspace.path != current.path:
+                        self._workspaces.add_place(session.id, workspace.path)
+                        questions.append(self._turns.record(session, workspace, inherit).result())
+            self._screen.refresh()
+            return [question for question in questions if question]
+
+        return errand(follow_the_parent)
 
     def disposed(self, event: Event) -> None:
         session = event.session
-        if self._workspaces.knows(session.id):  # A session can be closed in the middle of a turn.
-            self.turn_end(event)
-            self._record(session, lambda _workspace: self._problems.forget(session.id))
-        self._workspaces.leave(session.id)
+        ending = self.turn_end(TurnEnd(session=session, reason="interrupted"))  # It may be in the middle of a turn.
+        ending.add_done_callback(lambda _ended: self._problems.forget(session.id))
+        self._turns.forget(session.id)
+        self._workspaces.leave(session)
+        self._screen.close(session)
+        self._rewinds.note_closed(session)
 
-    def turn_start(self, event: TurnStart) -> Queued[None]:
+    def turn_start(self, event: TurnStart) -> Future[None] | None:
+        self._clock.when(event)
+        self._rewinds.move_on(event.session)
+        turn = self._turns.begin(event.session, Beginning(event.turn, event.seq, event.time))
+        return _when_done(turn.workspaces.values())
+
+    def turn_prompt(self, event: Prompt) -> Future[None] | None:
+        turn = self._turn_of(event)
+        self._screen.bring_to_front(event.session)
+        # A message that the user sends into a running turn must not take that turn's notice away.
+        is_opening = turn.causes is not None
+
         def work(workspace: Workspace) -> None:
-            self._problems.forget(event.session.id)
-            if not event.session.subagent:
-                self._awaiting_prompt.add(event.session.id)
-            workspace.holders.add(event.session.id)
-            workspace.recorder(event.session).begin_turn(event.turn, event.seq)
-
-        return self._record_in_turn(event, work)
-
-    def turn_prompt(self, event: Prompt) -> Queued[None]:
-        def work(workspace: Workspace) -> None:
-            # A message that the user sends into a running turn must not take that turn's notice away.
-            if event.session.id in self._awaiting_prompt:
-                self._awaiting_prompt.remove(event.session.id)
+            if is_opening:
                 self._notices.dismiss(event.session.id)
             workspace.recorder(event.session).set_prompt(event.text)
 
-        return self._record_in_turn(event, work)
+        turn.label, turn.causes = turn.label or event.text, None
+        return self._record(event.session, turn.workspaces, work)
 
-    def turn_flush(self, event: Event) -> Queued[None]:
+    def turn_cause(self, event: Cause) -> None:
+        if (causes := self._turn_of(event).causes) is not None:
+            causes.append(event.kind)
+
+    def _label_if_unprompted(self, turn: HostTurn) -> None:
+        """Other messages can come before a typed prompt, so only a call or the turn's end shows that it has none."""
+        if turn.causes is not None:
+            label = turn.label = turn.label_without_prompt()
+            turn.causes = None
+            self._record(turn.session, turn.workspaces, lambda at: at.recorder(turn.session).set_prompt(label))
+
+    def turn_flush(self, event: Event) -> Future[None] | None:
         """Only waits for the earlier events. The plugin does that before it lets the host ask the user anything."""
-        return self._record_in_turn(event, lambda _workspace: None)
+        return self._record(event.session, self._turn_of(event).workspaces, lambda _workspace: None)
 
-    def turn_release(self, event: Release) -> Queued[None]:
-        released = self._clock.when(event)
-
-        def work(workspace: Workspace) -> None:
-            workspace.recorder(event.session).stop_waiting(early_at=wall_time(released) if event.first else None)
-
-        return self._record_in_turn(event, work)
-
-    def tool_start(self, event: ToolStart) -> Queued[None]:
-        moved = replace(event.session, cwd=event.directory or event.session.cwd)
+    def turn_release(self, event: Release) -> Future[None] | None:
+        released, turn = self._clock.when(event), self._turn_of(event)
+        # The turn may have just moved, and be waiting for its first checkpoint in that workspace alone.
+        unready = {each for each, first in turn.workspaces.items() if event.first or (first and not first.done())}
 
         def work(workspace: Workspace) -> None:
-            self._awaiting_prompt.discard(event.session.id)
-            if step := events.step_of(event.call, moved, workspace.checkpoints.path):
-                workspace.recorder(event.session).begin_step(*step)
+            early_at = wall_time(released) if workspace in unready else None
+            workspace.recorder(event.session).stop_waiting(early_at=early_at)
 
-        return self._record_step(event, work)
+        return self._record(event.session, turn.workspaces, work)
 
-    def tool_end(self, event: ToolEnd) -> Queued[None]:
-        return self._record_step(event, lambda workspace: workspace.recorder(event.session).end_step(event.call.id))
+    def tool_start(self, event: ToolStart) -> Future[None] | None:
+        session, turn = event.session, self._turn_of(event)
+        self._label_if_unprompted(turn)
+        if not events.can_write(event.call):
+            return self.turn_flush(event)
 
-    def turn_end(self, event: Event) -> Queued[TurnRecorded]:
-        session, ended = event.session, self._clock.when(event)
-        self._in_turn.pop(session.id, None)
+        def work(workspace: Workspace) -> None:
+            if step := events.step_of(event.call, session, workspace.path):
+                workspace.recorder(session).begin_step(*step, seq=None if session.subagent else event.seq)
 
-        def work(workspace: Workspace) -> TurnRecorded:
-            self._awaiting_prompt.discard(session.id)
-            workspace.holders.discard(session.id)
+        return self._record_step(session, self._turns.extend(turn, session, events.files_of(event.call, session)), work)
+
+    def tool_end(self, event: ToolEnd) -> Future[None] | None:
+        session, workspaces = event.session, self._turn_of(event).workspaces
+        return self._record_step(session, workspaces, lambda at: at.recorder(session).end_step(event.call.id))
+
+    def turn_end(self, event: TurnEnd) -> Future[TurnRecorded]:
+        session, ended, turn = event.session, self._clock.when(event), self._turn_of(event)
+        self._label_if_unprompted(turn)
+        turn.is_over = True
+
+        def work(workspace: Workspace) -> TurnOutcome | None:
             checkpoints, failed = workspace.checkpoints, self._problems.is_failing(session.id)
             is_late = (time.monotonic() - ended) * 1000 > checkpoints.settings.timeout_ms
             row = workspace.recorder(session).end_turn(
-                late_since=wall_time(ended) if is_late else None, steps_lost=failed
+                late_since=wall_time(ended) if is_late else None, steps_lost=failed, stopped=event.reason in _CUT_SHORT
             )
             if row is None:
-                return TurnRecorded(complete=False)
-            self._connection.notify(StatusLine(messages.turn_status(row, checkpoints.turn_changes(row.id))))
+                return None
             self._problems.warn(messages.over_budget(checkpoints))
-            if not failed:
-                self._problems.note_success()
-            return TurnRecorded(complete=not failed)
+            return TurnOutcome(workspace.path, row, checkpoints.turn_changes(row.id), complete=not failed)
 
-        return self._record(session, work)
+        closing = [self._turns.record(session, workspace, work) for workspace in turn.workspaces]
+        for workspace in turn.workspaces:
+            workspace.holders.discard(session.id)
+
+        def report() -> TurnRecorded:
+            outcomes = [outcome for future in closing if (outcome := future.result())]
+            self._screen.show_turn(session, outcomes)
+            complete = 0 < len(closing) == sum(outcome.complete for outcome in outcomes)
+            if complete:
+                self._problems.note_success()
+            return TurnRecorded(complete)
+
+        return errand(report)
 
     def model_note(self, event: Event) -> Note | None:
         """This skips the queue, so that the model can think while the checkpoint before the turn is being taken."""
+        notes = []
         with suppress(CheckpointError):
-            if text := note_for_model(self._workspaces.of(event.session).recorder(event.session).take_unreported()):
-                return Note(text)
-        return None
+            current = self._workspaces.of(event.session)
+            for workspace in self._workspaces.all_of(event.session.id, search=False):
+                if text := note_for_model(workspace.recorder(event.session).take_unreported()):
+                    notes.append(text if workspace is current else f"In {quote(workspace.path)}: {text}")
+        return Note("\n".join(notes)) if notes else None

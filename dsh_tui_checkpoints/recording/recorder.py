@@ -4,31 +4,25 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.system import Process
 from dsh_tui_checkpoints.base.text import storable
-from dsh_tui_checkpoints.recording import activity, closing, sessions
+from dsh_tui_checkpoints.recording import activity, closing, forks
 from dsh_tui_checkpoints.recording.closing import recording
+from dsh_tui_checkpoints.recording.forks import Cut
 from dsh_tui_checkpoints.recording.guarding import Guarding
+from dsh_tui_checkpoints.recording.sessions import Conversation
 from dsh_tui_checkpoints.recording.tracker import Tracker
 from dsh_tui_checkpoints.store.records import Activity, Call, Checkpoint, Operation, Session, unknown_steps
 from dsh_tui_checkpoints.store.snapshot import Snapshot
 from dsh_tui_checkpoints.workspace.paths import PathLike, written_through
 
+__all__ = ["Conversation", "Recorder"]
+
 _WHOLE_TURN = "whole turn"
-
-
-class Conversation(NamedTuple):
-    """A session as its host describes it. A fork shares its parent's events below the number `inherited`."""
-
-    id: str
-    parent: str | None = None
-    inherited: int = 0
-    subagent: bool = False
 
 
 class Recorder:
@@ -46,25 +40,42 @@ class Recorder:
 
     # The session
 
-    def open(self) -> Checkpoint | None:
-        """The host has opened the session. If a rewind has just made it, returns the row before the turn cut off."""
+    def open(self) -> Cut | None:
+        """The host has opened the session. If it is a new fork, returns what that has cut off."""
         with recording(self._tracker):
             is_new = self._store.catalog.session(self._id) is None
             cut = self._register() if is_new else None
-            if is_new and not self._conversation.subagent and not self._conversation.parent:
+            if is_new and not self._conversation.subagent and not self.conversation().parent:
                 self._tracker.record("baseline", session=self._id)
             elif not self._conversation.subagent:
                 self._tracker.record_change()
             self._guarding.prepare()
             return cut
 
-    def _register(self) -> Checkpoint | None:
-        catalog, (_id, parent_id, inherited, subagent) = self._store.catalog, self._conversation
-        newest, parent = catalog.newest(), catalog.session(parent_id) if parent_id else None
-        cut = sessions.cut_off(catalog, parent.id, inherited) if parent and not subagent else None
+    def inherit(self) -> Cut | None:
+        """Like `open`, in a workspace where the fork's parent has turns but the fork is not at work."""
+        with recording(self._tracker):
+            return None if self._store.catalog.session(self._id) else self._register()
+
+    def conversation(self) -> Conversation:
+        """As the host describes it, but with the parent that was found for it."""
+        known = self._store.catalog.session(self._id)
+        if known and known.parent:
+            return self._conversation._replace(parent=known.parent, inherited=known.inherited)
+        return self._conversation
+
+    def cut_off(self) -> Cut | None:
+        return forks.cut_off(self._store.catalog, self.conversation())
+
+    def _register(self) -> Cut | None:
+        catalog = self._store.catalog
+        fork = forks.with_parent(catalog, self._conversation)
+        newest, parent = catalog.newest(), catalog.session(fork.parent) if fork.parent else None
+        cut = forks.cut_off(catalog, fork)
         # A fork with the whole conversation still has to hear what its parent has not. Others start with no news.
         reported = parent.reported_up_to if parent and not cut else newest.number if newest else 0
-        catalog.put(Session(self._id, parent_id, inherited, self._parents_turn() if subagent else None, reported))
+        parents_turn = self._parents_turn() if fork.subagent else None
+        catalog.put(Session(self._id, fork.parent, fork.inherited, parents_turn, reported))
         return cut
 
     def _parents_turn(self) -> int | None:
@@ -91,7 +102,12 @@ class Recorder:
             (each for each in turns if each.session == self._id and self._turn_start in (None, each.turn_start)), None
         )
 
-    def begin_turn(self, number: int, seq: int) -> None:
+    def running_turn(self) -> Checkpoint | None:
+        """The first row of the turn that the session is running, or working for. This does not wait for the lock."""
+        turn = self._turn()
+        return self._store.catalog.row(turn.turn_start) if turn else None
+
+    def begin_turn(self, number: int, seq: int, seq_time: int | None = None) -> None:
         """A host has begun a turn, with its event `seq`. The turn will own only what its steps change."""
         with recording(self._tracker):
             catalog = self._store.catalog
@@ -107,7 +123,7 @@ class Recorder:
             if unended := self._turn():
                 ended = activity.last_sign_of_life(unended, catalog.running())
                 closing.close_abandoned(self._tracker, [activity.Abandoned(unended, ended, host_died=True)])
-            self._start(number, "", seq)
+            self._start(number, "", seq, seq_time)
             self._guarding.prepare()
 
     def _join_parents_turn(self) -> None:
@@ -128,10 +144,10 @@ class Recorder:
             self._turn_start = first.number
             return first
 
-    def _start(self, number: int, prompt: str, seq: int | None) -> Checkpoint:
+    def _start(self, number: int, prompt: str, seq: int | None, seq_time: int | None = None) -> Checkpoint:
         catalog = self._store.catalog
         first = self._tracker.draft("pre-turn", label=prompt, session=self._id, turn=number, seq=seq)
-        first = replace(first, turn_start=first.number)
+        first = replace(first, turn_start=first.number, seq_time=seq_time)
         turn = Activity(self._id, first.number, self._owner, first.time)
         whole = Call(_WHOLE_TURN, first.number, "run", storable(prompt, 200)) if seq is None else None
         with self._guarded(whole), catalog.transaction():
@@ -161,7 +177,9 @@ class Recorder:
             if early_at and baseline and baseline.time >= early_at:
                 catalog.put(replace(baseline, late=True))
 
-    def end_turn(self, *, late_since: float | None = None, steps_lost: bool = False) -> Checkpoint | None:
+    def end_turn(
+        self, *, late_since: float | None = None, steps_lost: bool = False, stopped: bool = False
+    ) -> Checkpoint | None:
         """Returns the turn's last row, unless it is a subagent's. If that fails, the turn is over all the same.
 
         `late_since` is when the turn ended, if that was a while ago. `steps_lost` says that recording a step failed.
@@ -185,7 +203,7 @@ class Recorder:
                     closing.lose_steps(self._tracker, turn)
                 if late_since:
                     closing.contest_later_changes(self._tracker, turn, late_since)
-                return closing.close(self._tracker, turn, snapshot, late=bool(late_since))
+                return closing.close(self._tracker, turn, snapshot, late=bool(late_since), stopped=stopped)
         except BaseException:
             activity.mark_ended(self._store, turn, steps_lost=steps_lost)
             raise
@@ -195,8 +213,10 @@ class Recorder:
 
     # Steps
 
-    def begin_step(self, call_id: str, tool: str, summary: str, paths: Collection[PathLike] | None) -> None:
-        """A tool is about to run. A file tool gives all the `paths` that it may write."""
+    def begin_step(
+        self, call_id: str, tool: str, summary: str, paths: Collection[PathLike] | None, seq: int | None = None
+    ) -> None:
+        """A tool is about to run, after the host's event `seq`. A file tool gives all the `paths` that it may write."""
         named = None if paths is None else written_through(self._tracker.path, paths)
         if named is None:
             self._guarding.wait()
@@ -204,7 +224,9 @@ class Recorder:
             if turn := self._turn():
                 self._stop_owning_everything(turn)
                 self._tracker.record_change()
-                call = Call(storable(call_id), turn.turn_start, storable(tool, 80), storable(summary, 200), named)
+                call = Call(
+                    storable(call_id), turn.turn_start, storable(tool, 80), storable(summary, 200), named, seq=seq
+                )
                 with self._guarded(call):
                     self._store.catalog.begin(replace(turn, began=time.time(), call=call))
 

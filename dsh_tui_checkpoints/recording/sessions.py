@@ -2,9 +2,23 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from dsh_tui_checkpoints.store.catalog import Catalog
 from dsh_tui_checkpoints.store.records import Checkpoint
+
+
+class Conversation(NamedTuple):
+    """A session as its host describes it. A fork shares its parent's events below the number `inherited`."""
+
+    id: str
+    parent: str | None = None
+    inherited: int = 0
+    subagent: bool = False
+    last_shared: tuple[int, int] | None = None
+    """The number and the time of the event that began the last turn which a fork has inherited."""
+    follows: str | None = None
+    """The session that the user was in when this one was made."""
 
 
 def lineage(catalog: Catalog, session: str) -> Iterator[tuple[str, float]]:
@@ -25,8 +39,3 @@ def conversation(catalog: Catalog, session: str) -> list[Checkpoint]:
         row for each, limit in lineage(catalog, session) for row in catalog.turn_starts(each) if (row.seq or 0) < limit
     )
     return sorted(shared, key=lambda row: row.number)
-
-
-def cut_off(catalog: Catalog, parent: str, inherited: int) -> Checkpoint | None:
-    """The first row of the turn before which a fork of `parent` was cut, if it was cut before one."""
-    return next((row for row in conversation(catalog, parent) if row.seq == inherited), None)

@@ -194,6 +194,11 @@ class Catalog(Database):
     def newest_turn_start(self) -> Checkpoint | None:
         return self._last("kind = 'pre-turn'")
 
+    def turn_begun_by(self, seq: int, seq_time: int) -> Checkpoint | None:
+        """The first row of the turn that a host began with this event, in whichever session."""
+        event = "json_extract(CAST(data AS TEXT), '$.seq', '$.seq_time') = json_array(?, ?)"
+        return self._last(f"session IS NOT NULL AND kind = 'pre-turn' AND {event}", seq, seq_time)
+
     def baseline(self, session: str) -> Checkpoint | None:
         return self._last("session = ? AND kind = 'baseline'", session)
 

@@ -32,6 +32,8 @@ class Call(Struct, frozen=True, omit_defaults=True):
     """All that a file tool may write. None stands for a command, which may write anything."""
     changed_later: frozenset[RepoPath] = frozenset()
     """If the call's end was recorded late: the paths that were last changed after its turn was over."""
+    seq: int | None = None
+    """How many events the host's log had when the call began. A fork that inherits fewer has cut the call off."""
 
 
 def unknown_steps(turn_start: int) -> Call:
@@ -70,6 +72,10 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
     """The turn's closing checkpoint failed. If it has one, that was taken afterwards."""
     trial: bool = False
     """Bisect saved this state between its trials. It is nobody's work, so the history passes over it."""
+    stopped: bool = False
+    """On a turn's last row: the user stopped the turn, or it failed."""
+    seq_time: int | None = None
+    """The time that the host gave the event `seq`. Together they identify the turn in any copy of the host's log."""
 
     @property
     def id(self) -> str:

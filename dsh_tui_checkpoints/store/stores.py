@@ -45,18 +45,26 @@ class Stores:
 
     def workspaces(self) -> Iterator[Path]:
         """Those whose stores this version can open."""
+        return (each.workspace for each in self._descriptions())
+
+    def _descriptions(self) -> Iterator[repository.Description]:
         with store_errors(self._root):
             folders = repository.all_folders(self._root)
         for folder in folders:
             with suppress(CheckpointError):
-                yield repository.describe(folder).workspace
+                yield repository.describe(folder)
 
-    def workspace_of(self, session: str) -> Path | None:
-        for workspace in self.workspaces():
+    def workspaces_of(self, session: str) -> list[Path]:
+        """Those that know a session, which may have moved between several. The one with its newest turn is last."""
+        newest_turn: dict[Path, float] = {}
+        for format_, workspace in sorted(self._descriptions(), reverse=True):
+            if newest_turn and format_ < repository.FORMAT:
+                break  # Asking a store upgrades it, and a session that has moved has done so to all of its own.
             with suppress(CheckpointError), closing(Store(self._root, workspace)) as store:
                 if store.catalog.session(session):
-                    return workspace
-        return None
+                    first = store.catalog.last_turn_start(session)
+                    newest_turn[workspace] = first.time if first else 0
+        return sorted(newest_turn, key=newest_turn.__getitem__)
 
     def expire_rescued(self) -> None:
         """Remove the expired rescued files of every store, since a workspace may never be opened again."""

@@ -18,7 +18,7 @@ class Client:
         self.process = subprocess.Popen([*command, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.session, self.folder = {"id": "s1", "cwd": str(folder)}, folder
         self.told, self.turns, self._ids = [], 0, itertools.count(1)
-        self.notices, self.heard = [], []
+        self.notices, self.heard, self._was_killed = [], [], False
         self.hello = self.call("hello", config=config, **hello)["result"]
 
     def raw(self, line):
@@ -63,11 +63,16 @@ class Client:
         self.step(files)
         self.event("turn.end")
 
+    def kill(self):
+        self.process.kill()
+        self.process.communicate()
+        self._was_killed = True
+
     def leave(self):
         """Close the server's input, as a host does when it exits or disposes the plugin."""
         if not self.process.stdin.closed:
             self.process.communicate(timeout=20)
-        assert self.process.returncode == 0
+        assert self.process.returncode == 0 or self._was_killed
 
     def http(self, route, body=None, **query):
         reply = self.call("http", route=route, query=query, body=body if isinstance(body, str) else json.dumps(body))

@@ -1,8 +1,11 @@
 import os
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
+from dsh_tui_checkpoints import Checkpoints, Settings
 from tests.host.client import Client
 
 
@@ -39,3 +42,19 @@ def web(home, model):
     if not (chromium_path() and shutil.which("bwrap")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium and bubblewrap on PATH")
     return Web(home, model).install()
+
+
+@pytest.fixture
+def tui(model):
+    """The real dsh-TUI. Its home has a short path, since it has to hold a socket, whose path is limited."""
+    from tests.testbed.hosts import Tui
+
+    with tempfile.TemporaryDirectory(dir="/tmp") as home:
+        yield Tui(Path(home), model)
+
+
+@pytest.fixture
+def recorded(tui, project):
+    """What dsh-TUI has recorded in the project."""
+    with Checkpoints(project, settings=Settings(store_dir=str(tui.home / ".dsh/checkpoints"))) as checkpoints:
+        yield checkpoints

@@ -24,7 +24,7 @@ def test_the_declarations_are_up_to_date():
         ("protocol.d.ts", '"scene.frame"', '"scene.draw"'),
         ("page-plan.js", "file.inConflict", "file.conflicts"),
         ("page-plan.js", "path, conflicts }", "path, markers: conflicts }"),
-        ("terminal.js", "frame.height", "frame.rows"),
+        ("scene.js", "frame.height", "frame.rows"),
         ("calls.js", "'tool.start'", "'tool.begin'"),
     ],
 )

@@ -85,10 +85,11 @@ def test_refs_are_told_of_but_are_no_files(client, project):
 def test_the_question_after_a_rewind_counts_rescued_files(client, project):
     run_turn(client, "rm .env; echo more >> a.txt")
     fork = {"id": "s2", "cwd": str(project), "parent": "s1", "inherited": 1}
-    question = client.call("session.created", session=fork)["result"]
+    client.call("terminal.found")
+    (question,) = client.call("session.created", session=fork)["result"]
     about = question["options"][1]["description"]
     assert "2 files" in question["title"] and all(word in about for word in ("rescued", ".env", "a.txt"))
-    client.call("rewind.restore", session=fork, plan=question["plan"])
+    client.call("rewind.apply", session=fork, plan=question["options"][1]["plan"])
     assert secret_is_back(project) and client.notices[-1] is None
 
 

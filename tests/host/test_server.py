@@ -32,7 +32,7 @@ def test_resent_events_record_nothing_twice(client, opened):
 
 
 def test_a_host_with_no_scenes_gets_text(client):
-    assert "● turn 2" in client.event("command")["result"]["text"]
+    assert "● turn 2" in client.event("command")["result"]["lines"][0]
 
 
 def test_a_failure_is_told_once_and_not_logged_with_content(connect, home, project):
@@ -146,7 +146,7 @@ def test_the_model_hears_of_a_restore_once(client, connect, project):
 def test_a_file_tool_writes_where_its_session_has_moved(connect, project):
     client, call = connect(), {"id": "c", "name": "write", "arguments": {"file_path": "f"}}
     client.begin()
-    client.event("tool.start", call=call, directory=str(project / "sub"))
+    client.call("tool.start", session=client.session | {"directory": str(project / "sub")}, call=call)
     write(project, {"sub/f": "by the tool", "f": "by hand"})
     client.event("turn.end")
     assert [file["path"] for file in client.listed_turns()[0]["files"]] == ["sub/f"]

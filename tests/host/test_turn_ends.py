@@ -76,13 +76,13 @@ class TestTheDiskIsFull:
             if step_fails:
                 client.step({"late": "1"})
             client.event("turn.end")
-            assert "[not closed]" in client.event("command", input="list")["result"]["text"]
+            assert "[not closed]" in client.event("command", input="list")["result"]["lines"][0]
         write(project, {"mine": "by hand"})
 
         assert sum("Checkpoints are failing" in (text or "") for text in client.told) == 1
         assert [turn["unclosed"] for turn in client.listed_turns()] == [False, False, True]
         assert "[not closed]" in client.tool(action="list")["text"].splitlines()[0]
-        assert "[not closed]" in client.event("command", input="list")["result"]["text"]
+        assert "[not closed]" in client.event("command", input="list")["result"]["lines"][0]
         assert "was not closed" in client.preview(3)[1]
         assert "was not closed" in client.plan(3, side="end")["warnings"][0]
         plan = client.plan(3)

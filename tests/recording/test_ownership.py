@@ -71,9 +71,9 @@ class TestAttribution:
     def test_a_rewind_is_told_from_other_forks(self, agent):
         checkpoints, rows = agent.checkpoints, [agent.turn({"f": text}) for text in "123"]
         assert Agent(checkpoints, "switched", parent="s1", inherited=99).cut is None
-        assert Agent(checkpoints, "child", parent="s1", inherited=30).cut.number == rows[2].turn_start
+        assert Agent(checkpoints, "child", parent="s1", inherited=30).cut.state.number == rows[2].turn_start
         assert Agent(checkpoints, "child", parent="s1", inherited=30).cut is None
-        assert Agent(checkpoints, "grandchild", parent="child", inherited=10).cut.number == rows[0].turn_start
+        assert Agent(checkpoints, "grandchild", parent="child", inherited=10).cut.state.number == rows[0].turn_start
         Agent(checkpoints, "stranger").turn({})
         assert {row.session for row in checkpoints.history("grandchild")} == {"s1"}
 

@@ -15,6 +15,9 @@ const FIRST = { prepend: true }
 /** @returns {ToolCall} */
 function toolCall({ callId, name, arguments: given }) {
   const texts = ARGUMENTS.filter(key => typeof given?.[key] === 'string').map(key => [key, given[key].slice(0, 4096)])
+  if (name === 'apply_patch' && typeof given?.input === 'string') {
+    texts.push(['input', given.input.split('\n').filter(line => line.trimStart().startsWith('*** ')).join('\n')])
+  }
   return { id: String(callId), name, arguments: Object.fromEntries(texts) }
 }
 
@@ -47,10 +50,7 @@ export function followCalls(ctx, server, turns) {
   }
 
   const startStep = exec =>
-    record(exec, session => {
-      const directory = ctx.get('workingDirectory')?.get(exec.agent.session)
-      return server.event('tool.start', { session, call: toolCall(exec), directory })
-    })
+    record(exec, session => server.event('tool.start', { session, call: toolCall(exec), seq: exec.agent.session.seq }))
 
   // Nothing waits for this: the next tool, or the next question to the user, queues behind it.
   const endStep = exec =>

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { EventEmitter } from 'node:events'
 import { TIMED_OUT, within } from './waiting.js'
 
-/** @import { Note, RewindQuestion, SessionInfo } from './protocol.js' */
+/** @import { Note, Opened, RewindQuestion, SessionInfo } from './protocol.js' */
 /** @import { Server } from './server.js' */
 
 /**
@@ -24,6 +24,9 @@ import { TIMED_OUT, within } from './waiting.js'
 
 const NOTE_MS = 1500
 
+/** The host's service that knows where a session has moved to. Which event records a move differs between versions. */
+let workingDirectory
+
 /** @returns {SessionInfo} */
 export function describe(session) {
   const { id, cwd, parentSession, origin, delegationDepth, seedLength } = session.header
@@ -33,7 +36,14 @@ export function describe(session) {
     parent: parentSession,
     inherited: session.inheritedEventCount ?? seedLength ?? 0,
     subagent: origin === 'subagent' || delegationDepth > 0,
+    directory: workingDirectory?.get(session),
   }
+}
+
+/** @returns {Opened['lastShared']} */
+function lastSharedTurn(session, inherited) {
+  const start = inherited && session.snapshotEvents?.(0, inherited).findLast(event => event.type === 'turn/start')
+  return start ? [start.seq, start.time] : undefined
 }
 
 /**
@@ -44,32 +54,52 @@ export function describe(session) {
 export function forwardEvents(ctx, server, turns) {
   /** @type {News} */
   const news = new EventEmitter()
+  const loadedAt = Date.now()
+  /** @type {Set<string>} The host announces a session again each time that it is opened. */
+  const seen = new Set()
 
   server.on('problem', () => turns.forEach(turn => (turn.hadProblem = true)))
 
+  ctx.inject(['workingDirectory'], ctx =>
+    ctx.effect(() => {
+      workingDirectory = ctx.workingDirectory
+      return () => (workingDirectory = undefined)
+    }),
+  )
+
   ctx.on('session/created', created => {
     const session = describe(created)
-    server.event('session.created', { session }).then(question => question && news.emit('question', session, question))
+    const reopened = seen.has(session.id) || created.header.createdAt < loadedAt
+    if (!session.subagent) seen.add(session.id)
+    const lastShared = session.parent ? undefined : lastSharedTurn(created, session.inherited)
+    server
+      .event('session.created', { session, reopened, lastShared })
+      .then(questions => questions?.forEach(question => news.emit('question', session, question)))
   })
 
   ctx.on('session/disposed', session => void server.event('session.disposed', { session: describe(session) }))
 
-  ctx.on('session/event', (source, { type, seq, data }) => {
+  ctx.on('session/event', (source, { type, seq, time, data }) => {
     if (type === 'turn/start') {
       const session = describe(source)
       const turn = (session.subagent && turns.get(session.parent ?? '')) || { saved: session.subagent }
       turns.set(session.id, turn)
       server.retry()
-      server.event('turn.start', { session, turn: data.turn, seq }).then(() => (turn.saved = true))
+      server.event('turn.start', { session, turn: data.turn, seq, time }).then(() => (turn.saved = true))
     } else if (type === 'user/message' && data.source?.kind === 'user') {
       const blocks = Array.isArray(data.content) ? data.content : [{ text: data.content }]
       const text = blocks.map(block => block.text ?? '').join('\n').slice(0, 4096)
       server.event('turn.prompt', { session: describe(source), text })
+    } else if ((type === 'user/message' || type === 'agent/retry') && turns.has(source.header.id)) {
+      const kind = type === 'agent/retry' ? 'retry' : String(data.source?.plugin ?? data.source?.kind)
+      server.event('turn.cause', { session: describe(source), kind })
     } else if (type === 'turn/end') {
       const session = describe(source)
       const turn = turns.get(session.id)
       turns.delete(session.id)
-      server.event('turn.end', { session }).then(reply => reply?.complete && !turn?.hadProblem && news.emit('recorded'))
+      server
+        .event('turn.end', { session, reason: data.reason?.kind })
+        .then(reply => reply?.complete && !turn?.hadProblem && news.emit('recorded'))
     }
   })
 

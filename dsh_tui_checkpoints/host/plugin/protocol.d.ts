@@ -8,21 +8,23 @@ export interface Methods {
   "model.tool": { params: ToolUse; result: ToolText | ToolQuestion }
   "model.approval": { params: ToolAnswer; result: ToolText }
   "http": { params: HttpRequest; result: HttpResponse }
-  "session.created": { params: Event; result: RewindQuestion | null }
+  "command": { params: Command; result: CommandReply }
+  "session.created": { params: Opened; result: Array<RewindQuestion> | null }
   "session.disposed": { params: Event; result: null }
   "turn.start": { params: TurnStart; result: null }
   "turn.prompt": { params: Prompt; result: null }
+  "turn.cause": { params: Cause; result: null }
   "turn.flush": { params: Event; result: null }
   "turn.release": { params: Release; result: null }
-  "turn.end": { params: Event; result: TurnRecorded | null }
+  "turn.end": { params: TurnEnd; result: TurnRecorded }
   "tool.start": { params: ToolStart; result: null }
   "tool.end": { params: ToolEnd; result: null }
   "model.note": { params: Event; result: Note | null }
-  "command": { params: Command; result: CommandReply }
+  "terminal.found": { params: Empty; result: null }
+  "rewind.apply": { params: RewindChoice; result: StatusLine }
   "scene.prepare": { params: Empty; result: null }
   "scene.open": { params: SceneOpen; result: null }
   "scene.input": { params: SceneInput; result: null }
-  "rewind.restore": { params: RewindChoice; result: StatusLine }
 }
 
 /** What the server sends unasked, as the arguments of a listener. */
@@ -30,6 +32,7 @@ export interface Notifications {
   "problem": [Problem]
   "rescue": [RescueNotice]
   "status": [StatusLine]
+  "review": [ReviewLine]
   "scene.frame": [Frame]
   "scene.closed": [SceneClosed]
 }
@@ -50,6 +53,14 @@ export interface Routes {
   "page.undo": { method: "POST"; params: UndoRequest; result: Outcome }
 }
 
+/** The running turn has had a message that the user did not type, from a source of this `kind`. */
+export interface Cause {
+  session: SessionInfo
+  happenedAt?: number | null
+  sentAt?: number | null
+  kind: string
+}
+
 /** The user has ticked or unticked one `path`, or else all that match `filter`. */
 export interface Choice {
   ticked: boolean
@@ -62,12 +73,14 @@ export interface Command {
   session: SessionInfo
   input?: string
   scenes?: boolean
+  key?: string | null
 }
 
-/** Either text to print, or the order to open the panel. */
+/** One of: lines to print, the order to open the panel, or questions to ask. */
 export interface CommandReply {
-  text: string
-  open: boolean
+  lines: Array<string>
+  open: string | null
+  questions: Array<RewindQuestion>
 }
 
 /** Some changed lines, with those around them. */
@@ -187,6 +200,15 @@ export interface OpenRequest {
   sessionId: string
   turn: number
   action: "restore" | "retry" | "revert"
+}
+
+/** The host has made a session, or opened a stored one. */
+export interface Opened {
+  session: SessionInfo
+  happenedAt?: number | null
+  sentAt?: number | null
+  reopened?: boolean
+  lastShared?: [number, number] | null
 }
 
 /** What a write did, in sentences. `operation` is its number, or None if nothing was written. */
@@ -311,28 +333,32 @@ export interface RestoreRequest {
   paths?: Array<string> | null
 }
 
+/** How much there is to review, for the same line. None if there is nothing. */
+export interface ReviewLine {
+  text: string | null
+}
+
 /** Has the host rewind the conversation to before the turn that began with the event `seq`. */
 export interface Rewind {
   seq: number | null
   failureText: string
 }
 
-/** The user has chosen to apply the plan of a `RewindQuestion`. */
+/** The user has chosen to apply the plan of a `RewindOption`. */
 export interface RewindChoice {
   session: SessionInfo
   plan: string
 }
 
-/** One answer to a `RewindQuestion`. */
+/** One answer to a `RewindQuestion`, with the plan that it applies, if any. */
 export interface RewindOption {
-  id: "keep" | "restore"
   label: string
   description: string
+  plan: string | null
 }
 
 /** Asks whether the files should go back too, after the user has rewound the conversation. */
 export interface RewindQuestion {
-  plan: string
   title: string
   options: Array<RewindOption>
 }
@@ -379,6 +405,7 @@ export interface SceneOpen {
   session: SessionInfo
   size: [number, number]
   theme?: string
+  workspace?: string | null
 }
 
 /** What the user has chosen in a dialog. A later choice overrides an earlier one. */
@@ -395,6 +422,7 @@ export interface SessionInfo {
   parent?: string | null
   inherited?: number
   subagent?: boolean
+  directory?: string | null
 }
 
 /** A path that a restore left alone, and why, in words. */
@@ -403,9 +431,10 @@ export interface SkippedJson {
   reason: string
 }
 
-/** The line above the prompt. None clears it. */
+/** The news on the line above the prompt. None clears it. */
 export interface StatusLine {
   text: string | null
+  invites: boolean
 }
 
 /** The host's `outcome` of a `ToolQuestion`. */
@@ -455,7 +484,7 @@ export interface ToolStart {
   happenedAt?: number | null
   sentAt?: number | null
   call: ToolCall
-  directory?: string | null
+  seq?: number | null
 }
 
 /** The tool's result, for the model. */
@@ -468,6 +497,14 @@ export interface ToolUse {
   session: SessionInfo
   arguments?: unknown
   mode?: string | null
+}
+
+/** The turn is over, for this kind of `reason`. */
+export interface TurnEnd {
+  session: SessionInfo
+  happenedAt?: number | null
+  sentAt?: number | null
+  reason?: string | null
 }
 
 /** One turn of a conversation. */
@@ -512,6 +549,7 @@ export interface TurnStart {
   sentAt?: number | null
   turn: number
   seq: number
+  time?: number | null
 }
 
 /** The turns, oldest first, and what is wrong with recording, if anything. */

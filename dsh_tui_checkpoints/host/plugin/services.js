@@ -1,0 +1,27 @@
+// Reaches dsh-TUI's services, each of which works only in the async context in which it was handed over.
+import { AsyncLocalStorage } from 'node:async_hooks'
+
+/**
+ * @typedef {<Events extends Record<keyof Events, any[]>, Name extends keyof Events>(
+ *   emitter: import('node:events').EventEmitter<Events>, event: Name, listener: (...details: Events[Name]) => void
+ * ) => void} Listen
+ */
+
+/**
+ * Calls `setUp` if the host has the service, and when it has.
+ * @param {any} ctx
+ * @param {string} service
+ * @param {(ctx: any, listen: Listen, inContext: Function) => void} setUp
+ */
+export function use(ctx, service, setUp) {
+  ctx.inject([service], ctx => {
+    const inContext = AsyncLocalStorage.snapshot()
+    const listen = (emitter, event, listener) =>
+      ctx.effect(() => {
+        const bound = (...details) => inContext(listener, ...details)
+        emitter.on(event, bound)
+        return () => emitter.off(event, bound)
+      })
+    setUp(ctx, listen, inContext)
+  })
+}
