@@ -83,19 +83,20 @@ def outcome(session: str, plan: Plan, restored: Restored, marked: Collection[str
     clean = [change for change in done if change.path not in marked]
     complete = not (left or with_markers)
     if plan.action == "undo":
-        whole, part = _("The restore was undone."), _("The restore was undone only in part.")
-        did, did_not = _("Put back: {files}."), _("Not put back: {files}.")
-    elif plan.action == "restore":
-        whole, part = _("Restored."), _("Restored in part.")
-        did, did_not = _("Put back: {files}."), _("Not put back: {files}.")
+        headline = _("The restore was undone.") if complete else _("The restore was undone only in part.")
     else:
-        whole, part = _("Restored."), _("Restored in part.")
-        did, did_not = _("Taken out: {files}."), _("Not taken out: {files}.")
-    said = [(whole if complete else part) if restored.safety else _("Nothing was written.")]
-    if clean:
-        said.append(did.format(files=_names(clean)))
-    if with_markers:
-        said.append(_("Conflict markers are in {files}; resolve them by hand.").format(files=_names(with_markers)))
+        headline = _("Restored.") if complete else _("Restored in part.")
+    if plan.action in ("undo", "restore"):
+        did_not = _("Not put back: {files}.")
+        groups = [
+            (_("Put back: {files}."), [change for change in clean if change.status != "deleted"]),
+            (_("Deleted: {files}."), [change for change in clean if change.status == "deleted"]),
+        ]
+    else:
+        did_not, groups = _("Not taken out: {files}."), [(_("Taken out: {files}."), clean)]
+    groups.append((_("Conflict markers are in {files}; resolve them by hand."), with_markers))
+    said = [headline if restored.safety else _("Nothing was written.")]
+    said += [text.format(files=_names(some)) for text, some in groups if some]
     if left:
         said.append(did_not.format(files="; ".join(f"{_names(some)} ({why})" for why, some in left.items())))
     if restored.safety is None:

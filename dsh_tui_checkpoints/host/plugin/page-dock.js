@@ -51,7 +51,8 @@ function Retried({ t, sessionId }) {
       h('span', null, `⟲ ${t('retried', { turn: retry.turn })}`),
       undoId && button(t('undoRestore'), () => undo(undoId))),
     outcome && h(Result, { outcome }),
-    retry.attachments > 0 && warning(t('attachAgain')),
+    Boolean(retry.attachments) && warning(t('attachAgain')),
+    retry.failure && warning(t('noPrompt', { cause: retry.failure })),
     undoAlert)
 }
 

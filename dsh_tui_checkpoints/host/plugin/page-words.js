@@ -40,6 +40,7 @@ const en = {
 
   retried: 'This fork is cut before turn {turn}. Nothing has been sent.',
   attachAgain: 'The prompt had attachments. Attach them again.',
+  noPrompt: 'The prompt could not be moved from the queue to the prompt box: {cause}',
   noFork: 'The conversation could not be forked: {cause}',
   noReply: 'dsh did not answer. Check that it is running.',
   maybeDone: 'The files may have been written all the same: the turn’s row lists what was done.',
@@ -86,6 +87,7 @@ const zh = {
 
   retried: '此分支会话截止到第 {turn} 轮之前，尚未发送任何内容。',
   attachAgain: '原提示词带有附件，请重新添加。',
+  noPrompt: '无法将提示词从队列移到输入框：{cause}',
   noFork: '无法创建分支会话：{cause}',
   noReply: 'dsh 没有响应，请确认它仍在运行。',
   maybeDone: '文件可能已经写入：该轮下方列出了已完成的操作。',
