@@ -1,11 +1,15 @@
 """Commands for what the turns changed and nobody has reviewed: review, keep and reject."""
 
+import shlex
+import sys
 from collections.abc import Callable
 
 import click
 
+from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.checkpoints import Reviewer
+from dsh_tui_checkpoints.base.text import inert
+from dsh_tui_checkpoints.checkpoints import Checkpoints, Reviewer
 from dsh_tui_checkpoints.cli import output, plans
 from dsh_tui_checkpoints.cli.completion import complete_session
 from dsh_tui_checkpoints.cli.root import WithPaths, json_option, workspace
@@ -20,8 +24,16 @@ def _session_options(command: Callable[..., None]) -> Callable[..., None]:
     return session(click.option("--all", "all_sessions", is_flag=True, help="The turns of all sessions.")(command))
 
 
-def _reviewer(session: str | None, all_sessions: bool) -> Reviewer:
-    return workspace().reviewer(session, all_sessions=all_sessions)
+def _reviewer(checkpoints: Checkpoints, session: str | None, all_sessions: bool) -> Reviewer:
+    """A session that has no turns is refused, so that a typo does not read as nothing to review."""
+    reviewer = checkpoints.reviewer(session, all_sessions=all_sessions)
+    if session is not None:
+        try:
+            checkpoints.get("last", session, for_turn=True)
+        except CheckpointError:
+            if not reviewer.changes().files:  # What is unreviewed outlasts the pruning of its turns.
+                raise
+    return reviewer
 
 
 @click.command(cls=WithPaths)
@@ -30,13 +42,13 @@ def _reviewer(session: str | None, all_sessions: bool) -> Reviewer:
 @_session_options
 def review(stat: bool, as_json: bool, session: str | None, all_sessions: bool, paths: list[str] | None) -> None:
     """Show the changes that are neither kept nor rejected."""
-    found = _reviewer(session, all_sessions).changes(paths)
+    found = _reviewer(workspace(), session, all_sessions).changes(paths)
     if as_json:
         output.print_json([FileJson.of(change, planned=False) for change in found.counted()])
     elif stat:
         output.page([*output.change_lines(found.counted(), planned=False), review_words.to_review(found.files)])
     elif found.files:
-        output.print_patch(found.patch(change) for change in found.files)
+        output.print_patch(found.patch(change, binary=not sys.stdout.isatty()) for change in found.files)
         output.warn_skipped({change.path: change.reason for change in found.files if change.reason})
         for line in output.change_lines([each for each in found.files if each.edited or each.doubtful], planned=False):
             output.warn(line)
@@ -51,11 +63,15 @@ def keep(undo: bool, session: str | None, all_sessions: bool, paths: list[str] |
     """Count the unreviewed changes as reviewed. No file is written."""
     if undo and paths:
         raise click.UsageError(_("--undo takes back the whole of the last keep, so it takes no paths."))
-    reviewer = _reviewer(session, all_sessions)
+    reviewer = _reviewer(workspace(), session, all_sessions)
     if undo:
         click.echo(review_words.taken_back(reviewer.take_back()))
-    elif (kept := reviewer.keep(reviewer.changes(paths).picks())).paths:
-        click.echo(review_words.kept(kept) + " " + _("`dsh-checkpoints keep --undo` takes this back."))
+    elif picks := reviewer.changes(paths).picks():
+        kept = reviewer.keep(picks)
+        command = shlex.join(["dsh-checkpoints", "keep", "--undo", *["--all"] * all_sessions])
+        command += f" --session {inert(shlex.quote(session))}" if session else ""
+        advice = " " + _("{undo} takes this back.").format(undo=f"`{command}`") if kept.paths else ""
+        click.echo(review_words.kept(kept) + advice)
     else:
         click.echo(review_words.to_review([]))
 
@@ -66,7 +82,7 @@ def keep(undo: bool, session: str | None, all_sessions: bool, paths: list[str] |
 def reject(session: str | None, all_sessions: bool, paths: list[str] | None, **flags: bool) -> None:
     """Take the unreviewed changes out, back to the reviewed text."""
     checkpoints = workspace()
-    plans.carry_out(checkpoints, checkpoints.plan_reject(paths, session=session, all_sessions=all_sessions), **flags)
+    plans.carry_out(checkpoints, _reviewer(checkpoints, session, all_sessions).plan_reject(paths=paths), **flags)
 
 
 COMMANDS = review, keep, reject
