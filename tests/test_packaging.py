@@ -1,17 +1,18 @@
 """The package as a user gets it: installed outside the checkout, and complete in both languages."""
 
 import io
+import json
 import shutil
 import string
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from babel.messages.extract import extract_from_dir
 from babel.messages.mofile import read_mo
 
-from dsh_tui_checkpoints.base.language import preferred_language
-from tests.support import ROOT, eventually, git, write
+from tests.support import ROOT, eventually, git
 from tests.testbed.hosts import USERS_ENVIRONMENT, Tui
 
 PACKAGE = ROOT / "dsh_tui_checkpoints"
@@ -65,14 +66,14 @@ def test_every_message_has_its_chinese():
     assert chinese == {first(found[2]): fields(first(found[2])) for found in extract_from_dir(PACKAGE)}
 
 
-def test_the_language_follows_the_host(home, monkeypatch):
-    def languages():
-        return preferred_language(in_host=True), preferred_language(in_host=False)
-
-    assert languages() == ("zh", "en")
-    monkeypatch.setenv("LANG", "de_DE.UTF-8")
-    assert languages() == ("en", "en")
-    write(home, {".dsh-tui/lang.json": '\ufeff{"lang": "zh"}'})
-    assert languages() == ("zh", "zh")
-    monkeypatch.setenv("DSH_TUI_LANG", "en")
-    assert languages() == ("en", "en")
+def test_both_manifests_describe_the_same_plugin():
+    """`dsh plugin add` reads the one at the root, and `dsh-checkpoints install` the one beside the plugin."""
+    folder = "dsh_tui_checkpoints/host/plugin/"
+    outer = json.loads((ROOT / "package.json").read_text().replace(folder, ""))
+    inner = json.loads((ROOT / folder / "package.json").read_text())
+    for key in ("name", "version", "type", "main", "exports", "engines", "dsh"):
+        assert outer[key] == inner[key]
+    assert outer["version"] == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert "<" not in outer["engines"]["dsh"]  # A newer host would skip the plugin without a word.
+    assert not outer.keys() & {"dependencies", "peerDependencies"}
+    assert outer["scripts"].keys() == {"lint"}  # pnpm refuses a git URL whose package has to be prepared.

@@ -1,4 +1,7 @@
-"""Where this program is installed, and how its user can call it."""
+"""Where this program is installed, and how its user can call it.
+
+The plugin's bootstrap imports this before any dependency is installed, so it uses only the standard library.
+"""
 
 import os
 import shlex
@@ -10,6 +13,8 @@ from pathlib import Path
 
 COMMAND = "dsh-checkpoints"
 COMMAND_FILE = f"{COMMAND}.exe" if sys.platform == "win32" else COMMAND
+PLUGIN = "dsh-tui-checkpoints-bridge"
+"""The plugin's name in a profile. Both ways to install use it, so one replaces the other and no turn is seen twice."""
 ENVIRONMENTS = "environments"
 """The folder, beside `config.toml`, of the private environments that the plugin builds."""
 
@@ -18,6 +23,17 @@ def private_root() -> Path | None:
     """`$DSH_HOME/checkpoints`, if this program runs in an environment that the plugin has built there."""
     folder = Path(sys.prefix).parent
     return folder.parent if folder.parts[-2:] == ("checkpoints", ENVIRONMENTS) else None
+
+
+def dsh_home() -> Path:
+    """The command of a private environment finds its home also in a shell that has no `DSH_HOME`."""
+    root = private_root()
+    return Path(os.environ.get("DSH_HOME") or (root.parent if root else "~/.dsh")).expanduser().absolute()
+
+
+def own_folder() -> Path:
+    """Holds `config.toml`, the installed plugin, its environments and, by default, the stores."""
+    return dsh_home() / "checkpoints"
 
 
 def command_path() -> Path:

@@ -10,22 +10,27 @@ from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
+from dsh_tui_checkpoints.base.installation import COMMAND, typed_command
+
 LANGUAGES = ("en", "zh")
 _language = ContextVar("language", default="en")
 
 
 def preferred_language(*, in_host: bool) -> str:
-    """dsh-TUI's setting, else the system's locale. Where neither names a language, the host speaks Chinese."""
+    """The language chosen in dsh-TUI, else the locale's. Where no variable names a locale, dsh-TUI speaks Chinese.
+
+    A host's plugin goes on to say which language is really shown, since only it can see the profile's `lang`.
+    """
     if (chosen := os.environ.get("DSH_TUI_LANG")) in LANGUAGES:
         return str(chosen)
     with suppress(OSError, ValueError, LookupError, TypeError):
-        saved = json.loads((Path.home() / ".dsh-tui/lang.json").read_bytes())["lang"]
+        saved = json.loads((Path.home() / ".dsh-tui/lang.json").read_text("utf-8"))["lang"]
         if saved in LANGUAGES:
             return str(saved)
-    name = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "")
-    if in_host and name.partition(".")[0] in ("", "C", "POSIX"):
-        return "zh"
-    return "zh" if (name or locale.setlocale(locale.LC_CTYPE)).lower().startswith(("zh", "chinese")) else "en"
+    name = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "").partition(".")[0]
+    if name:
+        return "zh" if name.lower().startswith("zh") else "en"
+    return "zh" if in_host or locale.setlocale(locale.LC_CTYPE).lower().startswith(("zh", "chinese")) else "en"
 
 
 def speak(language: str) -> None:
@@ -48,9 +53,19 @@ def _catalog(language: str) -> gettext.NullTranslations:
     return gettext.translation("messages", Path(__file__).parent.with_name("locales"), [language], fallback=True)
 
 
+def _with_usable_command(text: str) -> str:
+    """Advice to run "`dsh-checkpoints …`" gives the command's path to a user who does not have it on PATH."""
+    if f"`{COMMAND}" not in text:
+        return text
+    typed = typed_command()
+    if "{" in text:  # The caller fills in its fields, and must not take a brace in the path for one.
+        typed = typed.replace("{", "{{").replace("}", "}}")
+    return text.replace(f"`{COMMAND}", f"`{typed}")
+
+
 def _(message: str) -> str:
-    return _catalog(_language.get()).gettext(message)
+    return _with_usable_command(_catalog(_language.get()).gettext(message))
 
 
 def ngettext(singular: str, plural: str, count: int) -> str:
-    return _catalog(_language.get()).ngettext(singular, plural, count)
+    return _with_usable_command(_catalog(_language.get()).ngettext(singular, plural, count))

@@ -10,20 +10,13 @@ from typing import Annotated, Self
 import msgspec
 
 from dsh_tui_checkpoints.base.errors import cause
+from dsh_tui_checkpoints.base.installation import dsh_home as dsh_home
+from dsh_tui_checkpoints.base.installation import own_folder
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, quote
 
 Count = Annotated[int, msgspec.Meta(gt=0, lt=2**62)]
 Delay = Annotated[int, msgspec.Meta(gt=0, lt=2**31)]  # the longest that a JavaScript timer can wait
-
-
-def dsh_home() -> Path:
-    return Path(os.environ.get("DSH_HOME") or "~/.dsh").expanduser().absolute()
-
-
-def own_folder() -> Path:
-    """Holds `config.toml`, the installed plugin and, by default, the stores."""
-    return dsh_home() / "checkpoints"
 
 
 def _profile_file() -> Path:

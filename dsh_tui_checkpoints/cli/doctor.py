@@ -16,11 +16,11 @@ from dsh_tui_checkpoints.presenting import messages
 @json_option
 def doctor(as_json: bool) -> None:
     """Check the installation and the store, and rebuild a lost catalog."""
-    from dsh_tui_checkpoints.host import install
+    from dsh_tui_checkpoints.host import profiles as host_profiles
 
     checkpoints = workspace(check=False)
     diagnosis = checkpoints.doctor()
-    profiles, problems = install.examine()
+    profiles, problems = host_profiles.examine()
     problems += filter(None, [messages.interruption(checkpoints)])
     if as_json:
         report = {"checkpoints": diagnosis.checkpoints, "damaged": [row.id for row in diagnosis.damaged]}

@@ -33,18 +33,20 @@ def uninstall(profile: str | None) -> None:
     """Remove the plugin. The checkpoints stay."""
     from dsh_tui_checkpoints.host import install as installer
 
-    if removed := installer.uninstall(profile):
-        click.echo(_("Removed from {profiles}. Your checkpoints are kept.").format(profiles=names(removed)))
-    else:
-        click.echo(_("The plugin was not installed."))
+    # The words are looked up first, because this may remove the very environment that holds them.
+    done, not_done = _("Removed from {profiles}. Your checkpoints are kept."), _("The plugin was not installed.")
+    removed = installer.uninstall(profile)
+    click.echo(done.format(profiles=names(removed)) if removed else not_done)
 
 
 @click.command()
 def serve() -> None:
     """Answer the plugin over standard input and output."""
+    from dsh_tui_checkpoints.host.environments import keeping_own
     from dsh_tui_checkpoints.host.server import serve_stdio
 
-    serve_stdio()
+    with keeping_own():
+        serve_stdio()
 
 
 @click.command()

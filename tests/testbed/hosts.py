@@ -88,9 +88,21 @@ class Host:
         assert done.returncode == status, done.stdout + done.stderr
         return done.stdout + done.stderr
 
-    def add_plugin(self, name):
+    def dsh(self, *arguments):
+        done = subprocess.run(["dsh", *arguments], env=self.env, cwd=self.home, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def add_package(self, origin):
+        """Install with dsh's one command. From then on, `run` uses the command that the plugin builds."""
+        self.dsh("plugin", "--profile", self.profile, "add", origin)
+        self.command = [self.home / ".dsh/checkpoints/bin/dsh-checkpoints"]
+        return self.configure()
+
+    def add_plugin(self, name, **config):
         """Have `install` add one of the testbed's own plugins to the profile."""
-        self.repairs = (*self.repairs, {"insert": [{"id": name, "name": str(HERE / f"{name}.mjs")}]})
+        row = {"id": name, "name": str(HERE / f"{name}.mjs"), "config": config}
+        self.repairs = (*self.repairs, {"insert": [row]})
         return self
 
     def install(self, **config):
@@ -142,6 +154,7 @@ class Tui(Host):
     @contextmanager
     def started(self, folder, *arguments, size=(100, 30), **variables):
         env = self.env | {"DSH_PERMISSION_MODE": "danger-full-access", **variables}
+        env = {name: value for name, value in env.items() if value is not None}
         env["NODE_OPTIONS"] = f"--import={HERE}/loopback-only.mjs"
         screen = TuiScreen([f"{self.files}/venv/bin/dsh", "--profile", "dsh-tui", *arguments], folder, env, size)
         try:

@@ -1,11 +1,14 @@
-// The entry point. This folder is a copy, so it is first brought up to date with the Python package.
-import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+// The entry point, in either of two places. `dsh plugin add` leaves this folder inside our source. `dsh-checkpoints
+// install` makes a copy with a location.json, which is first brought up to date with the Python package. That is why
+// this file imports the others only afterwards.
+import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 
 export const name = 'dsh-tui-checkpoints-bridge'
 
 const here = fileURLToPath(new URL('.', import.meta.url))
+const isCopy = !existsSync(join(here, '..', 'bootstrap.py'))
 
 function read(folder, file) {
   try {
@@ -23,21 +26,24 @@ function write(file, text) {
 
 const location = () => JSON.parse(read(here, 'location.json') ?? '{}')
 
-/** Copies the plugin from `source`, and gives its text. Gives undefined if that fails. */
+/** Gives the text of the plugin in `source`, and updates a copy from it. Gives undefined if that fails. */
 function refresh(source) {
   try {
     const files = readdirSync(source).sort().map(file => [file, read(source, file)])
-    for (const [file, text] of files) if (text !== undefined && text !== read(here, file)) write(file, text)
-    if (source !== location().source) write('location.json', JSON.stringify({ ...location(), source }))
+    if (isCopy) {
+      for (const [file, text] of files) if (text !== undefined && text !== read(here, file)) write(file, text)
+      if (source !== location().source) write('location.json', JSON.stringify({ ...location(), source }))
+    }
     return JSON.stringify(files)
   } catch {
     return undefined
   }
 }
 
-const loaded = refresh(location().source)
+const loaded = refresh(isCopy ? location().source : here)
 
 export async function apply(ctx, config) {
-  const { start } = await import('./bridge.js')
-  start(ctx, config, { python: () => location().python, isCurrent: source => refresh(source) === loaded })
+  const [{ start }, { privateEnvironment }] = await Promise.all([import('./bridge.js'), import('./environment.js')])
+  const isCurrent = source => refresh(source) === loaded
+  start(ctx, config, isCopy ? { python: () => location().python, isCurrent } : privateEnvironment(isCurrent))
 }

@@ -3,23 +3,43 @@ import { spawn } from 'node:child_process'
 import { EventEmitter } from 'node:events'
 import { tmpdir } from 'node:os'
 import { createInterface } from 'node:readline'
-import { say } from './words.js'
+import { commandFor } from './folders.js'
+import { language, phrase, say } from './words.js'
 
-/** @import { Hello, Methods, Notifications, Welcome } from './protocol.js' */
+/** @import { Hello, HostFacts, Methods, Notifications, Welcome } from './protocol.js' */
+/** @import { Phrase } from './words.js' */
 
 const PING_MS = 2000
 const FROZEN_AFTER_PINGS = 4
 const RESTARTS = 3 // After this many in a row, it waits for the next turn.
 const BACKLOG = 200 // At most this many events are kept for a process that has yet to start.
 
-/** @type {new () => EventEmitter<Notifications & { ready: [], exit: [] }>} */
+const endsWaiting = ({ method }) => method === 'turn.end' || method === 'turn.release'
+
+/**
+ * @typedef {object} Installation Where Python comes from.
+ * @property {() => string | undefined} python
+ * @property {(source: string) => boolean} isCurrent Whether the plugin in that folder is the one that is running.
+ * @property {(check: boolean, progress: (words: Phrase) => void) => Promise<Phrase | undefined>} [prepare] Finds or
+ *   builds the private environment, and gives the reason if that fails. With `check`, a broken one is built again.
+ */
+
+/** @type {new () => EventEmitter<Notifications & { ready: [], exit: [], installed: [], failed: [] }>} */
 const Emitter = EventEmitter
 
-/** Emits the server's notifications by name, `problem` for its own failures too, `ready` and `exit`. */
+/**
+ * Emits the server's notifications by name, `problem` and `status` for its own news too, `ready` and `exit`.
+ * `installed` says that an environment has been built, and `failed` that `failure` will last.
+ */
 export class Server extends Emitter {
   timeoutMs = 30000
-  /** @type {string | undefined} Why nothing can be recorded just now. */
-  failure
+  /** @type {Phrase | undefined} */
+  #failure
+  /** @type {'looking' | 'building' | 'failed' | undefined} The private environment's state, until it can be used. */
+  #setup
+  #hasChecked = false
+  /** @type {string[]} */
+  #warnings = []
   #config
   #installation
   #child
@@ -32,14 +52,65 @@ export class Server extends Emitter {
   /** The requests that have no reply yet, by id. */
   #open = new Map()
 
+  /** @param {Installation} installation */
   constructor(config, installation) {
     super()
     this.#config = config
     this.#installation = installation
   }
 
+  /** Why nothing can be recorded just now. */
+  get failure() {
+    return this.#failure?.()
+  }
+
+  get command() {
+    return commandFor(this.#installation.prepare ? undefined : this.#installation.python())
+  }
+
+  /** Shows warnings about the host. The server gets them too, since dsh Web shows only what it says. */
+  warn(warnings) {
+    this.#warnings = warnings
+    for (const text of warnings) this.emit('problem', { text })
+    this.#sendFacts()
+  }
+
+  #sendFacts() {
+    /** @type {HostFacts} */
+    const params = { language: language(), warnings: this.#warnings }
+    this.#write({ method: 'host.facts', params })
+  }
+
   start() {
-    if (this.#child || this.#stopped) return
+    if (this.#child || this.#stopped || this.#setup) return
+    if (this.#installation.prepare && !this.#installation.python()) this.#prepare(false)
+    else this.#spawn()
+  }
+
+  async #prepare(check) {
+    this.#setup = 'looking'
+    this.#hasChecked = check
+    let built = false
+    const failure = await this.#installation.prepare?.(check, words => {
+      built = true
+      this.#setup = 'building'
+      this.#failure = words
+      this.#giveUp(words)
+      this.emit('status', { text: `⟲ ${words()}` })
+    })
+    this.#setup = failure && 'failed'
+    if (this.#stopped) return this.#giveUp(phrase('off'))
+    if (failure) {
+      this.emit('status', { text: null })
+      return this.#fail(failure)
+    }
+    if (built) this.emit('installed')
+    this.#failure = undefined
+    this.#spawn()
+    if (built) this.emit('status', { text: `⟲ ${say('ready')}` })
+  }
+
+  #spawn() {
     let lastError = ''
     const child = spawn(this.#installation.python() ?? 'python3', ['-P', '-m', 'dsh_tui_checkpoints', 'serve'], {
       cwd: tmpdir(),
@@ -55,6 +126,7 @@ export class Server extends Emitter {
     createInterface({ input: child.stdout }).on('line', line => this.#receive(line))
     child.on('error', error => this.#died(child, error.message))
     child.on('close', (code, signal) => this.#died(child, signal ?? (lastError || `status ${code}`)))
+    this.#sendFacts()
     /** @type {Hello} */
     const params = { config: this.#config, host: process.pid }
     this.#write({ id: 'hello', method: 'hello', params })
@@ -83,7 +155,9 @@ export class Server extends Emitter {
    * @returns {Promise<Methods[M]['result']>}
    */
   request(method, params) {
-    if (method !== 'model.note') this.retry()
+    // A build that failed is tried again only when the user asks, so that its failure is told once.
+    if (method === 'command' && this.#setup === 'failed') this.#prepare(true)
+    else if (method !== 'model.note') this.retry()
     return this.#enqueue({ method, params })
   }
 
@@ -113,12 +187,13 @@ export class Server extends Emitter {
       const id = this.#nextId++
       this.#open.set(id, { ...entry, resolve, reject })
       if (this.#ready) this.#send(id)
-      else if (!this.#child) this.#giveUp(this.failure ?? say('failed'))
+      else if (!this.#child && this.#setup !== 'looking') this.#giveUp(this.#failure ?? phrase('off'))
     })
   }
 
   #send(id) {
     const { method, params, happenedAt } = this.#open.get(id)
+    if (method === 'turn.start' || method === 'command') this.#sendFacts() // The user may have changed the language.
     /** @type {Partial<Methods['turn.end']['params']>} */
     const times = happenedAt === undefined ? {} : { happenedAt, sentAt: performance.now() }
     this.#write({ id, method, params: { ...params, ...times } })
@@ -152,10 +227,11 @@ export class Server extends Emitter {
     if (error) return this.#died(this.#child, error.message)
     if (!this.#installation.isCurrent(result.source)) {
       this.stop()
-      return this.#fail(say('upgraded'))
+      return this.#fail(phrase('upgraded'))
     }
     this.timeoutMs = result.timeoutMs
-    this.failure = undefined
+    this.#failure = undefined
+    this.#hasChecked = false
     this.#ready = true
     for (const id of this.#open.keys()) this.#send(id)
     this.emit('ready')
@@ -177,26 +253,43 @@ export class Server extends Emitter {
     this.#child = undefined
     this.#ready = false
     this.emit('exit')
-    if (this.#stopped) return this.#giveUp(this.failure ?? say('failed', cause))
-    if (!wasReady || ++this.#deaths > RESTARTS) return this.#fail(say('failed', cause))
-    this.#giveUp(say('restarted', cause), entry => entry.resend)
+    if (this.#stopped) return this.#giveUp(this.#failure ?? phrase('off'))
+    if (!wasReady && this.#installation.prepare && !this.#hasChecked) return void this.#prepare(true)
+    if (!wasReady || ++this.#deaths > RESTARTS) return this.#fail(phrase('failed', cause, this.command))
+    this.#giveUp(phrase('restarted', cause), entry => entry.resend)
     this.emit('problem', { text: say('restarted', cause) })
     this.start()
   }
 
-  #fail(text) {
-    if (text !== this.failure) this.emit('problem', { text })
-    this.failure = text
-    this.#giveUp(text)
+  /** @param {Phrase} words */
+  #fail(words) {
+    if (words() !== this.failure) this.emit('problem', { text: words() })
+    this.#failure = words
+    this.emit('failed')
+    this.#giveUp(words)
   }
 
-  /** Fails the open requests. The end of a turn is kept for the next process, or the turn would seem to run on. */
-  #giveUp(text, keep) {
+  /**
+   * Fails the open requests, a browser's in its own language. The end of a turn is kept for the next process, or the
+   * turn would seem to run on.
+   * @param {Phrase} words
+   * @param {(entry: any) => boolean} [keep]
+   */
+  #giveUp(words, keep) {
     for (const [id, entry] of this.#open) {
       if (keep?.(entry)) continue
-      entry.reject(new Error(text))
-      const matters = entry.method === 'turn.end' || entry.method === 'turn.release'
+      entry.reject(new Error(words(entry.params?.query?.lang)))
+      const matters = this.#setup ? entry.resend : endsWaiting(entry)
       if (!matters || this.#open.size > BACKLOG) this.#open.delete(id)
+    }
+    if (this.#setup) this.#dropUnprotectedTurns()
+  }
+
+  /** A turn that has run no tool by the time the environment is built is recorded whole. Any other is not recorded. */
+  #dropUnprotectedTurns() {
+    const sessions = new Set([...this.#open.values()].filter(endsWaiting).map(entry => entry.params.session.id))
+    for (const [id, { method, params }] of this.#open) {
+      if (sessions.has(params.session.id) && method !== 'session.created') this.#open.delete(id)
     }
   }
 }
