@@ -31,7 +31,7 @@ crashes: .venv/tools
 	CRASH_ROUNDS=3 $(BIN)/python -m pytest -s tests/safety/test_crashes*.py
 
 floors: .venv/tools
-	$(BIN)/uv venv --quiet --clear --python $(PYTHON) .venv/floors
+	$(BIN)/uv venv --quiet --clear --seed --python $(PYTHON) .venv/floors
 	$(BIN)/uv pip install --quiet --python .venv/floors --resolution lowest-direct --editable .
 	$(BIN)/uv pip install --quiet --python .venv/floors --editable '.[dev]'
 	.venv/floors/bin/python -m pytest -n auto -m 'not host' --ignore tests/safety

@@ -12,7 +12,7 @@ import pytest
 from babel.messages.extract import extract_from_dir
 from babel.messages.mofile import read_mo
 
-from tests.support import ROOT, eventually, git
+from tests.support import ROOT, git
 from tests.testbed.hosts import USERS_ENVIRONMENT, Tui
 
 PACKAGE = ROOT / "dsh_tui_checkpoints"
@@ -40,8 +40,9 @@ def test_install_from_a_wheel_upgrade_from_git_and_uninstall(tmp_path, home, mod
     with host.started(project) as screen:
         screen.turn(1, "run: echo 1 > a")
         screen.open_panel()
-        screen.press("j", "r", "r")
-        eventually(lambda: not (project / "a").exists())
+        host.run("-C", project, "revert", "last", "--yes")
+        assert not (project / "a").exists()
+        screen.press("q")
         pip_python(python, "pip", "install", "--force-reinstall", "--no-deps", f"git+file://{source}")
         screen.server().kill()
         screen.wait_for("was upgraded. Restart dsh")

@@ -99,6 +99,12 @@ def test_pip_without_a_network(start, home):
     assert environments(home) == []
 
 
+def test_a_python_without_venv_is_named(start, repository, home):
+    write(repository.folder, {"dsh_tui_checkpoints/host/__init__.py": "import sys\nsys.modules['ensurepip'] = None\n"})
+    assert answer(start(uv=False)) == {"failure": "noVenv", "detail": f"python3.{sys.version_info.minor}-venv"}
+    assert environments(home) == []
+
+
 def test_another_failure_is_not_blamed_on_the_network(start, repository):
     repository.release("host/server.py", "raise RuntimeError('does not load')\n")
     said = answer(start())

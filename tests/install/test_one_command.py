@@ -2,15 +2,17 @@
 
 import json
 import shutil
+import sys
 import tarfile
 
 import pytest
 from playwright.sync_api import expect
+from uv import find_uv_bin
 
 from tests.install.support import environments, script
 from tests.support import COMMAND, ROOT, eventually, write
 from tests.testbed.browser import logged_in, press, row, send
-from tests.testbed.hosts import server_below
+from tests.testbed.hosts import server_below, tool
 
 pytestmark = pytest.mark.host
 READY, BUILD_SECONDS = "Checkpoints are ready", 120
@@ -58,6 +60,8 @@ def test_dsh_tui_from_the_tarball_works_on_while_it_builds(tui, repository, inst
         screen.wait_for(READY, BUILD_SECONDS)
         (tmp_path / "go").touch()  # This turn began before the build ended, but has run no tool yet.
         screen.wait_for("⟲ turn 2:")
+        screen.submit("/checkpoints help")
+        screen.wait_for(".dsh/checkpoints/bin/dsh-checkpoints")
     assert len(turns(tui, project)) == 1
     tui.run("-C", project, "revert", "last", "--yes")
     assert [file.name for file in project.iterdir()] == ["early"]
@@ -135,6 +139,17 @@ def test_without_python_it_says_what_to_do_and_the_agent_works_on(tui, repositor
     assert starts.read_text() == "\n"
     tui.command = COMMAND
     assert "When dsh last ran: Checkpoints are off: they need Python" in tui.run("-C", project, "doctor", status=1)
+
+
+def test_uv_finds_a_python_that_is_not_on_path(tui, repository, installers, project, tmp_path):
+    tui.add_package(repository.url)
+    (tmp_path / "programs").mkdir()
+    (tmp_path / "programs/uv").symlink_to(find_uv_bin())
+    variables = installers.variables | {"PATH": str(tmp_path / "programs"), "VIRTUAL_ENV": sys.prefix}
+    with tui.started(project, size=WIDE, **variables) as screen:
+        screen.wait_for(READY, BUILD_SECONDS)
+    with tui.started(project, size=WIDE, PATH=str(project)) as screen:  # From now on it needs nothing on PATH.
+        screen.turn(1, tool("write", file_path="a", content="1"))
 
 
 def test_without_a_network_it_says_so_once_and_tries_again_when_asked(tui, repository, installers, project):

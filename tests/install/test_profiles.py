@@ -71,9 +71,9 @@ def test_a_home_with_a_space_survives_a_shell_as_on_windows(tmp_path, project, m
 
 
 def test_a_service_that_is_gone_is_named_at_the_start(tui, project):
-    tui.add_plugin("lacking-host", members=["tuiDialogs.select"]).install()
+    tui.add_plugin("lacking-host", members=["tuiScenes.register", "tuiDialogs.select"]).install()
     with tui.started(project, size=(200, 30)) as screen:
-        screen.wait_for("this dsh lacks tuiDialogs.select.")
+        screen.wait_for("this dsh lacks tuiScenes.register, tuiDialogs.select.")
         screen.turn(1, "run: echo 1 > a")
     assert "When dsh last ran: Parts of checkpoints do not work" in problems(tui, project)
     tui.repairs = type(tui).repairs

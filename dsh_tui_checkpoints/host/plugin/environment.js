@@ -62,7 +62,7 @@ export function privateEnvironment(isCurrent) {
     const tryWith = command => bootstrap([...command, ...BOOTSTRAP, ...(check ? ['--check'] : [])], onStep)
 
     // The Python that worked last time comes first: it may not be on this host's PATH.
-    const known = read(join(ownFolder(), 'environments', 'python.txt'))
+    const known = read(join(ownFolder(), 'environments', 'python.txt'))?.trim()
     let outcome = known ? await tryWith([known]) : {}
     for (const command of PYTHONS) {
       if (outcome.python || (outcome.failure && outcome.failure !== 'noVenv')) break

@@ -29,7 +29,7 @@ const location = () => JSON.parse(read(here, 'location.json') ?? '{}')
 /** Gives the text of the plugin in `source`, and updates a copy from it. Gives undefined if that fails. */
 function refresh(source) {
   try {
-    const files = readdirSync(source).sort().map(file => [file, read(source, file)])
+    const files = readdirSync(source).filter(file => !file.startsWith('.')).sort().map(file => [file, read(source, file)])
     if (isCopy) {
       for (const [file, text] of files) if (text !== undefined && text !== read(here, file)) write(file, text)
       if (source !== location().source) write('location.json', JSON.stringify({ ...location(), source }))

@@ -96,18 +96,22 @@ export class Server extends Emitter {
       this.#setup = 'building'
       this.#failure = words
       this.#giveUp(words)
-      this.emit('status', { text: `⟲ ${words()}` })
+      this.#show(`⟲ ${words()}`)
     })
     this.#setup = failure && 'failed'
     if (this.#stopped) return this.#giveUp(phrase('off'))
     if (failure) {
-      this.emit('status', { text: null })
+      this.#show(null)
       return this.#fail(failure)
     }
     if (built) this.emit('installed')
     this.#failure = undefined
     this.#spawn()
-    if (built) this.emit('status', { text: `⟲ ${say('ready')}` })
+    if (built) this.#show(`⟲ ${say('ready')}`)
+  }
+
+  #show(text) {
+    this.emit('status', { text, invites: false })
   }
 
   #spawn() {
