@@ -26,7 +26,7 @@ PYTHON = os.path.realpath(sys.executable)
 """A name such as `python3` may come to mean another version, and the environment would then break."""
 _NO_NETWORK = re.compile(
     r"connection broken|ConnectionError|ProxyError|SSLError|timed out|Could not fetch URL"  # pip
-    r"|Failed to fetch|Failed to download|network was disabled"  # uv
+    r"|Failed to fetch|error sending request|network was disabled"  # uv
 )
 
 

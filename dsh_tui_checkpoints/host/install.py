@@ -92,12 +92,19 @@ def _own_origin(profile: str) -> str:
     raise CheckpointError("install", text.format(profile=profile))
 
 
+def _remove_unused_environments() -> None:
+    environments.remove_unused()
+    if not any(environments.folder().glob(f"*/{environments.READY}")):
+        shutil.rmtree(own_folder() / "bin", ignore_errors=True)  # Windows keeps a command that is running.
+
+
 def install(profile: str) -> None:
     _require_programs()
     _require_profile(profile)
     if rivals := profiles.rivals(profile):
         raise CheckpointError("install", "\n".join(rivals))
     _run_plugin_command(profile, "add", _own_origin(profile) if private_root() else _make_copy(profile))
+    _remove_unused_environments()
 
 
 def uninstall(profile: str | None) -> list[str]:
@@ -110,6 +117,5 @@ def uninstall(profile: str | None) -> list[str]:
         with store_errors():
             remove_tree(_installed_copy())
             remove_tree(own_folder() / "starts")
-        shutil.rmtree(own_folder() / "bin", ignore_errors=True)  # Windows keeps a command that is running.
-    environments.remove_unused()
+    _remove_unused_environments()
     return removed

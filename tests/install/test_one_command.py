@@ -12,7 +12,7 @@ from uv import find_uv_bin
 from tests.install.support import environments, script
 from tests.support import COMMAND, ROOT, eventually, write
 from tests.testbed.browser import logged_in, press, row, send
-from tests.testbed.hosts import server_below, tool
+from tests.testbed.hosts import kill_family, server_below, tool
 
 pytestmark = pytest.mark.host
 READY, BUILD_SECONDS = "Checkpoints are ready", 120
@@ -82,6 +82,19 @@ def test_dsh_web(web, repository, installers, origin):
         press(row(page, 2), "Undo this turn’s changes…")
         press(page.locator(".cp-dialog"), "Restore")
         eventually(lambda: (web.workspace / "a").read_text() == "mine\n")
+
+
+def test_a_second_host_waits_and_takes_over_from_one_that_is_killed(tui, repository, installers, project, home):
+    installers.give_to(tui.env)
+    with installers.held(), tui.add_package(repository.url).started(project, size=WIDE) as first:
+        installers.wait_for_build()
+        with tui.started(project, size=WIDE) as second:
+            second.wait_for("waiting for another dsh")
+            kill_family(first.pid)
+            installers.release()
+            second.wait_for(READY, BUILD_SECONDS)
+            second.turn(1, "run: echo 1 > a")
+            eventually(lambda: len(environments(home)) == 1)
 
 
 def test_an_upgrade_replaces_the_environment(tui, repository, installers, project, home):

@@ -82,6 +82,14 @@ def test_a_service_that_is_gone_is_named_at_the_start(tui, project):
     tui.run("-C", project, "doctor")
 
 
+def test_a_status_line_that_is_gone_is_named_in_a_toast(tui, project):
+    tui.add_plugin("lacking-host", members=["tuiStatus.set", "tuiStatus.registerView"]).install()
+    with tui.started(project, size=(200, 30)) as screen:
+        screen.wait_for("this dsh lacks tuiStatus.set.")
+        screen.submit("run: echo 1 > a")
+        eventually(lambda: "post-turn" in tui.run("-C", project, "list", "--json"))
+
+
 @pytest.mark.parametrize(
     ("events", "named"), [(["tools/pre-execute", "tools/execute"], "tools/execute"), (["session/event"], "turn/start")]
 )

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process'
 import { EventEmitter } from 'node:events'
 import { tmpdir } from 'node:os'
 import { createInterface } from 'node:readline'
-import { commandFor } from './folders.js'
+import { commandFor, dshHome } from './folders.js'
 import { language, phrase, say } from './words.js'
 
 /** @import { Hello, HostFacts, Methods, Notifications, Welcome } from './protocol.js' */
@@ -57,6 +57,18 @@ export class Server extends Emitter {
     super()
     this.#config = config
     this.#installation = installation
+  }
+
+  /** A listener calls the host, which may lack what it calls. That must stop neither the others nor the agent. */
+  emit(name, ...details) {
+    for (const listener of this.rawListeners(name)) {
+      try {
+        Reflect.apply(listener, this, details)
+      } catch {
+        // seams.js tells the user what is missing.
+      }
+    }
+    return this.listenerCount(name) > 0
   }
 
   /** Why nothing can be recorded just now. */
@@ -119,7 +131,7 @@ export class Server extends Emitter {
     const child = spawn(this.#installation.python() ?? 'python3', ['-P', '-m', 'dsh_tui_checkpoints', 'serve'], {
       cwd: tmpdir(),
       detached: process.platform !== 'win32', // Ctrl-C in the terminal is meant for the host.
-      env: { ...process.env, PYTHONHOME: undefined, PYTHONPATH: undefined },
+      env: { ...process.env, DSH_HOME: dshHome(), PYTHONHOME: undefined, PYTHONPATH: undefined },
       windowsHide: true,
     })
     this.#child = child
