@@ -245,6 +245,14 @@ class RewindChoice(Message):
 
     session: SessionInfo
     plan: str
+    key: str | None = None
+
+
+class CommentsDelivered(Event, kw_only=True):
+    """The message of a `Handover` is in the session's log, so its comments need wait no longer."""
+
+    workspace: str
+    numbers: list[int]
 
 
 # What the server sends unasked
@@ -302,6 +310,15 @@ class Rewind(Message):
     failure_text: str
 
 
+class Handover(Message):
+    """Has the host give review comments to the agent, as a message of the user's. They have these `numbers`."""
+
+    text: str
+    workspace: str
+    numbers: list[int]
+    failure_text: str
+
+
 class SceneClosed(Notification):
     """A panel has ended, and leaves `text` for the status line."""
 
@@ -309,3 +326,4 @@ class SceneClosed(Notification):
     scene: int
     text: str = ""
     rewind: Rewind | None = None
+    handover: Handover | None = None

@@ -120,13 +120,16 @@ class Rewinds:
         if not written:
             return None
 
-        def option(label: str, plan: Plan) -> RewindOption:
-            return RewindOption(label, _describe(plan), self._plans.keep(session.id, checkpoints, plan))
+        def option(label: str, plan: Plan, *about: str) -> RewindOption:
+            kept = self._plans.keep(session.id, checkpoints, plan.for_session(session.id))
+            return RewindOption(label, " · ".join([*about, _describe(plan)]), kept)
 
         options = [
             RewindOption(_("Keep files"), _("Only the conversation goes back")),
             option(_("Restore files"), restore),
         ]
+        if (take_out := _plan_take_out(checkpoints, cut)) and take_out.writes:
+            options.append(option(_("Take out only the agent's changes"), take_out, _what_stays(take_out)))
         title = _title(cut).format(files=file_words.count(len(written)), outside=sum(each.outside for each in written))
         is_elsewhere = workspace.path != self._workspaces.origin(session)
         return RewindQuestion(f"{quote(workspace.path.name)}: {title}" if is_elsewhere else title, options)
@@ -141,9 +144,24 @@ class Rewinds:
             workspace.recorder(choice.session).take_unreported()
             self._notices.dismiss(choice.session.id)
             self._screen.refresh()
-            return StatusLine("⟲ " + messages.outcome(restored, preview.plan, undo_keys="/checkpoints → u u"))
+            undo_keys = f"{choice.key or '/checkpoints'} → u u"
+            return StatusLine("⟲ " + messages.outcome(restored, preview.plan, undo_keys=undo_keys))
 
         return workspace.submit(work)
+
+
+def _plan_take_out(checkpoints: Checkpoints, cut: Cut) -> Plan | None:
+    if not cut.lost or cut.lost[0].kind != "pre-turn":
+        return None
+    return checkpoints.plan_revert(cut.lost[0].id, through=cut.lost[-1].id).without_conflicts()
+
+
+def _what_stays(take_out: Plan) -> str:
+    """It comes before the files, since the host cuts a long description off."""
+    left = [each.path for each in take_out.preview.files if each.status == "skipped" and not (each.lost or each.refs)]
+    if left:
+        return _("Your own edits stay, and so does all of {files}").format(files=names(left, _NAMES_SHOWN))
+    return _("Your own edits stay")
 
 
 def _title(cut: Cut) -> str:

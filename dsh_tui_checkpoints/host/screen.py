@@ -8,6 +8,7 @@ from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.checkpoints import Change, Checkpoint
 from dsh_tui_checkpoints.host.events import SessionInfo
 from dsh_tui_checkpoints.host.protocol import Empty, StatusLine
+from dsh_tui_checkpoints.host.review_line import ReviewCounter
 from dsh_tui_checkpoints.host.rpc import Connection, Handler
 from dsh_tui_checkpoints.host.workspaces import Workspaces, worth_showing
 from dsh_tui_checkpoints.presenting import messages
@@ -31,6 +32,7 @@ class Screen:
         self._open: dict[str, SessionInfo] = {}
         self._news_of: str | None = None
         """The session whose turn the line describes."""
+        self._counter = ReviewCounter(connection, workspaces, lambda: self.front)
         self.is_terminal = False
         """False in dsh Web, which has many sessions in view, no status line, and asks no questions for us."""
 
@@ -39,7 +41,10 @@ class Screen:
 
     def found(self, _nothing: Empty) -> None:
         self.is_terminal = True
-        self.refresh()
+        self._counter.start()
+
+    def stop(self) -> None:
+        self._counter.stop()
 
     @property
     def front(self) -> SessionInfo | None:
@@ -83,3 +88,4 @@ class Screen:
 
     def refresh(self) -> None:
         """Bring the count of what there is to review up to date."""
+        self._counter.refresh()

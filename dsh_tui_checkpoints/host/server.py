@@ -86,6 +86,7 @@ class Server:
             stopping.set()
             self._sessions.end_running_turns()
             self._terminal.close()
+            self._screen.stop()
             self._workspaces.close()
 
     def hello(self, hello: Hello) -> Welcome:

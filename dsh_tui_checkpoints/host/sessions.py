@@ -4,9 +4,11 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from functools import partial
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.text import quote
+from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.host import events
 from dsh_tui_checkpoints.host.clock import HostClock, wall_time
 from dsh_tui_checkpoints.host.events import SessionInfo
@@ -45,6 +47,12 @@ def _when_done(queued: Iterable[Future[None] | None]) -> Future[None] | None:
         wait(futures)
 
     return errand(wait_for_all) if len(futures) > 1 else next(iter(futures), None)
+
+
+def _prepare_review(checkpoints: Checkpoints, session: str) -> None:
+    """Reading the review stores what the finished turns changed, so that no later reading has to catch up."""
+    with suppress(CheckpointError):
+        checkpoints.reviewer(session).changes()
 
 
 class Sessions:
@@ -144,6 +152,8 @@ class Sessions:
     def turn_start(self, event: TurnStart) -> Future[None] | None:
         self._clock.when(event)
         self._rewinds.move_on(event.session)
+        if self._screen.front is None:  # This server has been restarted, and has not seen the session open.
+            self._screen.bring_to_front(event.session)
         turn = self._turns.begin(event.session, Beginning(event.turn, event.seq, event.time))
         return _when_done(turn.workspaces.values())
 
@@ -222,6 +232,8 @@ class Sessions:
         closing = [self._turns.record(session, workspace, work) for workspace in turn.workspaces]
         for workspace in turn.workspaces:
             workspace.holders.discard(session.id)
+            if not session.subagent:
+                workspace.submit(partial(_prepare_review, workspace.checkpoints, session.id))
 
         def report() -> TurnRecorded:
             outcomes = [outcome for future in closing if (outcome := future.result())]

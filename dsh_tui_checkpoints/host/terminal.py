@@ -2,22 +2,33 @@
 
 import importlib
 import threading
+from concurrent.futures import Future
 from contextvars import copy_context
 from typing import TYPE_CHECKING
 
 from dsh_tui_checkpoints.base.errors import explain
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import first_line
-from dsh_tui_checkpoints.checkpoints import Checkpoint
-from dsh_tui_checkpoints.host.protocol import Empty, Frame, Rewind, SceneClosed, SceneInput, SceneOpen
+from dsh_tui_checkpoints.host import places
+from dsh_tui_checkpoints.host.protocol import (
+    CommentsDelivered,
+    Empty,
+    Frame,
+    Handover,
+    Rewind,
+    SceneClosed,
+    SceneInput,
+    SceneOpen,
+)
 from dsh_tui_checkpoints.host.rescue_notices import RescueNotices
 from dsh_tui_checkpoints.host.rewinds import Rewinds
 from dsh_tui_checkpoints.host.rpc import Connection, Handler
 from dsh_tui_checkpoints.host.screen import Screen
 from dsh_tui_checkpoints.host.workspaces import Workspace, Workspaces
+from dsh_tui_checkpoints.presenting import review_words
 
 if TYPE_CHECKING:
-    from dsh_tui_checkpoints.panel.scene import Scene
+    from dsh_tui_checkpoints.panel.scene import Ending, Scene
 
 
 class Terminal:
@@ -34,7 +45,12 @@ class Terminal:
         self._scenes: dict[int, Scene] = {}
 
     def handlers(self) -> dict[str, Handler]:
-        return {"scene.prepare": self.prepare, "scene.open": self.open, "scene.input": self.input}
+        return {
+            "scene.prepare": self.prepare,
+            "scene.open": self.open,
+            "scene.input": self.input,
+            "comments.delivered": self.delivered,
+        }
 
     def close(self) -> None:
         for scene in list(self._scenes.values()):
@@ -63,7 +79,7 @@ class Terminal:
             ending = SceneClosed(request.scene)
             try:
                 operations = len(workspace.checkpoints.operations())
-                ending = self._ending(request.scene, workspace, *scene.run()[:2])
+                ending = self._ending(request.scene, workspace, scene.run())
                 if len(workspace.checkpoints.operations()) > operations:
                     self._notices.dismiss(request.session.id)
             except Exception as error:
@@ -78,7 +94,18 @@ class Terminal:
         workspace.holders.add(scene)
         threading.Thread(target=copy_context().run, args=[run], name="panel", daemon=True).start()
 
-    def _ending(self, scene: int, workspace: Workspace, rewind_to: Checkpoint | None, outcome: str) -> SceneClosed:
+    def _ending(self, scene: int, workspace: Workspace, ending: "Ending") -> SceneClosed:
+        rewind_to, outcome, comments = ending
+        if comments:
+            count = review_words.comment_count(len(comments))
+            failed = _("Could not send {comments} to the agent. Nothing is lost: open the panel to send again.")
+            handover = Handover(
+                review_words.message(comments),
+                places.tag(workspace.path),
+                [comment.number for comment in comments],
+                "⚠ " + failed.format(comments=count),
+            )
+            return SceneClosed(scene, "⟲ " + _("Sent {comments}.").format(comments=count), handover=handover)
         if rewind_to is None:
             return SceneClosed(scene, outcome and f"⟲ {outcome}")
         self._rewinds.expect(workspace, rewind_to)
@@ -86,6 +113,11 @@ class Terminal:
         failed = _("The files are back before turn {turn}, but the conversation could not be rewound. Use Esc Esc.")
         fields = {"turn": rewind_to.turn, "prompt": first_line(rewind_to.label)}
         return SceneClosed(scene, "⟲ " + done.format(**fields), Rewind(rewind_to.seq, "⟲ " + failed.format(**fields)))
+
+    def delivered(self, delivery: CommentsDelivered) -> Future[None]:
+        session = delivery.session.id
+        workspace = self._workspaces.find(session, delivery.workspace)
+        return workspace.submit(lambda: workspace.checkpoints.reviewer(session).comments.remove(delivery.numbers))
 
     def input(self, given: SceneInput) -> None:
         scene = self._scenes.get(given.scene)

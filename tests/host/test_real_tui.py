@@ -103,6 +103,7 @@ def test_files_and_conversation_in_one_step(host, project):
         assert state(project) == after_first
         assert "Keep files" not in screen.text and "Bash(rm b.txt)" not in screen.text
 
+        screen.press("\x15")  # the prompt has been put back
         screen.open_panel()
         screen.press("/", *"a.txt", ENTER, "G", "w", "w")
         screen.wait_for("back before turn 1")

@@ -43,9 +43,10 @@ def test_the_key_opens_the_panel_and_a_stopped_turn_is_marked(tui, project, reco
     assert [row.stopped for row in recorded.history() if row.kind == "post-turn"] == [True, False]
 
 
-def test_the_line_is_shown_although_other_plugins_have_all_the_rows(tui, project):
+def test_the_line_is_shown_although_other_plugins_have_all_the_rows_and_our_key(tui, project):
     with tui.add_plugin("crowding").install().started(project) as screen:
         screen.turn(1, "run: touch first")
+        screen.wait_for("To review: 1 file +0 −0 · /checkpoints")
 
 
 def test_a_patch_owns_only_the_files_that_it_names(tui, project, tmp_path, recorded):

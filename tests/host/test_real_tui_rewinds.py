@@ -14,7 +14,7 @@ from tests.host.tui import (
     rewind_in_panel,
     wait_for_files,
 )
-from tests.support import eventually
+from tests.support import TEXT, edited, eventually, write
 from tests.testbed.hosts import steps, tool
 
 pytestmark = pytest.mark.host
@@ -130,3 +130,17 @@ class TestForksThatNameNoParent:
             rewind_in_panel(screen, 1)
             wait_for_files(project, {}, screen)
             assert "/checkpoints back takes" not in screen.text
+
+
+def test_taking_out_only_the_agents_changes_keeps_hand_edits(tui, project):
+    write(project, {"f": TEXT, "contested": "0\n"})
+    with tui.install().started(project, size=(80, 24)) as screen:
+        screen.turn(1, "run: sed -i 's/line 2$/edit 2/' f")
+        screen.turn(2, "run: sed -i 's/line 8$/edit 8/' f; echo agent > contested")
+        write(project, {"f": edited(2, 8, 14), "mine": "by hand", "contested": "by hand\n"})
+        screen.turn(3, "run: sed -i 's/line 20$/edit 20/' f; touch made")
+        rewind(screen, back=2)
+        screen.wait_for("and so does all of contested")
+        choose(screen, "Take out only")
+        wait_for_files(project, {"f": edited(2, 14), "mine": "by hand", "contested": "by hand\n"}, screen)
+        screen.wait_for("Put back 1 file. Deleted 1 file.")

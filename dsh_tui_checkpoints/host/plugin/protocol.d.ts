@@ -25,6 +25,7 @@ export interface Methods {
   "scene.prepare": { params: Empty; result: null }
   "scene.open": { params: SceneOpen; result: null }
   "scene.input": { params: SceneInput; result: null }
+  "comments.delivered": { params: CommentsDelivered; result: null }
 }
 
 /** What the server sends unasked, as the arguments of a listener. */
@@ -81,6 +82,15 @@ export interface CommandReply {
   lines: Array<string>
   open: string | null
   questions: Array<RewindQuestion>
+}
+
+/** The message of a `Handover` is in the session's log, so its comments need wait no longer. */
+export interface CommentsDelivered {
+  session: SessionInfo
+  happenedAt?: number | null
+  sentAt?: number | null
+  workspace: string
+  numbers: Array<number>
 }
 
 /** Some changed lines, with those around them. */
@@ -152,6 +162,14 @@ export interface Frame {
   scene: number
   lines: Record<number, string>
   height: number
+}
+
+/** Has the host give review comments to the agent, as a message of the user's. They have these `numbers`. */
+export interface Handover {
+  text: string
+  workspace: string
+  numbers: Array<number>
+  failureText: string
 }
 
 /** The plugin's first request, with the profile's settings. */
@@ -348,6 +366,7 @@ export interface Rewind {
 export interface RewindChoice {
   session: SessionInfo
   plan: string
+  key?: string | null
 }
 
 /** One answer to a `RewindQuestion`, with the plan that it applies, if any. */
@@ -388,6 +407,7 @@ export interface SceneClosed {
   scene: number
   text: string
   rewind: Rewind | null
+  handover: Handover | null
 }
 
 /** One of: keys as the terminal sent them, pasted text, a new size, or the end. */

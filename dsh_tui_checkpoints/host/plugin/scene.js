@@ -1,4 +1,5 @@
 // dsh-TUI: the full-screen scene that draws the panel's frames, and does what the panel leaves to the host.
+import { commentSender } from './comments.js'
 import { fillPrompt } from './composer.js'
 import { describe } from './events.js'
 
@@ -33,6 +34,8 @@ async function rewindTo(channel, seq) {
  * @param {State} state
  */
 export function panelComponent(ctx, server, state) {
+  const sendComments = commentSender(ctx, server)
+
   return function Panel({ React, ui, channel, close, workspace }) {
     const { columns, rows } = ui.useTerminalSize()
     const [theme] = ui.useTheme()
@@ -50,8 +53,9 @@ export function panelComponent(ctx, server, state) {
         frame.scene === scene &&
         setLines(old => Array.from({ length: frame.height }, (_, y) => frame.lines[y] ?? old[y] ?? ''))
       /** @param {SceneClosed} ending */
-      async function end({ scene: ended, text, rewind }) {
+      async function end({ scene: ended, text, rewind, handover }) {
         if (ended !== scene) return
+        if (handover) return leave(sendComments(agent, handover) ? text : handover.failureText)
         if (rewind) prompt = await rewindTo(channel, rewind.seq).catch(() => null)
         leave(rewind && prompt === null ? rewind.failureText : text)
       }

@@ -8,13 +8,15 @@ import { AsyncLocalStorage } from 'node:async_hooks'
  */
 
 /**
- * Calls `setUp` if the host has the service, and when it has.
+ * Calls `setUp` once the host has the service, if that has all these methods.
  * @param {any} ctx
  * @param {string} service
+ * @param {string[]} methods
  * @param {(ctx: any, listen: Listen, inContext: Function) => void} setUp
  */
-export function use(ctx, service, setUp) {
+export function use(ctx, service, methods, setUp) {
   ctx.inject([service], ctx => {
+    if (methods.some(method => typeof ctx[service][method] !== 'function')) return
     const inContext = AsyncLocalStorage.snapshot()
     const listen = (emitter, event, listener) =>
       ctx.effect(() => {

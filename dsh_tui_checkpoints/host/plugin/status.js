@@ -47,12 +47,13 @@ export function addStatus(ctx, server, news, state) {
   let problems = [] // The newest comes first. They stay until a turn goes well.
   server.on('problem', ({ text }) => (problems = [...new Set([text, ...problems])].slice(0, 3)))
   news.on('recorded', () => (problems = []))
+  server.on('installed', () => (problems = []))
   /** @type {string | null} */
   let notice = null
   server.on('rescue', ({ text }) => (notice = text))
 
-  use(ctx, 'tuiStatus', (ctx, listen, inContext) => {
-    const statusView = view(ctx.tuiStatus, 'checkpoints', 3, { flexDirection: 'row', flexWrap: 'wrap', columnGap: 1 })
+  use(ctx, 'tuiStatus', ['set'], (ctx, listen, inContext) => {
+    const statusView = view(ctx.tuiStatus, 'checkpoints', 3, { flexDirection: 'row', flexWrap: 'wrap', columnGap: 3 })
     const warningView = view(ctx.tuiStatus, 'checkpoints-warnings', 3, { flexDirection: 'column' })
     /** @type {{ text?: string | null, invites?: boolean }} */
     let latest = {}
@@ -63,7 +64,7 @@ export function addStatus(ctx, server, news, state) {
       const wayIn = state.key ?? '/checkpoints'
       statusView(
         { text: latest.text && (latest.invites && !review ? `${latest.text} · ${wayIn}` : latest.text), dimColor: true },
-        { text: review && `${latest.text ? '·' : '⟲'} ${review} · ${wayIn}` },
+        { text: review && `${latest.text ? '' : '⟲ '}${review} · ${wayIn}` },
       )
     }
     function showNews(line) {
@@ -84,6 +85,7 @@ export function addStatus(ctx, server, news, state) {
     })
     listen(server, 'problem', showWarnings)
     listen(server, 'rescue', showWarnings)
+    listen(server, 'installed', showWarnings)
     listen(news, 'recorded', showWarnings)
     listen(server, 'ready', () => server.notify('terminal.found', {}))
     server.notify('terminal.found', {})

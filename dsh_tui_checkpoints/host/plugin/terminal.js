@@ -31,7 +31,7 @@ export function addTerminal(ctx, server, news) {
   const state = { news, setStatus() {} }
   addStatus(ctx, server, news, state)
 
-  use(ctx, 'tuiDialogs', (ctx, listen) =>
+  use(ctx, 'tuiDialogs', ['select'], (ctx, listen) =>
     listen(news, 'question', async (session, { title, options }) => {
       const chosen = await ctx.tuiDialogs.select({
         title,
@@ -40,12 +40,12 @@ export function addTerminal(ctx, server, news) {
       })
       const plan = options[Number(chosen)]?.plan
       if (!plan) return
-      const applying = server.request('rewind.apply', { session, plan })
+      const applying = server.request('rewind.apply', { session, plan, key: state.key })
       state.setStatus(await applying.then(({ text }) => text, error => `⚠ ${error.message}`))
     }),
   )
 
-  use(ctx, 'tuiScenes', (ctx, listen, inContext) => {
+  use(ctx, 'tuiScenes', ['register', 'open'], (ctx, listen, inContext) => {
     const Panel = panelComponent(ctx, server, state)
     let content
     const component = props => props.React.createElement(content.component, { ...props, ...content.props })
@@ -58,9 +58,17 @@ export function addTerminal(ctx, server, news) {
     state.print = (title, lines) => open(Printer, { title, lines })
     listen(server, 'ready', () => server.notify('scene.prepare', {}))
     server.notify('scene.prepare', {})
+    addKey(ctx, state)
   })
+  return state
+}
 
-  use(ctx, 'tuiShortcuts', ctx =>
+/**
+ * @param {any} ctx
+ * @param {State} state
+ */
+function addKey(ctx, state) {
+  use(ctx, 'tuiShortcuts', ['register', 'list'], ctx =>
     ctx.effect(() => {
       const unbind = ctx.tuiShortcuts.register(KEY, { description: say('command'), handler: () => state.openPanel?.() })
       // The host refuses a key that is taken without saying so.
@@ -71,7 +79,6 @@ export function addTerminal(ctx, server, news) {
       }
     }),
   )
-  return state
 }
 
 /**
