@@ -1,5 +1,6 @@
 """What a turn changed, or several together, or one step."""
 
+import copy
 import os
 from collections.abc import Sequence
 
@@ -59,6 +60,12 @@ class Work:
                 step.others.append(difference)
         return step
 
+    def since(self, row: Checkpoint) -> "Work":
+        """The part of it that came after `row`, which lies inside its earliest turn and becomes its `first`."""
+        rest = copy.copy(self)
+        rest.first = row
+        return rest
+
     def net(self, contents: Contents) -> Net:
         return net_change([self._divided(each) for each in self._intervals()], self._history.renames, contents)
 
@@ -71,7 +78,7 @@ class Work:
             tools = {(call.tool, call.summary) for call in self.step.calls}
             between = self._history.rescued.between(previous, self.step)
             return [each for each in found if each in between and (each.tool, each.summary) in tools]
-        return found
+        return [each for each in found if each.after_row >= self.first.number or self.first == self.turns[0]]
 
     def changes(self) -> ChangeList:
         """Its net change. What others did to a file between its steps is on both sides, and so does not show."""

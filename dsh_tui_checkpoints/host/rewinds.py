@@ -151,9 +151,10 @@ class Rewinds:
 
 
 def _plan_take_out(checkpoints: Checkpoints, cut: Cut) -> Plan | None:
-    if not cut.lost or cut.lost[0].kind != "pre-turn":
+    if not cut.lost:
         return None
-    return checkpoints.plan_revert(cut.lost[0].id, through=cut.lost[-1].id).without_conflicts()
+    work = checkpoints.turn_of(cut.lost[0].id).through(checkpoints.turn_of(cut.lost[-1].id))
+    return checkpoints.plan_take_out(work.since(cut.state) if cut.is_inside_a_turn else work).without_conflicts()
 
 
 def _what_stays(take_out: Plan) -> str:
@@ -166,8 +167,7 @@ def _what_stays(take_out: Plan) -> str:
 
 def _title(cut: Cut) -> str:
     """The question, with `files` and `outside` still to be filled in."""
-    is_inside_a_turn = cut.lost[0].kind != "pre-turn" if cut.lost else cut.state.kind not in ("pre-turn", "post-turn")
-    if is_inside_a_turn:
+    if cut.is_inside_a_turn:
         question = _("Also restore the files to that step?")
     elif cut.state.kind == "post-turn":
         question = _("Also restore the files to after turn {turn}?")

@@ -13,9 +13,12 @@ class Cut(NamedTuple):
     state: Checkpoint
     """The row that holds the files as they were where the fork's conversation ends."""
     lost: list[Checkpoint]
-    """The first row of each turn that was cut off, oldest first. For a turn that was cut in the middle, its first
-    step after the cut. It is empty if the fork went over to another branch, since taking turns out cannot follow that.
+    """The first row of each turn that was cut off, oldest first.
+
+    It is empty if the fork went over to another branch, since taking turns out cannot follow that.
     """
+    is_inside_a_turn: bool
+    """The earliest of those turns keeps the steps up to `state`."""
 
 
 def with_parent(catalog: Catalog, fork: Conversation) -> Conversation:
@@ -45,15 +48,15 @@ def cut_off(catalog: Catalog, fork: Conversation) -> Cut | None:
     is_same_branch = len(left_behind) - len(lost) == len(kept)
 
     state: Checkpoint | None
-    if kept and (step := _first_step_after(catalog, kept[-1], fork.inherited)):
-        state, lost = catalog.last_state(before=step.number), [step, *lost]
+    if step := _first_step_after(catalog, kept[-1], fork.inherited) if kept else None:
+        state, lost = catalog.last_state(before=step.number), [kept[-1], *lost]
     elif len(kept) < len(turns):
         state = turns[len(kept)]
     elif kept and (lost or not is_same_branch):
         state = catalog.turn_end(kept[-1].number)
     else:
         state = lost[0] if lost else None
-    return Cut(state, lost if is_same_branch else []) if state else None
+    return Cut(state, lost if is_same_branch else [], step is not None) if state else None
 
 
 def _oldest_ancestor(catalog: Catalog, session: str) -> str:

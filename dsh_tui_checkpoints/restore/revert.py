@@ -142,7 +142,7 @@ class _Reverter:
         rescued.bring_back(builder, work.rescues(), work.first.number)
         builder.kept = [path for path in builder.kept if path not in builder.private]
         builder.turns = work.turns
-        builder.is_partial = work.step is not None or self._picks is not None
+        builder.is_partial = work.step is not None or self._picks is not None or work.first != work.turns[0]
         builder.original = self._before_the_turn
         builder.warn_of(work.first, work.last)
 

@@ -53,10 +53,11 @@ def test_a_goal_round_has_a_label_and_can_be_rewound(tui, project, tmp_path, rec
 
 
 def test_the_tree_can_cut_a_turn_at_a_call(tui, project, tmp_path):
-    prompt = steps(tmp_path / "steps", "run: echo 1 > kept", "run: echo 2 > dropped")
+    prompt = steps(tmp_path / "steps", "run: echo 1 > kept", "run: echo 2 >> kept; touch dropped")
     with tui.install().started(project) as screen:
         screen.turn(1, prompt)
         screen.turn(2, "run: echo 3 > later")
+        write(project, {"mine": "by hand"})
         screen.submit("/tree")
         screen.wait_for("> kept")
         screen.press(*[UP] * 5, ENTER)
@@ -64,9 +65,9 @@ def test_the_tree_can_cut_a_turn_at_a_call(tui, project, tmp_path):
         screen.press(ENTER)
         screen.wait_for("Enter to confirm")
         screen.press(ENTER)
-        screen.wait_for("to that step? 2 files would change")
-        choose(screen, "Restore files")
-        wait_for_files(project, {"kept": "1\n"}, screen)
+        screen.wait_for("to that step? 4 files would change")
+        choose(screen, "Take out only")
+        wait_for_files(project, {"kept": "1\n", "mine": "by hand"}, screen)
 
 
 def test_a_fork_that_is_resumed_later_has_the_turns_it_copied(tui, project, recorded):

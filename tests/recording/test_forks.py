@@ -67,3 +67,16 @@ def test_going_over_to_another_branch_leads_to_that_branchs_files(opened):
     assert back.restoring() == {"branch": "deleted", "trunk": "added"} and back.cut.lost == []
     Log(checkpoints, "c").turn(1, "unrelated")
     assert Log(checkpoints, "another model", parent="a", inherited=29, follows="c").cut is None
+
+
+def test_the_rest_of_a_turn_is_taken_out_with_what_only_it_destroyed(agent, project):
+    write(project, {".gitignore": "*.env\n", "early.env": "1", "late.env": "2"})
+    agent.begin()
+    for name in ("early", "late"):
+        with agent.tool(command=name):
+            write(project, {f"{name}.env": None, name: ""})
+    turn = agent.checkpoints.turn_of(agent.end().id)
+    (first_step, _call), _second = turn.steps()
+    agent.checkpoints.apply(agent.checkpoints.plan_take_out(turn.since(first_step)))
+    assert {path.name for path in project.iterdir()} == {".gitignore", "f", "early", "late.env"}
+    assert agent.checkpoints.operations()[-1].is_partial
