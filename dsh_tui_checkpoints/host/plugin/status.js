@@ -52,7 +52,7 @@ export function addStatus(ctx, server, news, state) {
   let notice = null
   server.on('rescue', ({ text }) => (notice = text))
 
-  use(ctx, 'tuiStatus', ['set'], (ctx, listen, inContext) => {
+  use(ctx, 'tuiStatus', (ctx, listen, inContext) => {
     const statusView = view(ctx.tuiStatus, 'checkpoints', 3, { flexDirection: 'row', flexWrap: 'wrap', columnGap: 3 })
     const warningView = view(ctx.tuiStatus, 'checkpoints-warnings', 3, { flexDirection: 'column' })
     /** @type {{ text?: string | null, invites?: boolean }} */

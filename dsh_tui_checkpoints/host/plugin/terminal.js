@@ -31,7 +31,7 @@ export function addTerminal(ctx, server, news) {
   const state = { news, setStatus() {} }
   addStatus(ctx, server, news, state)
 
-  use(ctx, 'tuiDialogs', ['select'], (ctx, listen) =>
+  use(ctx, 'tuiDialogs', (ctx, listen) =>
     listen(news, 'question', async (session, { title, options }) => {
       const chosen = await ctx.tuiDialogs.select({
         title,
@@ -45,7 +45,7 @@ export function addTerminal(ctx, server, news) {
     }),
   )
 
-  use(ctx, 'tuiScenes', ['register', 'open'], (ctx, listen, inContext) => {
+  use(ctx, 'tuiScenes', (ctx, listen, inContext) => {
     const Panel = panelComponent(ctx, server, state)
     let content
     const component = props => props.React.createElement(content.component, { ...props, ...content.props })
@@ -68,7 +68,7 @@ export function addTerminal(ctx, server, news) {
  * @param {State} state
  */
 function addKey(ctx, state) {
-  use(ctx, 'tuiShortcuts', ['register', 'list'], ctx =>
+  use(ctx, 'tuiShortcuts', ctx =>
     ctx.effect(() => {
       const unbind = ctx.tuiShortcuts.register(KEY, { description: say('command'), handler: () => state.openPanel?.() })
       // The host refuses a key that is taken without saying so.
