@@ -1,6 +1,7 @@
 """Offers to take the files back too, once the user has rewound the conversation."""
 
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
@@ -44,7 +45,7 @@ class Rewinds:
 
     def expect(self, workspace: Workspace, restored: Checkpoint) -> None:
         self._from_panel = workspace, restored.number
-        self._screen.say(None)
+        self._screen.clear_news()
 
     def describe(self, opened: Opened) -> Conversation:
         """A session that has just been opened, with all that can tell where it comes from."""
@@ -82,7 +83,7 @@ class Rewinds:
         def hint() -> None:
             if any(workspace.ask(has_changed_files) for workspace in self._workspaces.all_of(session.id)):
                 text = _("The files stay as the last conversation left them. /checkpoints back takes them back.")
-                self._screen.say(f"⟲ {text}")
+                self._screen.say(StatusLine(f"⟲ {text}"), switch.new.id)
 
         errand(hint)
 
@@ -151,10 +152,13 @@ class Rewinds:
 
 
 def _plan_take_out(checkpoints: Checkpoints, cut: Cut) -> Plan | None:
+    """None if there can be no such plan. The other two answers are still worth offering then."""
     if not cut.lost:
         return None
-    work = checkpoints.turn_of(cut.lost[0].id).through(checkpoints.turn_of(cut.lost[-1].id))
-    return checkpoints.plan_take_out(work.since(cut.state) if cut.is_inside_a_turn else work).without_conflicts()
+    with suppress(CheckpointError):
+        work = checkpoints.turn_of(cut.lost[0].id).through(checkpoints.turn_of(cut.lost[-1].id))
+        return checkpoints.plan_take_out(work.since(cut.state) if cut.is_inside_a_turn else work).without_conflicts()
+    return None
 
 
 def _what_stays(take_out: Plan) -> str:

@@ -31,7 +31,7 @@ class Screen:
         self._workspaces = workspaces
         self._open: dict[str, SessionInfo] = {}
         self._news_of: str | None = None
-        """The session whose turn the line describes."""
+        """The session that the news on the line is about."""
         self._counter = ReviewCounter(connection, workspaces, lambda: self.front)
         self.is_terminal = False
         """False in dsh Web, which has many sessions in view, no status line, and asks no questions for us."""
@@ -60,14 +60,17 @@ class Screen:
 
     def close(self, session: SessionInfo) -> None:
         if self._news_of == session.id:
-            self.say(None)
+            self.clear_news()
         if self._open.pop(session.id, None):
             self.refresh()
 
-    def say(self, text: str | None) -> None:
-        """Replace the news on the line."""
-        self._news_of = None
-        self._connection.notify(StatusLine(text))
+    def say(self, news: StatusLine, session: str | None) -> None:
+        """Replace the news on the line. It goes when `session` is closed."""
+        self._news_of = session
+        self._connection.notify(news)
+
+    def clear_news(self) -> None:
+        self.say(StatusLine(None), None)
 
     def show_turn(self, session: SessionInfo, outcomes: list[TurnOutcome]) -> None:
         if session.id in self._open:
@@ -82,9 +85,9 @@ class Screen:
                 _("{news} in {folder}").format(news=line, folder=quote(workspace.name)) if is_elsewhere else line
             )
         if lines:
-            self._news_of = session.id
-            self._connection.notify(StatusLine(" ".join(lines), invites=True))
-        self.refresh()
+            self.say(StatusLine(" ".join(lines), invites=True), session.id)
+        if not session.subagent:
+            self.refresh()
 
     def refresh(self) -> None:
         """Bring the count of what there is to review up to date."""
