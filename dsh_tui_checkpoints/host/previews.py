@@ -7,11 +7,19 @@ from typing import NamedTuple
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, quote, unquote
-from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Plan, Restored
+from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Plan, Restored, Turn
 from dsh_tui_checkpoints.host import rescue_notices
-from dsh_tui_checkpoints.host.route_forms import DiffReply, PlanReply, PlanRequest, RestoreReply, SkippedJson, TurnJson
+from dsh_tui_checkpoints.host.route_forms import (
+    DiffReply,
+    PlanReply,
+    PlanRequest,
+    RestoreReply,
+    SkippedJson,
+    TurnJson,
+    TurnsReply,
+)
 from dsh_tui_checkpoints.host.shelf import Shelf
-from dsh_tui_checkpoints.host.turn_operations import chains_by_turn, undo_id, way_to_undo
+from dsh_tui_checkpoints.host.turn_operations import UndoId, chains_by_turn, way_to_undo
 from dsh_tui_checkpoints.presenting import file_words, rescue_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson
 
@@ -36,13 +44,13 @@ class Unasked(NamedTuple):
     """Names the plan, in the language of whoever asks."""
 
 
-def ends_of_turn(checkpoints: Checkpoints, session: str, number: int) -> tuple[Checkpoint, Checkpoint]:
-    """The rows before and after a turn of a conversation."""
+def ended_turn(checkpoints: Checkpoints, session: str, number: int) -> tuple[Turn, Checkpoint]:
+    """A turn of a conversation, and the row after it."""
     turn = next((each for each in reversed(checkpoints.turns(session)) if each.first.turn == number), None)
     if turn is None or turn.last is None:
         message = _("Turn {turn} has no checkpoints: it is still running, was not recorded, or was pruned.")
         raise CheckpointError("unknown-id", message.format(turn=number))
-    return turn.first, turn.last
+    return turn, turn.last
 
 
 def change_named(changes: list[Change], path: str) -> Change:
@@ -79,7 +87,7 @@ def list_turns(
         first = turn.first
         if only in (None, first.turn):
             changes = turn.changes()
-            ways_back = (way_to_undo(session, chain) for chain in reversed(chains.get(first.number, [])))
+            ways_back = (way_to_undo(checkpoints, session, chain) for chain in reversed(chains.get(first.number, [])))
             turns.append(
                 TurnJson(
                     turn=first.turn,
@@ -92,7 +100,7 @@ def list_turns(
                     undo_id=next(filter(None, ways_back), None),
                     file_count=file_count(changes.files),
                     files=[FileJson.of(change, planned=False) for change in changes.counted()] if files else [],
-                    notes=rescue_words.turn_notes(changes.files),
+                    notes=rescue_words.turn_notes(rescue_notices.still_true(checkpoints, changes.files)),
                     notice=rescue_notices.on_row(checkpoints, turn, changes.files),
                     can_revert=can_revert(changes.files),
                 )
@@ -100,12 +108,19 @@ def list_turns(
     return turns
 
 
-def restore_reply(session: str, restored: Restored) -> RestoreReply:
+def restore_reply(checkpoints: Checkpoints, session: str, restored: Restored) -> RestoreReply:
     return RestoreReply(
-        undo_id=undo_id(session, restored.safety) if restored.safety else None,
+        undo_id=str(UndoId.of(checkpoints, session, restored.safety)) if restored.safety else None,
         written=list(map(quote, restored.written)),
         skipped=[SkippedJson(quote(path), file_words.reason(why)) for path, why in restored.skipped.items()],
     )
+
+
+def joined_turns(replies: list[TurnsReply]) -> TurnsReply:
+    """The turns of a session's workspaces as one list. Each is given as in the last one where it changed files."""
+    turns = sorted((turn for reply in replies for turn in reply.turns), key=lambda turn: turn.can_revert)
+    by_number = {turn.turn or 0: turn for turn in turns}
+    return TurnsReply([by_number[number] for number in sorted(by_number)], replies[-1].problem)
 
 
 class Previews:
@@ -117,7 +132,7 @@ class Previews:
         """By session. dsh Web tells the user of it, under the turn in which it happened."""
 
     def keep(self, session: str, checkpoints: Checkpoints, plan: Plan) -> str:
-        return self._plans.put(Preview(session, plan, checkpoints))
+        return self._plans.put(Preview(session, plan.for_session(session), checkpoints))
 
     def get(self, plan_id: str) -> Preview:
         preview = self._plans.get(plan_id)
@@ -128,7 +143,7 @@ class Previews:
 
     def make(self, checkpoints: Checkpoints, request: PlanRequest) -> PlanReply:
         session = request.session_id
-        _first, last = ends_of_turn(checkpoints, session, request.turn)
+        _turn, last = ended_turn(checkpoints, session, request.turn)
         chosen = None if request.paths is None else list(map(unquote, request.paths))
         if request.side == "end":
             plan = checkpoints.plan(last.id, chosen)
@@ -154,4 +169,4 @@ class Previews:
     ) -> RestoreReply:
         session, whole, _checkpoints = self.get(plan_id)
         plan = whole if paths is None else whole.only(list(map(unquote, paths)))
-        return restore_reply(session, checkpoints.apply(plan, session=session if own_turn else None))
+        return restore_reply(checkpoints, session, checkpoints.apply(plan, session=session if own_turn else None))

@@ -3,6 +3,8 @@
 import os
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Turn
 from dsh_tui_checkpoints.host.protocol import RescueNotice
@@ -50,7 +52,8 @@ class RescueNotices:
 
 def still_true(checkpoints: Checkpoints, changes: list[Change]) -> list[Change]:
     """The changes, without the lost refs whose commits the user has brought back since."""
-    return changes
+    now = (replace(each, refs=checkpoints.without_recovered(each.refs)) if each.refs else each for each in changes)
+    return [each for each in now if each.refs or each.status != "refs"]
 
 
 def on_row(checkpoints: Checkpoints, turn: Turn, changes: list[Change]) -> str | None:

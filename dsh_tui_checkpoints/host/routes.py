@@ -1,6 +1,7 @@
 """dsh Web's HTTP routes. The plugin passes each request on as it came."""
 
 import json
+from collections.abc import Callable
 from concurrent.futures import Future
 
 import msgspec
@@ -11,6 +12,7 @@ from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.host import previews
 from dsh_tui_checkpoints.host.notices import Problems
 from dsh_tui_checkpoints.host.page.forms import Outcome
+from dsh_tui_checkpoints.host.page.review_routes import ReviewRoutes
 from dsh_tui_checkpoints.host.page.routes import PageRoutes
 from dsh_tui_checkpoints.host.previews import Previews
 from dsh_tui_checkpoints.host.protocol import HttpRequest, HttpResponse, Message
@@ -32,8 +34,8 @@ from dsh_tui_checkpoints.host.route_forms import (
 )
 from dsh_tui_checkpoints.host.route_jobs import Job, Route
 from dsh_tui_checkpoints.host.rpc import parameter_type
-from dsh_tui_checkpoints.host.turn_operations import parse_undo_id, plan_undo
-from dsh_tui_checkpoints.host.workspaces import Workspaces
+from dsh_tui_checkpoints.host.turn_operations import UndoId, plan_undo
+from dsh_tui_checkpoints.host.workspaces import Workspaces, errand
 
 MAX_BODY = 1 << 20
 _STATUSES = {
@@ -77,9 +79,9 @@ def _fitted(reply: Reply, limit: int) -> str:
     return text
 
 
-def _respond(job: Job[Reply], checkpoints: Checkpoints) -> HttpResponse:
+def _respond(work: Callable[[], Reply], limit: int) -> HttpResponse:
     try:
-        return HttpResponse(200, _fitted(job.work(checkpoints), checkpoints.settings.output_max_bytes))
+        return HttpResponse(200, _fitted(work(), limit))
     except CheckpointError as error:
         return _refusal(error)
 
@@ -92,6 +94,7 @@ class Routes:
         self._plans = plans
         self._problems = problems
         self._notices = notices
+        page = PageRoutes(plans, problems)
         self.by_name = {
             "turns": Route("GET", self._turns),
             "notice": Route("GET", self._notice),
@@ -99,7 +102,8 @@ class Routes:
             "diff": Route("GET", self._diff),
             "restore": Route("POST", self._restore),
             "undo": Route("POST", self._undo),
-            **PageRoutes(plans, problems).by_name,
+            **page.by_name,
+            **ReviewRoutes(page).by_name,
         }
 
     def handle(self, request: HttpRequest) -> HttpResponse | Future[HttpResponse]:
@@ -110,17 +114,26 @@ class Routes:
                 if route is None:
                     raise CheckpointError("unknown-id", _("Bad request: {cause}.").format(cause=request.route[:80]))
                 job = route.prepare(_parse(request, route))
-                workspace = self._workspaces.find(job.session)
+                workspace = self._workspaces.find(job.session, job.tag)
+                has_moved = len(self._workspaces.all_of(job.session)) > 1
             except CheckpointError as error:
                 return _refusal(error)
-            return workspace.submit(lambda: _respond(job, workspace.checkpoints))
+            limit = workspace.checkpoints.settings.output_max_bytes
+            if has_moved and (job.join or job.turn is not None):
+                return errand(lambda: _respond(lambda: self._in_several(job), limit))
+            return workspace.submit(lambda: _respond(lambda: job.work(workspace.checkpoints), limit))
+
+    def _in_several(self, job: Job[Reply]) -> Reply:
+        if job.join:
+            return job.join([workspace.ask(job.work) for workspace in self._workspaces.all_of(job.session)])
+        return self._workspaces.of_turn(job.session, job.turn or 0)[-1].ask(job.work)
 
     def _turns(self, request: TurnsRequest) -> Job[TurnsReply]:
         def work(checkpoints: Checkpoints) -> TurnsReply:
             turns = previews.list_turns(checkpoints, request.session_id, request.turn, files=request.files)
             return TurnsReply(turns, self._problems.current(request.session_id))
 
-        return Job(request.session_id, work)
+        return Job(request.session_id, work, join=previews.joined_turns)
 
     def _notice(self, request: NoticeRequest) -> Job[NoticeReply]:
         return Job(
@@ -129,20 +142,20 @@ class Routes:
         )
 
     def _plan(self, request: PlanRequest) -> Job[PlanReply]:
-        return Job(request.session_id, lambda checkpoints: self._plans.make(checkpoints, request))
+        return Job(request.session_id, lambda checkpoints: self._plans.make(checkpoints, request), turn=request.turn)
 
     def _diff(self, request: DiffRequest) -> Job[DiffReply]:
-        session = self._plans.get(request.plan_id).session
-        return Job(session, lambda checkpoints: self._plans.diff(checkpoints, request.plan_id, request.path))
+        session, _plan, checkpoints = self._plans.get(request.plan_id)
+        return Job.on(session, checkpoints, lambda: self._plans.diff(checkpoints, request.plan_id, request.path))
 
     def _restore(self, request: RestoreRequest) -> Job[RestoreReply]:
-        session = self._plans.get(request.plan_id).session
-        return Job(session, lambda checkpoints: self._plans.restore(checkpoints, request.plan_id, request.paths))
+        session, _plan, checkpoints = self._plans.get(request.plan_id)
+        return Job.on(session, checkpoints, lambda: self._plans.restore(checkpoints, request.plan_id, request.paths))
 
     def _undo(self, request: UndoRequest) -> Job[RestoreReply]:
-        row, session = parse_undo_id(request.undo_id)
+        named = UndoId.parse(request.undo_id)
 
         def work(checkpoints: Checkpoints) -> RestoreReply:
-            return previews.restore_reply(session, checkpoints.apply(plan_undo(checkpoints, row)))
+            return previews.restore_reply(checkpoints, named.session, checkpoints.apply(plan_undo(checkpoints, named)))
 
-        return Job(session, work)
+        return Job(named.session, work, named.tag)

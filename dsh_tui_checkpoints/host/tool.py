@@ -10,13 +10,13 @@ from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import LANGUAGES, _, speaking
 from dsh_tui_checkpoints.base.text import first_line, names, shortened
 from dsh_tui_checkpoints.checkpoints import Checkpoint, Checkpoints, Plan, row_id
-from dsh_tui_checkpoints.host import previews
+from dsh_tui_checkpoints.host import places, previews
 from dsh_tui_checkpoints.host.events import SessionInfo
 from dsh_tui_checkpoints.host.page import plan_words
 from dsh_tui_checkpoints.host.previews import Previews, Unasked
 from dsh_tui_checkpoints.host.protocol import Message, ToolAnswer, ToolQuestion, ToolText, ToolUse
 from dsh_tui_checkpoints.host.route_forms import Id, PlanRequest, Side, TurnJson, TurnNumber
-from dsh_tui_checkpoints.host.turn_operations import parse_undo_id, plan_undo
+from dsh_tui_checkpoints.host.turn_operations import UndoId, plan_undo
 from dsh_tui_checkpoints.host.workspaces import Workspace
 from dsh_tui_checkpoints.presenting import file_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson
@@ -97,9 +97,10 @@ class Tool:
         return ToolText(data.decode(errors="ignore"))
 
     def _own(self, plan_id: str) -> str:
-        """The same id, if the plan was made for this session."""
-        if self._plans.get(plan_id).session != self._session:
-            raise CheckpointError("unknown-plan", "That plan is another session's. Preview again.")
+        """The same id, if the plan was made for this session, in the workspace that it is in now."""
+        session, _plan, checkpoints = self._plans.get(plan_id)
+        if (session, checkpoints.path) != (self._session, self._checkpoints.path):
+            raise CheckpointError("unknown-plan", "That plan is another session's or workspace's. Preview again.")
         return plan_id
 
     def use(self, use: ToolUse) -> ToolText | ToolQuestion:
@@ -146,10 +147,10 @@ class Tool:
             case ToolArguments(action="restore", plan_id=str(plan_id), paths=None):
                 return self._own(plan_id)
             case ToolArguments(action="undo", undo_id=str(undo_id)):
-                row, session = parse_undo_id(undo_id)
-                if session == self._session:
-                    return self._plans.keep(session, self._checkpoints, plan_undo(self._checkpoints, row))
-                raise CheckpointError("unknown-id", "That undoId is another session's.")
+                named = UndoId.parse(undo_id)
+                if named.session != self._session or named.tag not in (None, places.tag(self._checkpoints.path)):
+                    raise CheckpointError("unknown-id", "That undoId is another session's, or another workspace's.")
+                return self._plans.keep(self._session, self._checkpoints, plan_undo(self._checkpoints, named))
         raise CheckpointError(
             "bad-request", "Bad arguments: restore takes only planId, from preview; undo needs undoId."
         )

@@ -22,6 +22,7 @@ def test_a_conflict_waits_for_a_decision(web):
 
         dialog = open_dialog(page, 2)
         expect(dialog).to_contain_text("conflicts with an edit outside any turn")
+        expect(dialog.locator(".cp-line code")).to_have_text(["by hand", "one"])
         expect(main_button(dialog)).to_be_disabled()
         dialog.get_by_role("radio", name="Leave the conflicting files out").check()
         main_button(dialog).click()

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.host.guarded import GIT, ROUTINE, SECRET, fill, secret_is_back, whole_history
 from tests.host.web import FULL_ACCESS, UNDO, told_to_model
-from tests.support import eventually, state
+from tests.support import eventually, git, state
 from tests.testbed.browser import logged_in, press, row, send
 from tests.testbed.hosts import steps, tool
 
@@ -85,6 +85,10 @@ def test_refs_and_a_removed_workspace(web, folder):
         expect(dialog.get_by_role("checkbox")).to_have_count(0)
         expect(dialog.get_by_role("button", name="Restore", exact=True)).to_be_disabled()
         press(dialog, "Cancel")
+        command = re.search("`git (.*?)`", row(page, 2).locator(".cp-notice").inner_text())[1]
+        git(folder, *command.split())
+        expect(row(page, 2)).not_to_contain_text("lost")
+        expect(row(page, 2).locator(".cp-notice")).to_have_count(0)
 
         files, history = state(folder, skip=[".git"]), whole_history(folder)
         send(page, f"run: cd ..; rm -rf {folder.name}", turn=3)
@@ -128,6 +132,12 @@ def test_the_secret_is_nowhere(web, folder, tmp_path):
         assert (diff.json()["diff"], diff.json()["rescued"]) == ("", True)
         asked = {"dialogId": opened.value.json()["dialogId"], "path": ".env"}
         assert page.request.post(f"{address}.page.diff", data=asked).json()["hunks"] == []
+        press(page.locator(".cp-dialog"), "Cancel")
+        press(row(page, 1), "Review…")
+        page.locator(".cp-pick", has_text=".env").click()
+        expect(page.locator(".cp-shown")).to_contain_text("no lines to show")
+        press(page, "Done")
+        press(row(page, 1), UNDO)
         press(page.locator(".cp-dialog"), "Restore")
         expect(row(page, 1)).to_contain_text("Restored.")
         assert secret_is_back(folder)

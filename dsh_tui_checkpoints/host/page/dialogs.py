@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
@@ -24,8 +24,6 @@ from dsh_tui_checkpoints.host.page.forms import (
     ViewRequest,
 )
 from dsh_tui_checkpoints.presenting import file_words
-
-_MOST_COUNTED = 200  # The lines of a larger plan are counted only for the page that is shown.
 
 
 def _can_tick(change: Change) -> bool:
@@ -62,45 +60,48 @@ def _pick(plan: Plan, selection: Selection) -> _Picked:
 
 
 class Dialog:
-    """One open dialog. `with_markers` makes the plan that writes conflict markers, if the user asks for that."""
+    """One open dialog. `with_markers` makes the plan that writes conflict markers, if the user asks for that.
+
+    With `fork_at` it is a retry. With `rejects` it comes from a review, and reports in the words of that.
+    """
 
     def __init__(
         self,
+        checkpoints: Checkpoints,
         session: str,
         plan: Plan,
-        about: list[str],
+        about: str,
+        *,
         with_markers: Callable[[], Plan] | None = None,
         fork_at: int | None = None,
+        rejects: bool = False,
     ) -> None:
-        self.session = session
+        self.checkpoints, self.session = checkpoints, session
         self._plain = plan
         self._about = about
         self._with_markers = with_markers
         self._marking: Plan | None = None
         self._fork_at = fork_at
+        self._rejects = rejects
 
     @classmethod
     def for_turn(cls, checkpoints: Checkpoints, request: OpenRequest) -> "Dialog":
         session, number = request.session_id, request.turn
-        first, last = previews.ends_of_turn(checkpoints, session, number)
+        turn, last = previews.ended_turn(checkpoints, session, number)
         if request.action == "revert":
             about = _("What turn {turn} changed in the selected files is taken out.").format(turn=number)
-            return cls(
-                session,
-                checkpoints.plan_revert(last.id),
-                [about],
-                with_markers=lambda: checkpoints.plan_revert(last.id, markers=True),
-            )
+            make = partial(checkpoints.plan_revert, last.id)
+            return cls(checkpoints, session, make(), about, with_markers=partial(make, markers=True))
         if request.action == "restore":
             about = _("The selected files become what they were when turn {turn} ended.").format(turn=number)
-            return cls(session, checkpoints.plan(last.id), [about])
-        if not first.seq:
+            return cls(checkpoints, session, checkpoints.plan(last.id), about)
+        if not turn.first.seq:
             raise CheckpointError("bad-request", _("Turn {turn} was not run by this host.").format(turn=number))
         about = _(
             "The selected files become what they were before turn {turn}. A fork of this conversation then opens, "
             "cut there, with that turn's prompt ready to edit. This conversation stays as it is."
-        )
-        return cls(session, checkpoints.plan(first.id), [about.format(turn=number)], fork_at=first.seq - 1)
+        ).format(turn=number)
+        return cls(checkpoints, session, checkpoints.plan(turn.first.id), about, fork_at=turn.first.seq - 1)
 
     @cached_property
     def _conflicts(self) -> dict[str, Change]:
@@ -132,8 +133,7 @@ class Dialog:
         # What needs a decision comes first, since it could otherwise be many pages down.
         ordered = sorted(files, key=lambda each: (each.path not in self._conflicts, not each.optional, each.is_written))
         page, paging = listing.one_page(ordered, request.filter, request.page)
-        counted = len(files) <= _MOST_COUNTED
-        listing.count_lines(plan.preview, files if counted else page)
+        counted = listing.count_lines(plan.preview, page)
         paths = {change.path for change in ticked}
         promised, risks = plan_words.promises(plan, ticked, marked=not paths.isdisjoint(self._conflicts))
         if request.conflicts == "markers" and plan.conflicts:
@@ -141,7 +141,7 @@ class Dialog:
         conflicts = list(self._conflicts.values())
         return PlanView(
             dialog_id=request.dialog_id,
-            about=[*self._about, *promised],
+            about=[self._about, *promised],
             warnings=[*plan.warnings, *risks],
             summary=file_words.summary(files, counted=counted) if previews.file_count(files) else "",
             selected=plan_words.selected(ticked, list(filter(_can_tick, files))),
@@ -152,19 +152,22 @@ class Dialog:
             conflicts=request.conflicts,
             choices_made=len(request.choices),
             writes=bool(ticked) and bool(request.conflicts or not conflicts),
+            is_plain=0 < len(ticked) == len(files) and not (plan.warnings or risks),
             fork_at=self._fork_at,
         )
 
-    def diff(self, checkpoints: Checkpoints, request: PlannedDiffRequest) -> FileDiff:
-        plan = self._shown(request.conflicts)
+    def diff(self, request: PlannedDiffRequest) -> FileDiff:
+        plan, limit = self._shown(request.conflicts), self.checkpoints.settings.max_diff_bytes
         change = previews.change_named(plan.preview.files, request.path)
         if change.status == "conflict":
-            return diffs.of_conflict(plan, change, checkpoints.settings.max_diff_bytes)
-        return diffs.of_change(plan.preview, change, checkpoints.settings.max_diff_bytes)
+            return diffs.of_conflict(change, limit)
+        return diffs.of_change(plan.preview, change, limit)
 
-    def apply(self, checkpoints: Checkpoints, selection: Selection) -> Outcome:
+    def apply(self, selection: Selection) -> Outcome:
         plan = self._shown(selection.conflicts)
         if selection.conflicts is None:
-            checkpoints.check(plan)  # This refuses a conflict that the user has not decided on.
-        restored = checkpoints.apply(_pick(plan, selection).plan)
-        return plan_words.outcome(self.session, plan, restored, marked=self._conflicts)
+            self.checkpoints.check(plan)  # This refuses a conflict that the user has not decided on.
+        restored = self.checkpoints.apply(_pick(plan, selection).plan.for_session(self.session))
+        return plan_words.outcome(
+            self.checkpoints, self.session, plan, restored, marked=self._conflicts, rejects=self._rejects
+        )

@@ -3,7 +3,7 @@
 They are part of `plugin/protocol.d.ts` too. After a change here, run `python -m tests.host.declarations`.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
@@ -14,6 +14,13 @@ Count = Annotated[int, Meta(ge=0, lt=2**31)]
 Action = Literal["revert", "restore", "retry"]
 """revert: take the turn out. restore: go back to its end. retry: go back to before it, to fork the conversation."""
 ConflictChoice = Literal["leave", "markers"]
+
+
+class Place(Message):
+    """The base of the requests about one workspace of a session. `place` comes from a `TurnRow`."""
+
+    session_id: Id
+    place: Id
 
 
 # The rows
@@ -38,10 +45,14 @@ class TurnRow(Message):
     """The row under one turn."""
 
     turn: int
+    place: str
+    """Names the workspace. A turn that changed files in several has a row for each."""
+    folder: str
     ended: bool
     summary: str
     warnings: list[str]
     notices: list[str]
+    can_review: bool
     can_revert: bool
     first_files: list[str]
     """The dialog shows these names while its plan is being made."""
@@ -54,7 +65,11 @@ class RowsReply(Reply):
     """Those of the asked turns that are recorded, and what is wrong with recording, if anything."""
 
     rows: list[TurnRow]
+    revision: str
+    """Changes whenever the store does, so that an open review can follow it too."""
     problem: str | None
+    has_moved: bool = False
+    """The session has worked in several workspaces, so each row has to say which it is about."""
 
 
 # Lists of files
@@ -100,6 +115,14 @@ class DiffHunk(Message):
     lines: list[DiffLine]
 
 
+def halve(hunks: list[Any]) -> bool:
+    """Leaves off half of the hunks, or of the lines of the only one. Returns False if nothing was left."""
+    some = hunks[0].lines if len(hunks) == 1 and len(hunks[0].lines) > 1 else hunks
+    had_any = bool(some)
+    del some[len(some) // 2 :]
+    return had_any
+
+
 class FileDiff(Reply):
     """One file's lines, or the words that stand in for them."""
 
@@ -107,12 +130,7 @@ class FileDiff(Reply):
     hunks: list[DiffHunk]
 
     def shorten(self) -> bool:
-        if len(self.hunks) == 1 and len(lines := self.hunks[0].lines) > 1:
-            del lines[len(lines) // 2 :]
-            return True
-        had_hunks = bool(self.hunks)
-        del self.hunks[len(self.hunks) // 2 :]
-        return had_hunks
+        return halve(self.hunks)
 
 
 # The dialog of a plan
@@ -126,10 +144,9 @@ class Choice(Message, forbid_unknown_fields=True):
     filter: str = ""
 
 
-class OpenRequest(Message, forbid_unknown_fields=True):
+class OpenRequest(Place, forbid_unknown_fields=True):
     """Asks for a plan, and for the first view of it."""
 
-    session_id: Id
     turn: TurnNumber
     action: Action
 
@@ -182,6 +199,8 @@ class PlanView(Reply):
     """How many of the user's choices this view follows from."""
     writes: bool
     """Something is ticked, and no conflict waits for a decision."""
+    is_plain: bool
+    """It writes all that it lists and warns of nothing, so whoever saw its hunks need not be shown it."""
     fork_at: int | None
     """For a retry: the last event of the conversation that the fork inherits."""
 

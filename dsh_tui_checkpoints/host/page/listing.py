@@ -8,6 +8,7 @@ from dsh_tui_checkpoints.host.page.forms import Paging
 from dsh_tui_checkpoints.presenting import file_words
 
 PAGE_SIZE = 50
+_MOST_COUNTED = 200
 
 
 def matching(changes: list[Change], text: str) -> list[Change]:
@@ -26,12 +27,14 @@ def one_page(changes: list[Change], text: str, page: int) -> tuple[list[Change],
     return found[first : first + PAGE_SIZE], Paging(page, pages, first, len(found), PAGE_SIZE)
 
 
-def count_lines(changes: ChangeList, some: list[Change]) -> None:
-    """Fills in the line counts of some of a list's files."""
-    paths = {change.path for change in some}
+def count_lines(changes: ChangeList, page: list[Change]) -> bool:
+    """Fills in the line counts of a short list, and of one page of a long one. Returns whether all have theirs."""
+    paths = {change.path for change in page}
+    is_short = len(changes.files) <= _MOST_COUNTED
     for index, change in enumerate(changes.files):
-        if change.path in paths:
+        if is_short or change.path in paths:
             changes.counted(index, index + 1)
+    return is_short
 
 
 def file_fields(change: Change, notes: list[str]) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.language import _, ngettext
 from dsh_tui_checkpoints.base.text import names
-from dsh_tui_checkpoints.checkpoints import Change, Plan, Restored
+from dsh_tui_checkpoints.checkpoints import Change, Checkpoints, Plan, Restored
 from dsh_tui_checkpoints.host.page.forms import Outcome
-from dsh_tui_checkpoints.host.turn_operations import undo_id
+from dsh_tui_checkpoints.host.turn_operations import UndoId
 from dsh_tui_checkpoints.presenting import file_words
 
 _NAMED = 5
@@ -35,7 +35,8 @@ def selected(ticked: list[Change], offered: list[Change]) -> str:
 
 def promises(plan: Plan, ticked: list[Change], *, marked: bool) -> tuple[list[str], list[str]]:
     """What is safe to say about other people's work in the `ticked` files, and then the warnings about it."""
-    by_hand = [change for change in ticked if change.outside]
+    # The plan of a reject has a warning of its own for these.
+    by_hand = [change for change in ticked if change.outside and plan.action != "reject"]
     contested = [change for change in ticked if any(origin.is_contested for origin in change.origins)]
     risks = (
         (by_hand, _("Edits made outside any turn go too, in {files}.")),
@@ -70,7 +71,15 @@ def _why_left(change: Change, restored: Restored) -> str:
     return _("not selected")
 
 
-def outcome(session: str, plan: Plan, restored: Restored, marked: Collection[str] = ()) -> Outcome:
+def outcome(
+    checkpoints: Checkpoints,
+    session: str,
+    plan: Plan,
+    restored: Restored,
+    *,
+    marked: Collection[str] = (),
+    rejects: bool = False,
+) -> Outcome:
     """`plan` is the whole plan as it was shown, so that what the user left out is named too."""
     written = set(restored.written)
     wanted = [change for change in plan.preview.files if change.status not in ("kept", "refs")]
@@ -84,6 +93,8 @@ def outcome(session: str, plan: Plan, restored: Restored, marked: Collection[str
     complete = not (left or with_markers)
     if plan.action == "undo":
         headline = _("The restore was undone.") if complete else _("The restore was undone only in part.")
+    elif rejects:
+        headline = _("Rejected.") if complete else _("Rejected in part.")
     else:
         headline = _("Restored.") if complete else _("Restored in part.")
     if plan.action in ("undo", "restore"):
@@ -101,7 +112,9 @@ def outcome(session: str, plan: Plan, restored: Restored, marked: Collection[str
         said.append(did_not.format(files="; ".join(f"{_names(some)} ({why})" for why, some in left.items())))
     if restored.safety is None:
         return Outcome(" ".join(said), complete, None, None)
-    return Outcome(" ".join(said), complete, restored.safety.number, undo_id(session, restored.safety))
+    return Outcome(
+        " ".join(said), complete, restored.safety.number, str(UndoId.of(checkpoints, session, restored.safety))
+    )
 
 
 def cannot_be_marked(plan: Plan) -> str:

@@ -1,8 +1,11 @@
 """The routes that only the page uses, under `/api/checkpoints.page.`."""
 
+from collections.abc import Callable
+
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.checkpoints import Checkpoints
+from dsh_tui_checkpoints.host import places
 from dsh_tui_checkpoints.host.notices import Problems
 from dsh_tui_checkpoints.host.page import plan_words
 from dsh_tui_checkpoints.host.page.dialogs import Dialog
@@ -17,12 +20,12 @@ from dsh_tui_checkpoints.host.page.forms import (
     Selection,
     ViewRequest,
 )
-from dsh_tui_checkpoints.host.page.rows import SessionRows
+from dsh_tui_checkpoints.host.page.rows import SessionRows, joined
 from dsh_tui_checkpoints.host.previews import Previews
 from dsh_tui_checkpoints.host.route_forms import UndoRequest
-from dsh_tui_checkpoints.host.route_jobs import Job, Route
+from dsh_tui_checkpoints.host.route_jobs import Job, R, Route
 from dsh_tui_checkpoints.host.shelf import Shelf
-from dsh_tui_checkpoints.host.turn_operations import parse_undo_id, plan_undo
+from dsh_tui_checkpoints.host.turn_operations import UndoId, plan_undo
 
 _OPEN_SESSIONS = 16
 _OPEN_DIALOGS = 16
@@ -45,44 +48,51 @@ class PageRoutes:
             "page.undo": Route("POST", self._undo),
         }
 
+    def rows_of(self, checkpoints: Checkpoints, session: str) -> SessionRows:
+        name = f"{places.tag(checkpoints.path)} {session}"
+        rows = self._sessions.get(name)
+        if rows is None or rows.checkpoints is not checkpoints:
+            self._sessions.put(rows := SessionRows(checkpoints, session), name)
+        return rows
+
+    def first_view(self, dialog: Dialog) -> PlanView:
+        return dialog.view(ViewRequest(self._dialogs.put(dialog)))
+
     def _rows(self, request: RowsRequest) -> Job[RowsReply]:
         session = request.session_id
 
         def work(checkpoints: Checkpoints) -> RowsReply:
-            self._sessions.put(rows := self._sessions.get(session) or SessionRows(session), session)
-            found = rows.read(checkpoints, request.turns, self._plans.unasked.get(session))
-            return RowsReply(found, self._problems.current(session))
+            rows = self.rows_of(checkpoints, session)
+            found = rows.read(request.turns, self._plans.unasked.get(session))
+            return RowsReply(found, str(rows.revision), self._problems.current(session))
 
-        return Job(session, work)
-
-    def _dialog(self, dialog_id: str) -> Dialog:
-        if (dialog := self._dialogs.get(dialog_id)) is None:
-            raise CheckpointError("unknown-plan", _("There is no such plan, or it has been used. Preview again."))
-        return dialog
-
-    def _first_view(self, dialog: Dialog) -> PlanView:
-        return dialog.view(ViewRequest(self._dialogs.put(dialog)))
+        return Job(session, work, join=joined)
 
     def _open(self, request: OpenRequest) -> Job[PlanView]:
-        return Job(request.session_id, lambda checkpoints: self._first_view(Dialog.for_turn(checkpoints, request)))
+        def work(checkpoints: Checkpoints) -> PlanView:
+            return self.first_view(Dialog.for_turn(checkpoints, request))
+
+        return Job(request.session_id, work, request.place)
+
+    def _in(self, dialog_id: str, work: Callable[[Dialog], R]) -> Job[R]:
+        if (dialog := self._dialogs.get(dialog_id)) is None:
+            raise CheckpointError("unknown-plan", _("There is no such plan, or it has been used. Preview again."))
+        return Job.on(dialog.session, dialog.checkpoints, lambda: work(dialog))
 
     def _view(self, request: ViewRequest) -> Job[PlanView]:
-        dialog = self._dialog(request.dialog_id)
-        return Job(dialog.session, lambda _checkpoints: dialog.view(request))
+        return self._in(request.dialog_id, lambda dialog: dialog.view(request))
 
     def _diff(self, request: PlannedDiffRequest) -> Job[FileDiff]:
-        dialog = self._dialog(request.dialog_id)
-        return Job(dialog.session, lambda checkpoints: dialog.diff(checkpoints, request))
+        return self._in(request.dialog_id, lambda dialog: dialog.diff(request))
 
     def _apply(self, request: Selection) -> Job[Outcome]:
-        dialog = self._dialog(request.dialog_id)
-        return Job(dialog.session, lambda checkpoints: dialog.apply(checkpoints, request))
+        return self._in(request.dialog_id, lambda dialog: dialog.apply(request))
 
     def _undo(self, request: UndoRequest) -> Job[Outcome]:
-        row, session = parse_undo_id(request.undo_id)
+        named = UndoId.parse(request.undo_id)
 
         def work(checkpoints: Checkpoints) -> Outcome:
-            plan = plan_undo(checkpoints, row)
-            return plan_words.outcome(session, plan, checkpoints.apply(plan))
+            plan = plan_undo(checkpoints, named)
+            return plan_words.outcome(checkpoints, named.session, plan, checkpoints.apply(plan))
 
-        return Job(session, work)
+        return Job(named.session, work, named.tag)

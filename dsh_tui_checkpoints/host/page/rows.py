@@ -4,9 +4,10 @@ import time
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.language import _, ngettext
-from dsh_tui_checkpoints.checkpoints import Change, Checkpoints, Turn, files_written
-from dsh_tui_checkpoints.host import previews, rescue_notices
-from dsh_tui_checkpoints.host.page.forms import RowOperation, TurnRow
+from dsh_tui_checkpoints.base.text import quote
+from dsh_tui_checkpoints.checkpoints import Change, ChangeList, Checkpoints, Turn, files_written
+from dsh_tui_checkpoints.host import places, previews, rescue_notices
+from dsh_tui_checkpoints.host.page.forms import RowOperation, RowsReply, TurnRow
 from dsh_tui_checkpoints.host.page.listing import PAGE_SIZE
 from dsh_tui_checkpoints.host.previews import Unasked
 from dsh_tui_checkpoints.host.turn_operations import Chain, chains_by_turn, way_to_undo
@@ -32,6 +33,11 @@ class _Done(NamedTuple):
     time: float
 
 
+def _basis(turn: Turn) -> object:
+    """All that a turn's changes follow from. A subagent can add steps after the turn's end."""
+    return turn.first, turn.last, turn.steps(), turn.rescues()
+
+
 def _warnings(turn: Turn) -> list[str]:
     marks = (
         (turn.first.late, _("checkpoint taken late")),
@@ -41,9 +47,11 @@ def _warnings(turn: Turn) -> list[str]:
     return [text for applies, text in marks if applies]
 
 
-def _operation(session: str, turn: Turn, done: _Done) -> RowOperation:
-    first, undo_id = done.chain[0], way_to_undo(session, done.chain)
-    if first.kind != "restore":
+def _operation(checkpoints: Checkpoints, session: str, turn: Turn, done: _Done) -> RowOperation:
+    first, undo_id = done.chain[0], way_to_undo(checkpoints, session, done.chain)
+    if first.kind == "reject":
+        text = _("rejected changes in {files}")
+    elif first.kind != "restore":
         text = _("took changes out of {files}")
     elif first.source == turn.first.number:
         text = _("restored {files} to before this turn")
@@ -69,32 +77,54 @@ def _use_the_button(unasked: Unasked) -> str:
     return text.format(heading=unasked.heading(), advice=advice.format(turn=unasked.about_turn))
 
 
-class SessionRows:
-    """The rows of one conversation. Only its workspace's queue may use it."""
+def joined(replies: list[RowsReply]) -> RowsReply:
+    """The rows of all of a session's workspaces. A turn has one wherever it has something to tell, and at least one."""
+    rows = [row for reply in replies for row in reply.rows]
+    telling = [row for row in rows if row.can_revert or row.operations or row.notices]
+    told = {row.turn for row in telling}
+    quiet = {row.turn: row for row in rows if row.turn not in told}
+    revision = " ".join(reply.revision for reply in replies)
+    return RowsReply([*telling, *quiet.values()], revision, replies[-1].problem, has_moved=True)
 
-    def __init__(self, session: str) -> None:
+
+class SessionRows:
+    """The rows of one conversation in one workspace. Only that workspace's queue may use it."""
+
+    def __init__(self, checkpoints: Checkpoints, session: str) -> None:
+        self.checkpoints = checkpoints
         self._session = session
-        self._revision: object = None
+        self.revision: object = None
         self._turns: dict[int | None, Turn] = {}
         self._chains: dict[int, list[Chain]] = {}
         self._changed: dict[int, _Changed] = {}
         self._done: dict[int, list[_Done]] = {}
         """It has the turns that have been looked at since the store last changed, by their first row."""
+        self._newest: tuple[int, ChangeList] | None = None
 
-    def read(self, checkpoints: Checkpoints, numbers: list[int], unasked: Unasked | None) -> list[TurnRow]:
+    def changes_if_known(self, turn: Turn) -> ChangeList | None:
+        """The whole list is kept only for the newest turn, which is the one that users mostly review."""
+        if self._newest and self._newest[0] == turn.first.number:
+            return self._newest[1] if self._changed[turn.first.number].basis == _basis(turn) else None
+        return None
+
+    def read(self, numbers: list[int], unasked: Unasked | None) -> list[TurnRow]:
+        checkpoints = self.checkpoints
         # A turn whose end could not be written changes no record, and asking for it again may close it.
-        revision = checkpoints, checkpoints.status().revision
-        if revision != self._revision or any(turn.last is None for turn in self._turns.values()):
+        revision = checkpoints.status().revision
+        if revision != self.revision or any(turn.last is None for turn in self._turns.values()):
             self._turns = {turn.first.turn: turn for turn in checkpoints.turns(self._session)}
-        if revision != self._revision:
-            self._revision, self._chains, self._done = revision, chains_by_turn(checkpoints), {}
-        return [self._row(checkpoints, each, unasked) for each in dict.fromkeys(numbers) if each in self._turns]
+        if revision != self.revision:
+            self.revision, self._chains, self._done = revision, chains_by_turn(checkpoints), {}
+        return [self._row(each, unasked) for each in dict.fromkeys(numbers) if each in self._turns]
 
-    def _refresh(self, checkpoints: Checkpoints, turn: Turn) -> None:
+    def _refresh(self, turn: Turn) -> None:
         start = turn.first.number
-        basis = turn.first, turn.last, turn.steps(), turn.rescues()  # A subagent adds steps after the turn's end.
+        basis = _basis(turn)
         if start not in self._changed or self._changed[start].basis != basis:
-            files = turn.changes().files
+            changes = turn.changes()
+            files = changes.files
+            if self._newest is None or start >= self._newest[0]:
+                self._newest = start, changes
             self._changed[start] = _Changed(
                 basis,
                 previews.file_count(files),
@@ -107,15 +137,15 @@ class SessionRows:
                 chain,
                 len(files_written(chain[:1])),
                 len(files_written(chain[-1:])),
-                checkpoints.get(chain[0].id).time,
+                self.checkpoints.get(chain[0].id).time,
             )
             for chain in self._chains.get(start, [])
         ]
 
-    def _row(self, checkpoints: Checkpoints, number: int, unasked: Unasked | None) -> TurnRow:
-        turn = self._turns[number]
+    def _row(self, number: int, unasked: Unasked | None) -> TurnRow:
+        checkpoints, turn = self.checkpoints, self._turns[number]
         if (start := turn.first.number) not in self._done:
-            self._refresh(checkpoints, turn)
+            self._refresh(turn)
         changed, done = self._changed[start], self._done[start]
         notice = rescue_notices.on_row(checkpoints, turn, changed.outside_checkpoints)
         outside = rescue_notices.still_true(checkpoints, changed.outside_checkpoints)
@@ -129,12 +159,15 @@ class SessionRows:
             notices.append(_use_the_button(unasked))
         return TurnRow(
             turn=number,
+            place=places.tag(checkpoints.path),
+            folder=quote(checkpoints.path),
             ended=turn.last is not None,
             summary=" · ".join([head.format(count=changed.files), *notes]),
             warnings=_warnings(turn),
             notices=notices,
+            can_review=changed.files > 0,
             can_revert=changed.can_revert,
             first_files=changed.first_files,
-            operations=[_operation(self._session, turn, each) for each in done],
+            operations=[_operation(checkpoints, self._session, turn, each) for each in done],
             last_operation=max((each.chain[-1].safety for each in done), default=0),
         )

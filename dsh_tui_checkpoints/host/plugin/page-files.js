@@ -37,9 +37,10 @@ export const notesOf = ({ notes, alarming }) => notes.length > 0 && h('div', { c
  * @param {File[]} props.files
  * @param {Paging} props.paging
  * @param {(page: number) => void} props.setPage
+ * @param {number} [props.current] The file that Tab leads to. Without it, that is the one which had the focus last.
  * @param {(file: File, stop: object) => unknown} props.draw Gives `stop`'s properties to the file's one focusable element.
  */
-export function FileList({ t, files, paging, setPage, draw }) {
+export function FileList({ t, files, paging, setPage, current, draw }) {
   const list = React.useRef(/** @type {HTMLElement | null} */ (null))
   const [cursor, setCursor] = React.useState(0)
   /** Which of all the matching files is to get the focus, once its page has come. */
@@ -52,6 +53,7 @@ export function FileList({ t, files, paging, setPage, draw }) {
     else stops()[awaited.current - first]?.focus()
     awaited.current = null
   }, [page])
+  React.useEffect(() => void (current !== undefined && stops()[current]?.scrollIntoView({ block: 'nearest' })), [current, page])
 
   function onKeyDown(event) {
     const index = stops().indexOf(event.target)
@@ -64,7 +66,7 @@ export function FileList({ t, files, paging, setPage, draw }) {
   }
 
   const stop = index => ({
-    'data-file': '', tabIndex: index === Math.min(cursor, files.length - 1) ? 0 : -1, onFocus: () => setCursor(index),
+    'data-file': '', tabIndex: index === Math.min(current ?? cursor, files.length - 1) ? 0 : -1, onFocus: () => setCursor(index),
   })
   // These stay focusable at either end, or the keyboard would lose its place.
   const turner = (label, to) =>

@@ -9,13 +9,13 @@ import { call } from './page-requests.js'
 /**
  * @typedef {object} Known
  * @property {number[]} asked The turns that `reply` answers for. One that has no row there is not recorded.
- * @property {Pick<RowsReply, 'rows' | 'problem'>} reply
+ * @property {Omit<RowsReply, 'truncated'>} reply
  * @property {Refusal} [error] Why the last request failed. `reply` is then an earlier one.
  */
 
 const POLL_MS = 1500
 /** @type {Known} */
-const NOTHING = { asked: [], reply: { rows: [], problem: null } }
+const NOTHING = { asked: [], reply: { rows: [], revision: '', problem: null, hasMoved: false } }
 
 /** @type {Map<string, Follower>} By session id. */
 const followers = new Map()

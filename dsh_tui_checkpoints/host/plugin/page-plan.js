@@ -91,7 +91,7 @@ function Expected({ t, names }) {
  * @param {string} props.title
  * @param {string[]} props.expected
  * @param {() => Promise<PlanView>} props.open Makes the plan, and makes it anew after a refusal.
- * @param {(atSeq: number, outcome: Outcome | null) => Promise<void>} props.fork Follows the restore of a retry.
+ * @param {(atSeq: number, outcome: Outcome | null) => Promise<void>} [props.fork] Follows the restore of a retry.
  * @param {(outcome: Outcome | null) => void} props.onDone
  * @param {() => void} props.onClose
  */
@@ -116,7 +116,7 @@ export function PlanDialog({ t, title, expected, open, fork, onDone, onClose }) 
     const { choices, conflicts } = wishes
     const writes = !restored && (view.writes || loading)
     const outcome = writes ? await call(t, 'page.apply', { dialogId: view.dialogId, choices, conflicts }).finally(refresh) : restored
-    if (view.forkAt !== null) {
+    if (fork && view.forkAt !== null) {
       setRestored(outcome)
       await fork(view.forkAt, outcome).catch(({ message }) => {
         throw Object.assign(new Error(t('noFork', { cause: message })), { code: 'no-fork' })

@@ -16,4 +16,12 @@ export const ROUTES = {
   'page.diff': 'POST',
   'page.apply': 'POST',
   'page.undo': 'POST',
+  'review.view': 'POST',
+  'review.keep': 'POST',
+  'review.takeBack': 'POST',
+  'review.reject': 'POST',
+  'review.comment': 'POST',
+  'review.editComment': 'POST',
+  'review.draft': 'POST',
+  'review.handedOver': 'POST',
 }

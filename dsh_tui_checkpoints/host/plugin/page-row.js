@@ -1,10 +1,11 @@
 // The row under a turn: what it changed, its buttons, and what has been done with them.
 import { refresh, useRows } from './page-following.js'
 import { h, React } from './page-host.js'
-import { alert, button, Result, useUndo } from './page-parts.js'
+import { alert, button, Result, useUndo, warning } from './page-parts.js'
 import { PlanDialog } from './page-plan.js'
 import { call } from './page-requests.js'
 import { retryInFork } from './page-retry.js'
+import { ReviewDialog } from './page-review.js'
 
 /** @import { Translate } from './page-host.js' */
 /** @import { OpenRequest, Outcome, TurnRow } from './protocol.js' */
@@ -13,56 +14,70 @@ import { retryInFork } from './page-retry.js'
 function Operations({ t, row, disabled, undo }) {
   return h('ul', { className: 'cp-operations', 'aria-label': t('operations') },
     row.operations.map(({ number, text, undoId }) => h('li', { key: number, className: 'cp-bar' },
-      h('span', { id: `cp-operation-${number}` }, text),
-      undoId && button(t('undoRestore'), () => undo(undoId), { disabled, 'aria-describedby': `cp-operation-${number}` }))))
+      h('span', { id: `cp-${row.place}-${row.turn}-${number}` }, text),
+      undoId && button(t('undoRestore'), () => undo(undoId), { disabled, 'aria-describedby': `cp-${row.place}-${row.turn}-${number}` }))))
 }
 
-/** @param {{ t: Translate, sessionId: string, turn: { turn: number } } & Record<string, any>} props */
-export function Row({ t, sessionId, turn: { turn }, useChat, useSession, useAccess }) {
-  const latest = useChat(chat => chat.timeline.turnOrder.at(-1) === turn)
+/**
+ * What a turn did in one workspace.
+ * @param {{ t: Translate, sessionId: string, row: TurnRow, latest: boolean, namesFolder: boolean } & Record<string, any>} props
+ */
+function Recorded({ row, latest, namesFolder, ...slot }) {
+  const { t, sessionId, useSession, useAccess } = slot
+  const { turn, place } = row
   const running = useSession(session => session.running)
   const mayFork = useAccess('session/fork')
-  const { asked, reply, error } = useRows(t, sessionId, turn)
-  const [action, setAction] = React.useState(/** @type {OpenRequest['action'] | null} */ (null))
+  const [action, setAction] = React.useState(/** @type {OpenRequest['action'] | 'review' | null} */ (null))
   const [outcome, setOutcome] = React.useState(/** @type {Outcome | null} */ (null))
   const { undo, undoAlert, clearUndoAlert } = useUndo(t, setOutcome)
-  const row = reply.rows.find(each => each.turn === turn)
-  React.useEffect(refresh, [running])
   React.useEffect(() => {
     // Another tab or program has gone on from here, so what this page last did is no longer the news.
-    if (row && row.lastOperation > (outcome?.operation ?? 0)) setOutcome(null)
-  }, [row?.lastOperation])
+    if (row.lastOperation > (outcome?.operation ?? 0)) setOutcome(null)
+  }, [row.lastOperation])
 
-  // The dock says why Python is not running.
-  const trouble = error?.code === 'unavailable' ? null : (error?.message ?? reply.problem)
-  const problem = latest && trouble && alert({ message: trouble })
-  const warnings = row?.warnings ?? (asked.includes(turn) ? [t('unrecorded')] : [])
-  const marks = warnings.map(text => h('span', { key: text, className: 'cp-warning' }, `⚠ ${text}`))
-  const frame = { className: 'cp-row', 'data-checkpoints-turn': turn }
-  if (!row?.ended) return marks.length ? h('div', frame, marks, problem) : problem ? h('div', { className: 'cp-row' }, problem) : null
-
-  /** @type {(label: string, wanted: NonNullable<typeof action>, enabled?: boolean) => unknown} */
-  const opener = (label, wanted, enabled = true) =>
-    button(label, () => (clearUndoAlert(), setAction(wanted)), { disabled: running || !enabled })
+  /** @type {(label: string, wanted: NonNullable<typeof action>, enabled: boolean) => unknown} */
+  const opener = (label, wanted, enabled) =>
+    button(label, () => (clearUndoAlert(), setAction(wanted)), { disabled: !enabled })
   const close = () => setAction(null)
-  return h('div', frame,
+  return h(React.Fragment, null,
     row.notices.map(text => h('div', { key: text, className: 'cp-notice' }, text)),
-    h('div', { className: 'cp-bar' }, h('span', null, `⟲ ${row.summary}`), marks),
+    h('p', null, `⟲ ${row.summary}`, namesFolder && ` · ${t('inFolder', { folder: row.folder })}`),
     h('div', { className: 'cp-bar' },
-      opener(t(latest ? 'undoLatest' : 'undoOnly'), 'revert', row.canRevert),
-      !latest && opener(t('restoreTo'), 'restore'),
-      mayFork && opener(t('retry'), 'retry')),
+      row.canReview && opener(t('review'), 'review', true),
+      opener(t(latest ? 'undoLatest' : 'undoOnly'), 'revert', !running && row.canRevert),
+      !latest && opener(t('restoreTo'), 'restore', !running),
+      mayFork && opener(t('retry'), 'retry', !running)),
     outcome && h(Result, { outcome }),
     row.operations.length > 0 && h(Operations, { t, row, undo, disabled: running }),
     undoAlert,
-    problem,
-    action && h(PlanDialog, {
+    action === 'review' && h(ReviewDialog, { ...slot, turn, place, onClose: close }),
+    action && action !== 'review' && h(PlanDialog, {
       t,
       title: t(/** @type {const} */ (`${action}Title`), { turn }),
       expected: action === 'revert' ? row.firstFiles : [],
-      open: () => call(t, 'page.open', { sessionId, turn, action }),
+      open: () => call(t, 'page.open', { sessionId, place, turn, action }),
       fork: (atSeq, done) => retryInFork({ sessionId, atSeq, turn, outcome: done }),
       onDone: done => (setOutcome(done), close()),
       onClose: close,
     }))
+}
+
+/** @param {{ t: Translate, sessionId: string, turn: { turn: number } } & Record<string, any>} slot */
+export function Row(slot) {
+  const { t, sessionId, turn: { turn }, useChat, useSession } = slot
+  const latest = useChat(chat => chat.timeline.turnOrder.at(-1) === turn)
+  const { asked, reply, error } = useRows(t, sessionId, turn)
+  React.useEffect(refresh, [useSession(session => session.running)])
+
+  const rows = reply.rows.filter(row => row.turn === turn)
+  const ended = rows.filter(row => row.ended)
+  const warnings = rows.length ? rows.flatMap(row => row.warnings) : asked.includes(turn) ? [t('unrecorded')] : []
+  // The dock says why Python is not running.
+  const problem = latest && error?.code !== 'unavailable' && (error?.message ?? reply.problem)
+  const isKnown = ended.length > 0 || warnings.length > 0
+  if (!isKnown && !problem) return null
+  return h('div', { className: 'cp-row', 'data-checkpoints-turn': isKnown ? turn : undefined },
+    [...new Set(warnings)].map(warning),
+    ended.map(row => h(Recorded, { ...slot, key: row.place, row, latest, namesFolder: reply.hasMoved })),
+    problem && alert({ message: problem }))
 }

@@ -52,6 +52,14 @@ export interface Routes {
   "page.diff": { method: "POST"; params: PlannedDiffRequest; result: FileDiff }
   "page.apply": { method: "POST"; params: Selection; result: Outcome }
   "page.undo": { method: "POST"; params: UndoRequest; result: Outcome }
+  "review.view": { method: "POST"; params: ReviewRequest; result: ReviewView }
+  "review.keep": { method: "POST"; params: Target; result: KeepReply }
+  "review.takeBack": { method: "POST"; params: TakeBackRequest; result: KeepReply }
+  "review.reject": { method: "POST"; params: Target; result: PlanView }
+  "review.comment": { method: "POST"; params: CommentRequest; result: Done }
+  "review.editComment": { method: "POST"; params: EditCommentRequest; result: Done }
+  "review.draft": { method: "POST"; params: DraftRequest; result: Draft }
+  "review.handedOver": { method: "POST"; params: HandedOverRequest; result: Done }
 }
 
 /** The running turn has had a message that the user did not type, from a source of this `kind`. */
@@ -82,6 +90,15 @@ export interface CommandReply {
   lines: Array<string>
   open: string | null
   questions: Array<RewindQuestion>
+}
+
+/** Comments on a line of a file that was shown, by the numbers of its `DiffLine`. With neither, on the file. */
+export interface CommentRequest {
+  reviewId: string
+  path: string
+  text: string
+  old?: number | null
+  new?: number | null
 }
 
 /** The message of a `Handover` is in the session's log, so its comments need wait no longer. */
@@ -119,6 +136,32 @@ export interface DiffReply {
 export interface DiffRequest {
   planId: string
   path: string
+}
+
+/** The reply to a request that has nothing to tell. */
+export interface Done {
+  truncated: boolean
+}
+
+/** The message that the comments with these numbers make. */
+export interface Draft {
+  text: string
+  numbers: Array<number>
+  truncated: boolean
+}
+
+/** Asks for the waiting comments as one message. */
+export interface DraftRequest {
+  sessionId: string
+  place: string
+}
+
+/** Changes a comment. An empty text deletes it. */
+export interface EditCommentRequest {
+  sessionId: string
+  place: string
+  number: number
+  text: string
 }
 
 /** The parameters of a request that needs none. */
@@ -164,6 +207,13 @@ export interface Frame {
   height: number
 }
 
+/** These comments are in the prompt box, so they wait no longer. */
+export interface HandedOverRequest {
+  sessionId: string
+  place: string
+  numbers: Array<number>
+}
+
 /** Has the host give review comments to the agent, as a message of the user's. They have these `numbers`. */
 export interface Handover {
   text: string
@@ -197,6 +247,13 @@ export interface HttpResponse {
   body: string
 }
 
+/** What a keep did, or the taking back of one. `keep` is the number by which it can be taken back. */
+export interface KeepReply {
+  text: string
+  keep: number | null
+  truncated: boolean
+}
+
 /** What the model must hear before its next step. */
 export interface Note {
   text: string
@@ -216,6 +273,7 @@ export interface NoticeRequest {
 /** Asks for a plan, and for the first view of it. */
 export interface OpenRequest {
   sessionId: string
+  place: string
   turn: number
   action: "restore" | "retry" | "revert"
 }
@@ -281,6 +339,7 @@ export interface PlanView {
   conflicts: "leave" | "markers" | null
   choicesMade: number
   writes: boolean
+  isPlain: boolean
   forkAt: number | null
   truncated: boolean
 }
@@ -351,9 +410,56 @@ export interface RestoreRequest {
   paths?: Array<string> | null
 }
 
+/** What can be kept or rejected by itself: a hunk, a new name or mode, or else a whole file. */
+export interface ReviewItem {
+  title: string
+  lines: Array<DiffLine>
+  open: boolean
+  state: string | null
+  canReject: boolean
+  warning: string | null
+}
+
 /** How much there is to review, for the same line. None if there is nothing. */
 export interface ReviewLine {
   text: string | null
+}
+
+/** Asks for a turn's changes, or with no `turn` for all that is unreviewed, and for one file of them. */
+export interface ReviewRequest {
+  sessionId: string
+  place: string
+  turn?: number | null
+  reviewId?: string | null
+  filter?: string
+  path?: string | null
+  page?: number
+  moveOn?: boolean
+}
+
+/** One page of a review's files, and the changes to one of them. */
+export interface ReviewView {
+  reviewId: string
+  summary: string
+  total: number
+  hasOpen: boolean
+  files: Array<ReviewedFile>
+  paging: Paging
+  shown: ShownFile | null
+  comments: Array<WaitingComment>
+  truncated: boolean
+}
+
+/** A file in a review. */
+export interface ReviewedFile {
+  path: string
+  name: string
+  added: number | null
+  removed: number | null
+  notes: Array<string>
+  alarming: boolean
+  hasDiff: boolean
+  open: boolean
 }
 
 /** Has the host rewind the conversation to before the turn that began with the event `seq`. */
@@ -392,7 +498,9 @@ export interface RowOperation {
 /** Those of the asked turns that are recorded, and what is wrong with recording, if anything. */
 export interface RowsReply {
   rows: Array<TurnRow>
+  revision: string
   problem: string | null
+  hasMoved: boolean
   truncated: boolean
 }
 
@@ -445,6 +553,15 @@ export interface SessionInfo {
   directory?: string | null
 }
 
+/** The file whose changes are on the screen, and the paths of its neighbours in the list. */
+export interface ShownFile {
+  file: ReviewedFile
+  notes: Array<string>
+  items: Array<ReviewItem>
+  previous: string | null
+  next: string | null
+}
+
 /** A path that a restore left alone, and why, in words. */
 export interface SkippedJson {
   path: string
@@ -455,6 +572,20 @@ export interface SkippedJson {
 export interface StatusLine {
   text: string | null
   invites: boolean
+}
+
+/** Makes what a keep kept unreviewed again. */
+export interface TakeBackRequest {
+  sessionId: string
+  place: string
+  keep: number
+}
+
+/** What is unreviewed in a list that was shown, or in one file of it; or else one item of that file. */
+export interface Target {
+  reviewId: string
+  path?: string | null
+  item?: number | null
 }
 
 /** The host's `outcome` of a `ToolQuestion`. */
@@ -552,10 +683,13 @@ export interface TurnRecorded {
 /** The row under one turn. */
 export interface TurnRow {
   turn: number
+  place: string
+  folder: string
   ended: boolean
   summary: string
   warnings: Array<string>
   notices: Array<string>
+  canReview: boolean
   canRevert: boolean
   firstFiles: Array<string>
   operations: Array<RowOperation>
@@ -598,6 +732,15 @@ export interface ViewRequest {
   conflicts?: "leave" | "markers" | null
   filter?: string
   page?: number
+}
+
+/** A comment. If it is about a line of the file that is shown, `old` or `new` is that line's number. */
+export interface WaitingComment {
+  number: number
+  place: string
+  text: string
+  old: number | null
+  new: number | null
 }
 
 /** The reply to `Hello`. */
