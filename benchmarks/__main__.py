@@ -6,16 +6,18 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import interfaces, operations, rescue
+from benchmarks import export, interfaces, operations, panel, rescue
 
 PARTS = {
     **{str(count): partial(operations.against_git, count=count) for count in (600, 8000, 80_000)},
     "history": operations.long_history,
     "cli": interfaces.command_line,
-    "panel": interfaces.panel,
+    "panel": panel.browsing,
+    "review": panel.review,
     "host": interfaces.host_wait,
     "resident": interfaces.resident,
     "rescue": rescue.rescue,
+    "export": export.export,
     "scaling": operations.scaling,
 }
 

@@ -43,7 +43,7 @@ from dsh_tui_checkpoints.restore.bisect import Bisection, Verdict
 from dsh_tui_checkpoints.restore.export import Exported, export_rescued, export_state
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.restore.restorer import Paths, Restorer
-from dsh_tui_checkpoints.review.comments import located
+from dsh_tui_checkpoints.review.comments import LONGEST_COMMENT, located
 from dsh_tui_checkpoints.review.listing import Review
 from dsh_tui_checkpoints.review.reviewer import Kept, Reviewer, take_in_finished_turns
 from dsh_tui_checkpoints.store import doctor, forget, gc
@@ -65,6 +65,7 @@ from dsh_tui_checkpoints.workspace.paths import (
 )
 
 __all__ = [
+    "LONGEST_COMMENT",
     "NAME_AND_MODE",
     "Call",
     "Change",
@@ -273,6 +274,12 @@ class Checkpoints:
             Turn(self._history, first) for first in self._marked(sessions.conversation(self._store.catalog, session))
         ]
 
+    def rewound_turns(self, session: str) -> set[int]:
+        """The first rows of the turns that the session's ancestors ran beyond where it was cut from them."""
+        catalog = self._store.catalog
+        ancestors = list(sessions.lineage(catalog, session))[1:]
+        return {row.number for each, cut in ancestors for row in catalog.turn_starts(each) if (row.seq or 0) >= cut}
+
     def turn_of(self, id: str) -> Turn:
         """The turn that a row is part of."""
         closing.close_if_overdue(self._tracker)
@@ -333,8 +340,9 @@ class Checkpoints:
         return series(self._history, self.get(first), self.get(first if last is None else last))
 
     def fingerprint(self) -> object:
-        """A value that stays equal for as long as the captured files do not change."""
-        return self._tracker.look()
+        """A value that stays equal for as long as neither the captured files nor the project's git HEAD change."""
+        with self._store.mutex:
+            return self._tracker.look(), self._tracker.head()
 
     def left_out(self, id: str | None = None) -> dict[str, LeftOutReason]:
         """Each path that a checkpoint, or the workspace now, leaves out, and why."""

@@ -23,7 +23,7 @@ from dsh_tui_checkpoints.checkpoints import (
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.completion import SEPARATOR_SEEN, complete_path, complete_session
 from dsh_tui_checkpoints.cli.place import Place
-from dsh_tui_checkpoints.presenting import file_words, messages
+from dsh_tui_checkpoints.presenting import file_words, messages, review_words
 
 
 class _Root(click.Group):
@@ -138,6 +138,9 @@ def show_panel(checkpoints: Checkpoints) -> None:
     (panel := Panel(checkpoints)).run()
     if panel.return_code:
         sys.exit(1)
+    if comments := panel.state.comments_to_send:
+        click.echo(review_words.message(comments))
+        checkpoints.reviewer(all_sessions=True).comments.remove(comment.number for comment in comments)
 
 
 @click.group(cls=_Root, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})

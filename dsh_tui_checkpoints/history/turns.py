@@ -35,13 +35,17 @@ class Work:
         self.first = turns[0]
         self.last = step or history.store.catalog.turn_end(turns[-1].number)
 
+    def last_step(self) -> int:
+        """The number of the last row that one of its turns' calls led to, or 0. Its changes stay while this does."""
+        return max(self._history.store.catalog.last_step(start) or 0 for start in self.starts)
+
     def _intervals(self) -> list[Interval]:
         """From its first row to the end of its last call. A subagent's can come after the turn's last row."""
         catalog, timeline = self._history.store.catalog, self._history.timeline
         if self.step:
             previous = catalog.last_state(before=self.step.number) or self.first
             return list(timeline.intervals(previous.number, self.step.number))
-        end = max(catalog.last_step(start) or 0 for start in self.starts)
+        end = self.last_step()
         return list(timeline.intervals(self.first.number, end)) if end else []
 
     def own_origins(self, interval: Interval, difference: Difference) -> list[Origin]:

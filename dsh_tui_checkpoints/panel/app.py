@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -15,14 +16,17 @@ from textual.widgets import Input
 
 from dsh_tui_checkpoints.base.errors import cause, explain
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.checkpoints import Checkpoint, Checkpoints
-from dsh_tui_checkpoints.panel import keys
+from dsh_tui_checkpoints.checkpoints import Checkpoint, Checkpoints, Comment
+from dsh_tui_checkpoints.panel import double_press, keys
 from dsh_tui_checkpoints.panel.browser import Browser, EntryLine, MessageLine
+from dsh_tui_checkpoints.panel.focus import PaneName
 from dsh_tui_checkpoints.panel.jobs import Jobs
 from dsh_tui_checkpoints.panel.palette import palette_for
 from dsh_tui_checkpoints.panel.panes import DiffView, Pane
-from dsh_tui_checkpoints.panel.state import PanelState, PaneName
-from dsh_tui_checkpoints.presenting import file_words
+from dsh_tui_checkpoints.panel.sending import Answer, Sending
+from dsh_tui_checkpoints.panel.state import PanelState
+from dsh_tui_checkpoints.panel.type_ahead import TypeAhead
+from dsh_tui_checkpoints.presenting import file_words, review_words
 
 
 class Panel(App[Checkpoint], inherit_bindings=False):
@@ -49,6 +53,7 @@ class Panel(App[Checkpoint], inherit_bindings=False):
         self._message_line = MessageLine(self.state)
         self._entry = EntryLine(self.state)
         self._hints = keys.Hints(self.state, self._palette)
+        self._type_ahead = TypeAhead(self.state)
         self._focus_given: Pane | EntryLine | None = None
 
     def compose(self) -> ComposeResult:
@@ -75,6 +80,17 @@ class Panel(App[Checkpoint], inherit_bindings=False):
         if focus is not self._focus_given:
             self._focus_given = focus
             focus.screen.set_focus(focus, scroll_visible=False)
+        if self.state.message and len(self.screen_stack) == 1:
+            self.push_screen(Sending(self.state.message, in_host=bool(self.state.session)), self._answer_message)
+        if self._type_ahead:
+            self.call_next(self._take_waiting_key)
+
+    def _answer_message(self, answer: Answer | None) -> None:
+        if answer == "copy":
+            text, what = review_words.message(self.state.message), review_words.comment_count(len(self.state.message))
+            self._jobs.start(partial(self._copy, text, what, self.state.message))
+        self.state.answer_message(send=answer == "send")
+        self._state_changed()
 
     def _handle_exception(self, error: Exception) -> None:
         """Exit with one sentence. Textual has no public way to replace its traceback, which shows file contents."""
@@ -84,19 +100,35 @@ class Panel(App[Checkpoint], inherit_bindings=False):
     # Input
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.MouseDown | events.Paste) and not event.is_forwarded:
-            is_handled = self.state.note_input(event.key if isinstance(event, events.Key) else None)
-            if not is_handled:
-                await super().on_event(event)
-            self._state_changed()
-        else:
+        if not isinstance(event, events.Key | events.MouseDown | events.Paste) or event.is_forwarded:
             await super().on_event(event)
+        elif isinstance(event, events.Key) and self._type_ahead.holds(event):
+            self.set_timer(double_press.ARMED_SECONDS, self._give_up_waiting_keys)
+        else:
+            await self._take_input(event)
+
+    async def _take_input(self, event: events.Event) -> None:
+        key = event.key if isinstance(event, events.Key) else None
+        if key == "ctrl+c" or not self.state.note_input(key):
+            await super().on_event(event)
+        self._state_changed()
+
+    async def _take_waiting_key(self) -> None:
+        if event := self._type_ahead.next():
+            await self._take_input(event)
+
+    def _give_up_waiting_keys(self) -> None:
+        if self._type_ahead.give_up():
+            self.state.stop_waiting()
+            self._state_changed()
+        elif self._type_ahead:
+            self.set_timer(double_press.ARMED_SECONDS, self._give_up_waiting_keys)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """A key that is refused here goes on to the entry line or the help, if one of them is open."""
+        """A key that is refused here goes on to the entry line, the help or the message, if one of them is open."""
         if self.state.entry:
             return action == "quit" or parameters == ("escape",)
-        return not self.state.is_busy and (len(self.screen_stack) == 1 or action == "quit")
+        return len(self.screen_stack) == 1 or action == "quit"
 
     def on_descendant_focus(self) -> None:
         """A click moves the focus."""
@@ -106,7 +138,7 @@ class Panel(App[Checkpoint], inherit_bindings=False):
                 self._state_changed()
 
     def on_pane_clicked(self, click: Pane.Clicked) -> None:
-        if not self.state.writing:
+        if not self.state.is_busy:
             self.state.select(click.pane, click.index)
             if click.is_double:
                 self.state.step_in()
@@ -121,8 +153,6 @@ class Panel(App[Checkpoint], inherit_bindings=False):
         self._state_changed()
 
     def on_input_submitted(self, submitted: Input.Submitted) -> None:
-        if self.state.entry == "name":
-            self._jobs.start(partial(self._jobs.save, submitted.value.strip()))
         self.state.submit_text(submitted.value)
         self._state_changed()
 
@@ -142,7 +172,7 @@ class Panel(App[Checkpoint], inherit_bindings=False):
         self.action_page(pages, "diff" if self._browser.panes["diff"].display else "files")
 
     def action_copy(self) -> None:
-        row, change, listing = self.state.row, self.state.file, self.state.file_listing
+        row, change, listing = self.state.rows.row, self.state.view.file, self.state.view.listing
         changes = listing.changes if listing and self.state.pane != "rows" else None
 
         async def copy() -> None:
@@ -154,7 +184,7 @@ class Panel(App[Checkpoint], inherit_bindings=False):
 
         self._jobs.start(copy)
 
-    async def _copy(self, text: str, what: str) -> None:
+    async def _copy(self, text: str, what: str, comments: Sequence[Comment] = ()) -> None:
         self.copy_to_clipboard(text)  # This goes through the terminal, so it does nothing inside a host.
         try:
             await self._jobs.lanes.run("diff", partial(pyperclip.copy, text))
@@ -162,17 +192,19 @@ class Panel(App[Checkpoint], inherit_bindings=False):
             if self.state.session:
                 self.state.say(_("There is no clipboard to copy to. Install xclip or wl-clipboard."), "warning")
                 return
+        else:  # Only now is it sure that the comments have arrived somewhere.
+            self.state.remove_comments(comments)
         self.state.say(_("Copied {what}.").format(what=what), "good")
 
     def action_edit(self) -> None:
         state = self.state
-        if state.file is None:
+        if state.view.file is None:
             return
         editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-        line = state.document.line_number(state.diff_line, new=not state.is_planned) if state.diff_is_current else 1
+        line = state.view.document.line_number(state.view.line) if state.diff_is_current else 1
         try:
             with self.suspend():
-                subprocess.run([*shlex.split(editor), f"+{line}", self._workspace / state.file.path])
+                subprocess.run([*shlex.split(editor), f"+{line}", self._workspace / state.view.file.path])
         except SuspendNotSupported:
             state.say(_("dsh has no terminal to lend an editor. Run `dsh-checkpoints` on its own."), "warning")
         except (OSError, ValueError) as error:

@@ -13,12 +13,19 @@ from textual.screen import ModalScreen
 from textual.widgets import Static
 
 from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.panel.focus import PaneName
 from dsh_tui_checkpoints.panel.palette import QUIET, STRONG, Palette
-from dsh_tui_checkpoints.panel.state import PanelState, PaneName
+from dsh_tui_checkpoints.panel.row_cursor import RowCursor
+from dsh_tui_checkpoints.panel.state import PanelState
+from dsh_tui_checkpoints.panel.writing import Action
 
 Effect = Callable[[PanelState], None] | str
 """A change to the state, or the name of one of `Panel`'s actions for a key that needs more than the state."""
 
+ACTING_ON_THE_DIFF = frozenset(
+    ("o", "x", "c", "space", "asterisk", "right_square_bracket", "left_square_bracket", "J", "K", "L", "b")
+)
+"""These keys wait until the files and the diff of the selection are on screen."""
 _TO_THE_END = 1_000_000_000
 
 
@@ -31,21 +38,45 @@ class KeyGroup(NamedTuple):
     """By Textual's name for the key. Keys that do the same are joined by commas."""
 
 
+def _writing(action: Action) -> Effect:
+    return lambda state: state.press_write_key(action)
+
+
 def key_table() -> list[KeyGroup]:
     """To add a key, add a line here and the method of `PanelState` that it calls."""
     return [
-        KeyGroup("r r", _("restore this row, or only what is marked"), {"r": lambda state: state.press("restore")}),
-        KeyGroup("x x", _("take out this turn, and keep later work"), {"x": lambda state: state.press("revert")}),
         KeyGroup(
-            "w w", _("rewind files and conversation to before this turn"), {"w": lambda state: state.press("rewind")}
+            "] [",
+            _("next and previous hunk, across files"),
+            {
+                "right_square_bracket": lambda state: state.go_to_hunk(1),
+                "left_square_bracket": lambda state: state.go_to_hunk(-1),
+            },
         ),
-        KeyGroup("u u", _("undo the last restore; once more redoes it"), {"u": lambda state: state.press("undo")}),
+        KeyGroup(
+            "o  O",
+            _("keep the hunk, file or row; take the last keep back"),
+            {"o": PanelState.keep, "O": PanelState.take_back_keep},
+        ),
+        KeyGroup("x x", _("take out the hunk, file or row, and keep other work"), {"x": _writing("take out")}),
+        KeyGroup(
+            "c  S",
+            _("comment on the line, hunk or file; send the comments"),
+            {"c": PanelState.comment_or_compare, "S": PanelState.ask_to_send},
+        ),
+        KeyGroup("r r", _("restore this row, or only what is marked"), {"r": _writing("restore")}),
+        KeyGroup("w w", _("rewind files and conversation to before this turn"), {"w": _writing("rewind")}),
+        KeyGroup("u u", _("undo the last write; once more redoes it"), {"u": _writing("undo")}),
         KeyGroup(
             "Space  *",
-            _("mark a file or a hunk; mark all files"),
+            _("mark a hunk, a file or a run of turns; mark all files"),
             {"space": PanelState.mark, "asterisk": PanelState.mark_all},
         ),
-        KeyGroup("t", _("what a restore would change ⇄ what this turn changed"), {"t": PanelState.switch_mode}),
+        KeyGroup(
+            "t",
+            _("what this row did ⇄ what has changed since"),
+            {"t": lambda state: state.change_rows(RowCursor.switch_mode)},
+        ),
         KeyGroup(
             "Enter  Esc",
             _("go into a row's files, then the diff; go back"),
@@ -69,10 +100,17 @@ def key_table() -> list[KeyGroup]:
             },
         ),
         KeyGroup(
-            "→ ←", _("show or hide a turn's steps"), {"right,l": PanelState.show_steps, "left,h": PanelState.hide_steps}
+            "→ ←",
+            _("show or hide a turn's steps"),
+            {
+                "right,l": lambda state: state.toggle_steps(show=True),
+                "left,h": lambda state: state.toggle_steps(show=False),
+            },
         ),
-        KeyGroup("c", _("compare other rows with this one"), {"c": PanelState.toggle_comparison}),
-        KeyGroup("a", _("all sessions, or this one"), {"a": PanelState.toggle_all_sessions}),
+        KeyGroup("c", _("in the list of rows: compare others with this one"), {}),
+        KeyGroup(
+            "a", _("all sessions, or this one"), {"a": lambda state: state.change_rows(RowCursor.toggle_all_sessions)}
+        ),
         KeyGroup(
             "/  n N",
             _("filter rows, or search a diff; next, previous"),
@@ -87,14 +125,6 @@ def key_table() -> list[KeyGroup]:
             "L  b",
             _("the turns that touched this file; who wrote each line"),
             {"L": PanelState.open_log, "b": PanelState.toggle_blame},
-        ),
-        KeyGroup(
-            "] [",
-            _("next and previous hunk"),
-            {
-                "right_square_bracket": lambda state: state.go_to_hunk(1),
-                "left_square_bracket": lambda state: state.go_to_hunk(-1),
-            },
         ),
         KeyGroup(
             "J K",
@@ -114,7 +144,6 @@ def key_table() -> list[KeyGroup]:
             _("hide whitespace changes; side by side"),
             {"W": PanelState.toggle_whitespace, "v": PanelState.toggle_side_by_side},
         ),
-        KeyGroup("m", _("write conflict markers when taking out a turn"), {"m": PanelState.toggle_markers}),
         KeyGroup("z", _("maximise the pane"), {"z": PanelState.toggle_zoom}),
         KeyGroup("y  e", _("copy the id or diff; edit the file (outside dsh)"), {"y": "copy", "e": "edit"}),
         KeyGroup("R", _("refresh"), {"R": PanelState.refresh}),
@@ -141,15 +170,29 @@ def change_state(state: PanelState, keys: str) -> None:
     effect(state)
 
 
-def _hints(pane: PaneName, width: int, palette: Palette, *, in_host: bool) -> Text:
+class _Situation(NamedTuple):
+    """All that decides which keys are hinted at."""
+
+    pane: PaneName
+    on_now: bool
+    comments: int
+    in_host: bool
+    width: int
+
+
+def _hints(situation: _Situation, palette: Palette) -> Text:
     """As many of the main keys as fit. The keys for help and for leaving are always among them."""
-    restore, take_out, undo = ("r r", _("restore")), ("x x", _("take out")), ("u u", _("undo"))
-    switch, mark = ("t", _("turn/restore")), ("Space", _("mark"))
-    wanted = {
-        "rows": [restore, ("Enter", _("files")), take_out, *[("w w", _("rewind"))] * in_host, undo, switch],
-        "files": [mark, restore, take_out, ("Enter", _("diff")), switch, ("b", _("blame")), ("L", _("log"))],
-        "diff": [mark, ("] [", _("hunks")), restore, take_out, ("J K", _("files")), ("/", _("find"))],
-    }[pane] + [("→", _("steps")), ("/", _("find")), ("s", _("save")), ("a", _("all"))] * (pane == "rows")
+    pane, on_now, comments, in_host, width = situation
+    hunks, restore, undo, mark = ("]", _("hunks")), ("r r", _("restore")), ("u u", _("undo")), ("Space", _("mark"))
+    keep, take_out, comment = ("o", _("keep")), ("x x", _("reject") if on_now else _("take out")), ("c", _("comment"))
+    if pane != "rows":
+        wanted = [("] [", _("hunks")), keep, take_out, comment, mark, undo, ("J K", _("files")), ("b", _("blame"))]
+    elif on_now:
+        wanted = [hunks, ("o", _("keep all")), ("x x", _("reject all")), ("j", _("turns")), undo, ("s", _("save"))]
+    else:
+        wanted = [restore, take_out, *[("w w", _("rewind"))] * in_host, undo, hunks, keep, ("→", _("steps")), mark]
+    wanted[3:3] = [("S", _("send {count}").format(count=comments))] if comments else []
+    wanted += [("/", _("find")), ("a", _("all"))]
     last = [("?", _("help")), ("q", _("close")) if pane == "rows" else ("Esc", _("back"))]
     while wanted and sum(cell_len(key + word) + 3 for key, word in wanted + last) > width + 1:
         wanted.pop()
@@ -164,12 +207,16 @@ class Hints(Static):
         super().__init__(id="hints")
         self._state = state
         self._palette = palette
-        self._drawn_for: tuple[PaneName, int] | None = None
+        self._drawn_for: _Situation | None = None
 
     def show(self) -> None:
-        if (wanted := (self._state.pane, self.app.size.width)) != self._drawn_for:
+        state = self._state
+        wanted = _Situation(
+            state.pane, state.shows_review, len(state.comments), bool(state.session), self.app.size.width
+        )
+        if wanted != self._drawn_for:
             self._drawn_for = wanted
-            self.update(_hints(*wanted, self._palette, in_host=self._state.session is not None))
+            self.update(_hints(wanted, self._palette))
 
     def on_resize(self) -> None:
         self.show()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.lines import Edit
-from dsh_tui_checkpoints.checkpoints import Change, Plan
+from dsh_tui_checkpoints.checkpoints import Change, ChangeList, Pick
 
 
 class MarkedHunks(NamedTuple):
@@ -19,8 +19,7 @@ class MarkedHunks(NamedTuple):
 class Marks:
     """An immutable set of marks. A file is marked either whole or by its hunks."""
 
-    files: Mapping[str, str] = field(default_factory=dict)
-    """For each path, the reason for skipping it that the user overruled by marking it, or "" if there was none."""
+    files: frozenset[str] = frozenset()
     hunks: Mapping[str, MarkedHunks] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
@@ -29,44 +28,28 @@ class Marks:
     def edits_in(self, path: str) -> frozenset[Edit]:
         return self.hunks[path].edits if path in self.hunks else frozenset()
 
-    def _without(self, path: str) -> "Marks":
-        return Marks(
-            {each: reason for each, reason in self.files.items() if each != path},
-            {each: marked for each, marked in self.hunks.items() if each != path},
-        )
+    def _hunks_without(self, path: str) -> dict[str, MarkedHunks]:
+        return {each: marked for each, marked in self.hunks.items() if each != path}
 
     def toggle_file(self, change: Change) -> "Marks":
-        rest = self._without(change.path)
-        return rest if change.path in self.files else Marks({**rest.files, change.path: change.reason}, rest.hunks)
+        return Marks(self.files ^ {change.path}, self._hunks_without(change.path))
 
     def toggle_hunk(self, change: Change, hunk: Collection[Edit]) -> "Marks":
-        rest, edits = self._without(change.path), self.edits_in(change.path).symmetric_difference(hunk)
-        marked = MarkedHunks((change.old, change.new), edits)
-        return Marks(rest.files, {**rest.hunks, change.path: marked}) if edits else rest
+        hunks = self._hunks_without(change.path)
+        if edits := self.edits_in(change.path).symmetric_difference(hunk):
+            hunks[change.path] = MarkedHunks((change.old, change.new), edits)
+        return Marks(self.files - {change.path}, hunks)
 
     def toggle_all(self, changes: list[Change]) -> "Marks":
-        """Mark all that is written by default, or nothing if that is marked already. It picks no optional item."""
-        written = {change.path: "" for change in changes if change.is_written}
-        if self.files.keys() >= written.keys():
-            return Marks()
-        picked = {change.path: change.reason for change in changes if change.optional and change.path in self.files}
-        return Marks(written | picked)
+        every = frozenset(change.path for change in changes)
+        return Marks() if self.files >= every else Marks(every)
 
     def carried_to(self, changes: list[Change]) -> "Marks":
-        """Those marks that mean the same in another list. An ordinary mark never turns into an optional item's pick."""
-        listed = {change.path: change for change in changes} if self else {}
-        files = {
-            path: overruled
-            for path, overruled in self.files.items()
-            if (change := listed.get(path)) and (not change.optional or change.reason == overruled)
-        }
-        hunks = {
-            path: marked
-            for path, marked in self.hunks.items()
-            if (change := listed.get(path)) and change.is_written and (change.old, change.new) == marked.sides
-        }
-        return Marks(files, hunks)
+        """Those marks that mean the same in another list."""
+        sides = {change.path: (change.old, change.new) for change in changes} if self else {}
+        hunks = {path: marked for path, marked in self.hunks.items() if sides.get(path) == marked.sides}
+        return Marks(self.files.intersection(sides), hunks)
 
-    def narrow(self, plan: Plan) -> Plan:
-        """The marked part of a plan. With no marks, that is all of it."""
-        return plan.only(self.files, {path: marked.edits for path, marked in self.hunks.items()}) if self else plan
+    def picks(self, changes: ChangeList) -> list[Pick]:
+        marked = (change for change in changes.files if change.path in self.files or change.path in self.hunks)
+        return [changes.pick(change, self.edits_in(change.path) or None) for change in marked]

@@ -1,6 +1,6 @@
 """The three panes. Each is drawn from the state, and only the lines in view, so that its length costs nothing."""
 
-from collections.abc import Sized
+from collections.abc import Collection, Sized
 from dataclasses import dataclass
 
 from rich.cells import cell_len, set_cell_size
@@ -13,10 +13,15 @@ from textual.strip import Strip
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, quote
+from dsh_tui_checkpoints.checkpoints import Change, Checkpoint
+from dsh_tui_checkpoints.panel.focus import PaneName
+from dsh_tui_checkpoints.panel.marks import Marks
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, NOTICE, PLAIN, QUIET, STRONG, Palette
-from dsh_tui_checkpoints.panel.state import PanelState, PaneName
-from dsh_tui_checkpoints.presenting import file_words, row_words
+from dsh_tui_checkpoints.panel.row_listing import identity
+from dsh_tui_checkpoints.panel.state import PanelState
+from dsh_tui_checkpoints.presenting import file_words, review_words, row_words
 
+_WIDTH_FOR_HASHES = 100
 _STATUS_STYLES = {"added": GOOD, "deleted": BAD, "skipped": NOTICE, "conflict": BAD, "kept": QUIET}
 
 
@@ -65,6 +70,14 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
     def _line(self, index: int) -> Text:
         raise NotImplementedError
 
+    def _margin(self, index: int) -> str:
+        """What stands before a line that the cursor is not on."""
+        return " "
+
+    def _index_at(self, line: int) -> int:
+        """The state's index for a line of the list."""
+        return line
+
     # Drawing
 
     def show(self) -> None:
@@ -112,7 +125,7 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
             parts = Text("" if self.items else self._placeholder(), QUIET).wrap(self.app.console, max(width - 2, 1))
             text = Text.assemble(" ", parts[y]) if y < len(parts) else Text()
         else:
-            pointer = "›" if index == self.cursor else " "
+            pointer = "›" if index == self.cursor else self._margin(index)
             text = Text.assemble((pointer, self._palette.accent + STRONG), self._line(index))
             if index == self.cursor:
                 text.truncate(width, pad=True)
@@ -126,7 +139,8 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
 
     def on_click(self, event: events.Click) -> None:
         if offset := event.get_content_offset(self):
-            self.post_message(self.Clicked(self._pane_name, offset.y + self.scroll_offset.y, event.chain == 2))
+            index = self._index_at(offset.y + self.scroll_offset.y)
+            self.post_message(self.Clicked(self._pane_name, index, event.chain == 2))
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._scroll_to_cursor)
@@ -147,95 +161,159 @@ class RowList(Pane):
 
     @property
     def items(self) -> Sized:
-        return self._state.rows
+        return self._state.rows.rows
 
     @property
     def cursor(self) -> int:
-        return self._state.row_index
+        return self._state.rows.index
+
+    def _marked_turns(self) -> Collection[int]:
+        listing = self._state.view.listing
+        return listing.work.starts if self._state.rows.marked and listing and listing.work else ()
 
     def _inputs(self) -> object:
-        return self._state.row_listing, self._state.base
+        rows = self._state.rows
+        return id(rows.listing), rows.base, rows.counts, self._marked_turns(), self._state.comments
 
     def _heading(self) -> tuple[str, str]:
-        if self._state.row_listing is None:
+        if self._state.rows.listing is None:
             return "", ""
-        scope = self._state.row_listing.scope
+        scope = self._state.rows.listing.scope
         details = [quote(self._workspace_name), _("this session") if scope.session else _("all sessions")]
         details += [f"/{inert(scope.text)}"] if scope.text else []
         details += [_("log of {path}").format(path=quote(scope.path))] if scope.path else []
         return _("Checkpoints"), " · ".join(details)
 
     def _placeholder(self) -> str:
-        if (listing := self._state.row_listing) is None:
+        if (listing := self._state.rows.listing) is None:
             return _("Loading…")
         empty = _("No checkpoints yet. One is taken before and after each turn; s saves one now.")
         return listing.failure or (_("No rows match.") if listing.scope.is_filtered else empty)
 
     def _line(self, index: int) -> Text:
-        listing, base = self._state.row_listing, self._state.base
+        rows = self._state.rows
+        row = rows.rows[index]
+        counts = rows.counts.get(identity(row), "")
+        if row is None:
+            comments = [review_words.comment_count(len(self._state.comments))] if self._state.comments else []
+            said = " · ".join(filter(None, [counts, *comments]))
+            return Text.assemble((" ▶ ", self._palette.accent), set_cell_size(_("now"), 9), (said, STRONG))
+        line = self._checkpoint_line(row)
+        line.truncate(
+            max(self.scrollable_content_region.width - cell_len(counts) - 3, 0), overflow="ellipsis", pad=True
+        )
+        return Text.assemble(line, (f" {counts}", PLAIN if row.kind == "post-turn" else QUIET))
+
+    def _checkpoint_line(self, row: Checkpoint) -> Text:
+        listing, base = self._state.rows.listing, self._state.rows.base
         assert listing
-        row = listing.rows[index]
         words, is_step = listing.words.of(row), row.kind == "step"
         turn = "" if is_step else words.turn
+        is_marked = not is_step and row.turn_start in self._marked_turns()
+        has_prompt_above = row.kind == "pre-turn" and row.number in listing.ended_turns
+        # On a narrow screen the prompt and the counts say more than the hash.
+        short_hash = f" {row.short_hash}" * (self.scrollable_content_region.width >= _WIDTH_FOR_HASHES)
         return Text.assemble(
-            ("⇄" if base and base.number == row.number else " ", NOTICE),
+            ("✓" if is_marked else "⇄" if base and base.number == row.number else " ", NOTICE),
             ("  ·" if is_step else row_words.MARKS[row.kind], NOTICE if row.branch else self._palette.accent),
             " " + set_cell_size(turn, max(cell_len(turn), 6 if is_step else 8)),
-            (f" {row.id:<5} {row.short_hash} {words.when}  ", QUIET),
+            (f" {row.id:<5}{short_hash} {words.when}  ", QUIET),
             (words.flags, NOTICE),
-            (words.title, QUIET if row.kind in ("pre-turn", "baseline") else PLAIN),
+            (
+                _("before it") if has_prompt_above else words.title,
+                QUIET if row.kind in ("pre-turn", "baseline") else PLAIN,
+            ),
         )
 
 
+def _verb(change: Change) -> str:
+    if change.is_written:
+        return _("delete") if change.status == "deleted" else _("put back")
+    return _("conflict") if change.status == "conflict" else _("leave")
+
+
 class FileList(Pane):
-    """The files that the selected row changed, or that a plan for it would."""
+    """The files that the selected row shows, or those of the armed plan."""
 
     def __init__(self, state: PanelState, palette: Palette) -> None:
         super().__init__("files", state, palette)
         self._path_width = 0
+        self._lines: tuple[object, range] = None, range(0)
 
     @property
     def items(self) -> Sized:
-        return self._state.files
+        listing = self._state.shown.listing
+        if listing is not self._lines[0]:
+            self._lines = listing, range(len(listing.files) + len(listing.groups) if listing else 0)
+        return self._lines[1]
 
     @property
     def cursor(self) -> int:
-        return self._state.file_index
+        shown = self._state.shown
+        return shown.listing.line_of(shown.index) if shown.listing else 0
+
+    def _index_at(self, line: int) -> int:
+        listing = self._state.shown.listing
+        return listing.at_line(line)[0] if listing else 0
 
     def _inputs(self) -> object:
         state = self._state
-        return state.file_listing, state.files_counted, state.marks, state.row is None
+        return state.shown.listing, state.shown.counted, state.marks, state.file_query is None, state.comments
 
     def _list_changed(self, cursor_shift: int) -> None:
-        self._path_width = max((cell_len(file_words.path_of(each)) for each in self._state.files[:200]), default=0)
+        self._path_width = max((cell_len(file_words.path_of(each)) for each in self._state.shown.files[:50]), default=0)
         super()._list_changed(cursor_shift)
 
+    def _scroll_to_cursor(self) -> None:
+        """The first file's command is shown with it."""
+        super()._scroll_to_cursor()
+        if self._state.shown.index == 0:
+            self.scroll_to(y=0, animate=False, immediate=True)
+
     def _heading(self) -> tuple[str, str]:
-        listing, files = self._state.file_listing, self._state.files
-        summary = file_words.summary(files, counted=self._state.files_counted >= len(files)) if files else ""
-        return listing.heading if listing else "", summary
+        shown = self._state.shown
+        if shown.listing is None:
+            return "", ""
+        if shown.listing.plan:
+            return _("Plan"), shown.listing.heading
+        if self._state.shows_review:
+            everyone = shown.listing.query and shown.listing.query.all_sessions
+            return self._state.rows.counts.get(identity(None), ""), _("all sessions") if everyone else ""
+        summary = file_words.summary(shown.files, counted=shown.counted >= len(shown.files)) if shown.files else ""
+        return shown.listing.heading, summary
 
     def _placeholder(self) -> str:
-        if (listing := self._state.file_listing) is None:
-            return _("Loading…") if self._state.row else ""
-        is_turn = listing.query.mode == "restore" and listing.query.row.turn is not None
-        advice = " " + _("Press t to see what this turn changed.") if is_turn else ""
-        return listing.failure or _("No files differ.") + advice
+        if (listing := self._state.shown.listing) is None:
+            return _("Loading…") if self._state.file_query else ""
+        if listing.failure or listing.plan or not self._state.shows_review:
+            return listing.failure or _("No files differ.")
+        done = _("Every change of the agent's has been kept or rejected.")
+        return done + " " + _("S sends the comments.") if self._state.comments else done
 
     def _line(self, index: int) -> Text:
-        change, marks = self._state.files[index], self._state.marks
-        path, said = file_words.path_of(change), "; ".join(file_words.notes(change, planned=self._state.is_planned))
-        room = max(self.scrollable_content_region.width - 16 - min(cell_len(said), 24), 12)
+        listing = self._state.shown.listing
+        assert listing
+        index, command = listing.at_line(index)
+        if command:
+            return Text(f" {command}", QUIET)
+        change, planned = listing.files[index], listing.plan is not None
+        marks = Marks() if planned else self._state.marks
+        notes = file_words.notes(change, planned=planned, calls=False)
+        path, said = file_words.path_of(change), "; ".join(note for note in notes if note != _("will be deleted"))
+        is_in_group = bool(listing.groups) and index >= listing.groups[0][0]
+        kind = set_cell_size(_verb(change), 8) if planned else "  " * is_in_group + file_words.LETTERS[change.status]
+        room = max(self.scrollable_content_region.width - 15 - cell_len(kind) - min(cell_len(said), 24), 12)
         if cell_len(path) > room:  # The start of a path is cut off, since its end says the most.
             path = "…" + set_cell_size(path[::-1], room - 1)[::-1]
         counted = change.added is not None
+        added, removed = (change.removed, change.added) if planned else (change.added, change.removed)
         return Text.assemble(
             ("✓" if change.path in marks.files else "±" if change.path in marks.hunks else " ", NOTICE + STRONG),
-            (file_words.LETTERS[change.status], _STATUS_STYLES.get(change.status, self._palette.accent)),
+            (kind, _STATUS_STYLES.get(change.status, self._palette.accent)),
             " " + set_cell_size(path, max(cell_len(path), min(self._path_width, room, 44))),
-            (f" {f'+{change.added}' * counted:>5}", GOOD),
-            (f" {f'−{change.removed}' * counted:<5}", BAD),
-            (said, NOTICE if change.outside or change.doubtful or not change.is_written else QUIET),
+            (f" {f'+{added}' * counted:>5}", GOOD),
+            (f" {f'−{removed}' * counted:<5}", BAD),
+            (said, NOTICE if change.edited or change.outside or change.doubtful or not change.is_written else QUIET),
         )
 
 
@@ -254,43 +332,61 @@ class DiffView(Pane):
 
     @property
     def items(self) -> Sized:
-        return self._state.document.rows
+        return self._state.shown.document.rows
 
     @property
     def cursor(self) -> int:
-        return self._state.diff_line
+        return self._state.shown.line
 
     def _inputs(self) -> object:
         state = self._state
-        return state.document, state.marks, state.search, state.file is None
+        return (
+            state.shown.document,
+            state.marks,
+            state.search,
+            state.shown.file is None,
+            state.pane,
+            state.shown.hunk_number,
+        )
 
     def _list_changed(self, cursor_shift: int) -> None:
-        query = self._state.document_query
+        query = self._state.shown.document_query
         if (file := (query.path, query.blame) if query else None) != self._drawn_file:
             self._drawn_file = file
             self.scroll_to(y=0, animate=False, immediate=True)
         super()._list_changed(cursor_shift)
+        if self._state.shown.jumped:
+            self.call_after_refresh(self._cursor_moved)
 
     def _cursor_moved(self) -> None:
-        if self._state.jumped_to_hunk:
-            self.scroll_to(y=self.cursor, animate=False, immediate=True)
+        if self._state.shown.jumped:
+            is_first = self._state.shown.hunk_number == 0  # The notes above it are worth seeing.
+            self.scroll_to(y=0 if is_first else self.cursor, animate=False, immediate=True)
         super()._cursor_moved()
 
     def _heading(self) -> tuple[str, str]:
-        if (query := self._state.document_query) is None:
+        if (query := self._state.shown.document_query) is None:
             return "", ""
+        if query.planned:
+            return query.title, _("the change that this takes back")
         return query.title, _("blame") if query.blame else _("whitespace hidden") if query.options.ignore_space else ""
 
     def _placeholder(self) -> str:
-        return _("Loading…") if self._state.file else ""
+        return _("Loading…") if self._state.shown.file else ""
 
     def _line(self, index: int) -> Text:
-        state = self._state
-        marked = state.marks.edits_in(state.document_query.path) if state.document_query else ()
-        text = state.document.draw(index, self._palette, marked)
+        state, query = self._state, self._state.shown.document_query
+        marked = state.marks.edits_in(query.path) if query and not query.planned else ()
+        text = state.shown.document.draw(index, self._palette, marked)
         if state.search:
             text.highlight_words([state.search], "bold underline", case_sensitive=False)
         return text
+
+    def _margin(self, index: int) -> str:
+        """A bar shows how far the hunk that the keys act on reaches."""
+        shown = self._state.shown
+        is_focused = self._state.pane == "diff" and shown is self._state.view and shown.document.hunks
+        return "▌" if is_focused and shown.document.hunk_number(index) == shown.hunk_number else " "
 
     def _highlight(self, text: Text) -> None:
         if self.has_focus:

@@ -3,14 +3,18 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
-from dsh_tui_checkpoints.checkpoints import Checkpoint, Checkpoints, row_id
+from dsh_tui_checkpoints.checkpoints import Checkpoint, Checkpoints, Comment, Reviewer, row_id
 from dsh_tui_checkpoints.presenting.row_words import Rows
 
 _FIRST_ROWS = 300  # The first listing only has to fill the screen. The first refresh brings the rest.
+
+Row = Checkpoint | None
+"""None is the row "now", which stands for what is unreviewed."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,8 @@ class Scope:
     """Which rows are asked for."""
 
     session: str | None = None
+    everyone: bool = False
+    """The review is of all sessions. Otherwise it is of `session` or, outside a host, of the newest turn's."""
     text: str = ""
     """Only the rows with this text in their prompt, their label or a changed path."""
     path: str | None = None
@@ -35,9 +41,20 @@ class RowListing:
     """The rows of a scope, newest first, or the reason why they could not be read."""
 
     scope: Scope
-    rows: list[Checkpoint] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
     words: Rows = field(default_factory=Rows)
+    comments: tuple[Comment, ...] = ()
     failure: str = ""
+
+    @cached_property
+    def ended_turns(self) -> set[int | None]:
+        """The first rows of the turns whose last row is listed."""
+        return {row.turn_start for row in self.rows if row and row.kind == "post-turn"}
+
+
+def identity(row: Row) -> tuple[int, str]:
+    """The kind is part of it because a row can be listed twice: as itself, and as the end of a step."""
+    return (row.number, row.kind) if row else (0, "now")
 
 
 def turn_id(row: Checkpoint) -> str:
@@ -53,14 +70,17 @@ class RowLister:
         self._has_listed = False
         self._paths: dict[int, str] = {}
 
-    def read(self, scope: Scope, is_abandoned: Callable[[], bool]) -> RowListing:
+    def read(self, scope: Scope, reviewer: Reviewer, is_abandoned: Callable[[], bool]) -> RowListing:
         rows = self._history(scope.session) if scope.path is None else self._log(scope.path, scope.session)
         if text := scope.text.casefold():
             rows = [row for row in rows if not is_abandoned() and self._matches(row, text)]
         if scope.expanded:
             rows = [each for row in rows for each in (row, *self._steps(row, scope))]
         since = min((row.number for row in rows), default=1) - 1
-        return RowListing(scope, rows, Rows(self._checkpoints.operations(since)))
+        rewound = self._checkpoints.rewound_turns(reviewer.session) if reviewer.session else set()
+        words = Rows(self._checkpoints.operations(since), rewound)
+        now: list[Row] = [None] if rows and not scope.is_filtered else []
+        return RowListing(scope, [*now, *rows], words, tuple(reviewer.comments.waiting()))
 
     def _history(self, session: str | None) -> list[Checkpoint]:
         recent = [] if self._has_listed else self._checkpoints.history(session, recent=_FIRST_ROWS)
@@ -69,7 +89,9 @@ class RowLister:
 
     def _log(self, path: str, session: str | None) -> list[Checkpoint]:
         """A turn is listed as its last row, and a restore, revert or undo as its safety row."""
-        touching = (touch.turn or touch.row for touch in self._checkpoints.log(path))
+        touching = (
+            row for touch in self._checkpoints.log(path) for row in (touch.turn or touch.row, *touch.other_turns)
+        )
         rows = {row.number: row for row in touching if row}
         if session:
             return [row for row in self._checkpoints.history(session, steps=True) if row.number in rows]

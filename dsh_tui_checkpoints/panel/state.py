@@ -1,33 +1,32 @@
 """All that the panel shows, and the only place where it changes. It knows nothing of widgets, threads or the disk.
 
 Keys and clicks call its methods. `Jobs` reads what its queries ask for, and hands the results to the `show_` methods.
-The widgets are drawn from its fields, which nothing outside this file assigns.
+The widgets are drawn from its fields and its parts, which nothing outside the state changes.
 """
 
-import math
 import time
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
 
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import quote
-from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Comment
-from dsh_tui_checkpoints.panel import writing
+from dsh_tui_checkpoints.checkpoints import Checkpoint, Checkpoints, Comment, Kept, Reviewer
+from dsh_tui_checkpoints.panel import focus, keeping
 from dsh_tui_checkpoints.panel.document import DiffQuery, Document, Options
-from dsh_tui_checkpoints.panel.file_listing import Action, FileListing, FileQuery, Mode
+from dsh_tui_checkpoints.panel.double_press import DoublePress
+from dsh_tui_checkpoints.panel.file_listing import FileListing, FileQuery
+from dsh_tui_checkpoints.panel.focus import Focus, PaneName
+from dsh_tui_checkpoints.panel.keeping import KeepOutcome
 from dsh_tui_checkpoints.panel.marks import Marks
-from dsh_tui_checkpoints.panel.row_listing import RowListing, Scope
-from dsh_tui_checkpoints.panel.writing import Armed, Offer, Outcome
+from dsh_tui_checkpoints.panel.row_cursor import RowCursor
+from dsh_tui_checkpoints.panel.row_listing import RowListing
+from dsh_tui_checkpoints.panel.viewer import Viewer
+from dsh_tui_checkpoints.panel.writing import Action, Outcome, Request
+from dsh_tui_checkpoints.presenting import messages, review_words
 
-PaneName = Literal["rows", "files", "diff"]
 PANES: tuple[PaneName, ...] = ("rows", "files", "diff")
-Entry = Literal["name", "filter", "search"]
-"""What the user is typing: a checkpoint's name, a filter for the rows, or a search in the diff."""
+Entry = Literal["name", "filter", "search", "comment"]
+"""What the user is typing: a checkpoint's name, a filter for the rows, a search in the diff, or a comment."""
 Tone = Literal["plain", "good", "warning", "bad"]
-
-_WHOLE_ACTIONS = ("rewind", "undo")
-"""These take no notice of marks, and their plan is shown only while they are armed."""
 
 
 class Notice(NamedTuple):
@@ -37,13 +36,11 @@ class Notice(NamedTuple):
     tone: Tone = "plain"
 
 
-def _clamp(index: int, length: int) -> int:
-    return max(min(index, length - 1), 0)
+class Errand(NamedTuple):
+    """A short change to the store. `Jobs` calls `run` off the main thread, and then `done` with the result."""
 
-
-def _identity(row: Checkpoint | None) -> tuple[int, str] | None:
-    """The kind is part of it because a row can be listed twice: as itself, and as the end of a step."""
-    return (row.number, row.kind) if row else None
+    run: Callable[[Checkpoints, Reviewer], Any]
+    done: Callable[[Any], None]
 
 
 class PanelState:
@@ -51,191 +48,155 @@ class PanelState:
 
     def __init__(self, session: str | None = None, clock: Callable[[], float] = time.monotonic) -> None:
         self.session = session
-        self._clock = clock
+        self.rows = RowCursor(session)
+        self.view = Viewer()
+        self.press = DoublePress(clock)
 
         self.pane: PaneName = "rows"
         self.zoomed = False
-        self.entry: Entry | None = None
         self.notice = Notice()
-        self.closed = False
-
-        self.scope = Scope(session)
-        self.row_listing: RowListing | None = None
-        self.row_index = 0
-        self.row_refreshes = 0
-        """Goes up whenever the rows are to be read again. `file_refreshes` does the same for the files."""
-        self._before_log: tuple[str | None, Mode] | None = None
-        self._row_just_made: Checkpoint | None = None
-
-        self._usual_mode: Mode = "restore"
-        self._mode: Mode | None = None
-        """Takes the place of the usual mode until the cursor leaves the row."""
-        self.base: Checkpoint | None = None
-        self._markers = False
-        self.file_listing: FileListing | None = None
-        self.file_index = 0
-        self.file_refreshes = 0
-        self.files_counted = 0
-        self._preferred_path: str | None = None
-        self._plan_is_used = False
-
+        self.entry: Entry | None = None
+        self.draft = Comment(0)
+        """The comment that is being typed. Its number is 0 if it is a new one."""
+        self.search = ""
         self._options = Options()
         self._blaming = False
         self._diff_width = 0
-        self.document = Document([], 0)
-        self.document_query: DiffQuery | None = None
-        self.diff_line = 0
-        self.jumped_to_hunk = False
-        self.search = ""
 
-        self._marks = Marks()
+        self.marks = Marks()
         self._marks_are_lost = False
-        """The user may believe that something is marked, though nothing is. A write would then take every file."""
-        self.armed: Armed | None = None
-        self.writing: Offer | None = None
+        """The user may believe that something is marked, though nothing is. A key would then take the whole row."""
+        self.comments: tuple[Comment, ...] = ()
+        self.message: tuple[Comment, ...] = ()
+        """The comments that the user is being asked to send."""
+        self.errand: Errand | None = None
+
+        self.row_refreshes = self.file_refreshes = 0
+        """Each goes up whenever its list is to be read again."""
+        self.keeps = 0
+        """A list that was being read while this went up is out of date."""
+        self._is_untouched = True
+        """No key has come yet, so the panel may still choose the row that it opens on."""
+        self._files_are_outdated = False
+
+        self.closed = False
         self.last_outcome = ""
         self.rewind_to: Checkpoint | None = None
         self.comments_to_send: tuple[Comment, ...] = ()
 
-    # What is on screen
-
-    @property
-    def rows(self) -> list[Checkpoint]:
-        return self.row_listing.rows if self.row_listing else []
-
-    @property
-    def row(self) -> Checkpoint | None:
-        return self.rows[self.row_index] if self.rows else None
-
-    @property
-    def logged_path(self) -> str | None:
-        return self.row_listing.scope.path if self.row_listing else None
-
-    @property
-    def files(self) -> list[Change]:
-        return self.file_listing.files if self.file_listing else []
-
-    @property
-    def file(self) -> Change | None:
-        return self.files[self.file_index] if self.files else None
-
-    @property
-    def is_planned(self) -> bool:
-        """The listed files are those of a plan, so their old side is the workspace as it is."""
-        return self.file_listing is not None and self.file_listing.plan is not None
-
-    @property
-    def marks(self) -> Marks:
-        return Marks() if self.file_listing and self.file_listing.query.mode in _WHOLE_ACTIONS else self._marks
-
-    @property
-    def seconds_left(self) -> int:
-        return max(math.ceil(self.armed.deadline - self._clock()), 1) if self.armed else 0
-
-    @property
-    def is_busy(self) -> bool:
-        """A write has been confirmed. Keys are ignored until it is over."""
-        return self.writing is not None or (self.armed is not None and self.armed.confirmed)
-
     # What should be on screen. Until it has been read, the answer to an earlier query may be there instead.
 
     @property
+    def shown(self) -> Viewer:
+        """The armed plan, if there is one, takes the place of the selected row's files."""
+        return self.press.armed.viewer if self.press.armed and self.press.offer else self.view
+
+    @property
     def file_query(self) -> FileQuery | None:
-        if self.row is None:
-            return None
-        mode = self._mode or ("compare" if self.base else self._usual_mode)
-        base, logged_path = self.base if mode == "compare" else None, self.logged_path if mode == "turn" else None
-        return FileQuery(mode, self.row, base, self._markers and mode == "revert", logged_path)
+        return self.rows.file_query
 
     @property
     def diff_query(self) -> DiffQuery | None:
-        if self.file is None or self._diff_width <= 0:
+        shown = self.shown
+        if shown.file is None or shown.listing is None or self._diff_width <= 0:
             return None
-        return DiffQuery.of(self.file, self._options, self._diff_width, planned=self.is_planned, blame=self._blaming)
+        is_own = shown is self.view
+        comments = self.comments if is_own else ()
+        blame = self._blaming and is_own
+        return DiffQuery.of(shown.file, self._options, self._diff_width, comments, planned=not is_own, blame=blame)
 
     @property
     def files_are_current(self) -> bool:
-        return self.file_listing is not None and self.file_listing.query == self.file_query
+        listed = self.view.listing.query if self.view.listing else None
+        return self.rows.is_current and listed == self.file_query and not self._files_are_outdated
+
+    @property
+    def shows_review(self) -> bool:
+        listing = self.view.listing
+        return listing is not None and listing.query is not None and listing.query.mode == "review"
 
     @property
     def diff_is_current(self) -> bool:
-        return self.document_query is not None and self.document_query == self.diff_query
+        return self.shown.document_query is not None and self.shown.document_query == self.diff_query
 
     @property
-    def listing_to_write(self) -> FileListing | None:
-        """The list that the armed key acts on, once it is on screen. No refresh replaces it from then on."""
-        rows_are_current = self.row_listing is not None and self.row_listing.scope == self.scope
-        is_ready = rows_are_current and self.files_are_current and not self._plan_is_used
-        return self.file_listing if self.armed and is_ready else None
+    def is_busy(self) -> bool:
+        """What the next key should act on is not decided yet."""
+        return self.press.is_busy or self.errand is not None or not self.rows.is_current or self.view.is_landing
+
+    @property
+    def is_settled(self) -> bool:
+        """The files and the diff on screen are those of the selection."""
+        needs_diff = self.pane == "diff" and self.view.file is not None and not self.press.armed
+        return not self.is_busy and self.files_are_current and (self.diff_is_current or not needs_diff)
 
     # Results of reading
 
     def show_rows(self, listing: RowListing) -> None:
-        """The cursor stays on its row. A filter ends if it has nothing left to show, or hides a row just made."""
-        made, self._row_just_made = self._row_just_made, None
-        if listing.scope.path and not (listing.rows or listing.scope.text):
-            empty = _("No checkpoint holds a change to {path}, so all rows are listed.")
-            self.say(listing.failure or empty.format(path=quote(listing.scope.path)), "warning")
-            self._clear_filters()
-        elif made and listing.scope.is_filtered and all(row.number != made.number for row in listing.rows):
-            reason = _("The filter is off, since it would hide {id}.").format(id=made.id)
-            self.say(f"{self.notice.text} {reason}".strip(), self.notice.tone)
-            self._clear_filters()
-        else:
-            selected, self.row_listing = _identity(self.row), listing
-            self.row_index = next((index for index, row in enumerate(self.rows) if _identity(row) == selected), 0)
-            if _identity(self.row) != selected:
-                self._keep_marks(Marks())
-                self._mode, self._blaming = None, False
-            if self.row is None:
-                self._list_files(None)
-        self._disarm_if_changed()
+        query, self.comments = self.file_query, listing.comments
+        if reason := self.rows.show(listing):
+            self.say(
+                f"{self.notice.text} {reason}".strip(), "warning" if self.notice.tone == "plain" else self.notice.tone
+            )
+        if self.file_query != query:
+            self._keep_marks(Marks())
+            if self.press.armed:
+                self.refuse_write(_("Nothing was written: the selection changed. Check it, then try again."))
+        if self.file_query is None:
+            self.view.show_files(None)
 
     def show_files(self, listing: FileListing, counted: int = 0) -> None:
-        if listing.query != self.file_query or self.listing_to_write or self.writing:
+        if listing.query != self.file_query:
             return
-        self._list_files(listing)
-        self.files_counted, self._plan_is_used = counted, False
-        if listing.query.mode not in _WHOLE_ACTIONS and not listing.failure:
-            self._keep_marks(self._marks.carried_to(listing.files))
-        self._disarm_if_changed()
+        self.view.show_files(listing, counted, self.rows.logged_path)
+        self._show_review_count()
+        self._files_are_outdated = False
+        if not listing.failure:
+            self._keep_marks(self.marks.carried_to(listing.files))
+        if self._is_untouched and self.shows_review and not (listing.files or listing.failure):
+            self.rows.select_turn_below()
+        elif not listing.files and not self.entry:
+            self.pane = "rows"
+        self._is_untouched = False
+        self._land()
 
-    def show_counts(self, counted: int) -> None:
-        """So many of the listed files have their line counts."""
-        self.files_counted = counted
+    def show_counts(self, viewer: Viewer, listing: FileListing, counted: int) -> None:
+        viewer.show_counts(listing, counted)
+        self._show_review_count()
 
-    def show_diff(self, query: DiffQuery | None, document: Document) -> None:
-        shown = self.document_query
-        is_same_file = shown and query and (shown.path, shown.blame) == (query.path, query.blame)
-        self.document, self.document_query, self.jumped_to_hunk = document, query, False
-        self.diff_line = _clamp(self.diff_line, len(document.rows)) if is_same_file else 0
+    def _show_review_count(self) -> None:
+        if self.shows_review and self.view.listing and not self.view.listing.failure:
+            files = self.view.files
+            self.rows.show_count(None, review_words.to_review(files, counted=self.view.counted >= len(files)))
+
+    def show_diff(self, query: DiffQuery, document: Document) -> None:
+        if query == self.diff_query:
+            self.shown.show_diff(query, document)
+            self._land()
+
+    def _land(self) -> None:
+        if self.files_are_current and self.shown is self.view and self.diff_is_current:
+            self.view.land()
 
     def hide_outdated_files(self) -> None:
         """An earlier list stays for a moment, to avoid flicker. This removes it when the new one is slow to come."""
-        if not self.files_are_current:
-            self._list_files(None)
+        if self.view.listing and self.view.listing.query != self.file_query:
+            self.view.show_files(None)
 
-    def hide_outdated_diff(self) -> None:
-        if self.document_query and not (self.file and self.file.path == self.document_query.path):
-            self.show_diff(None, Document([], 0))
+    def stay_on_row(self) -> None:
+        self._is_untouched = False
 
-    def _list_files(self, listing: FileListing | None) -> None:
-        self._preferred_path = self.file.path if self.file else self._preferred_path
-        is_same_row = listing and self.file_listing and listing.query == self.file_listing.query
-        wanted = self._preferred_path if is_same_row else self.logged_path or self._preferred_path
-        self.file_listing = listing
-        self.file_index = next((index for index, change in enumerate(self.files) if change.path == wanted), 0)
-        if self.file is None:
-            self.hide_outdated_diff()
+    def stop_waiting(self) -> None:
+        """Keys have waited too long for what they were to act on, and were dropped."""
+        self.view.select_file(self.view.index)
+        self.say(_("Some keys were ignored, since this was still loading."), "warning")
 
     def refresh(self) -> None:
         self.row_refreshes += 1
         self.refresh_files()
 
     def refresh_files(self) -> None:
-        """While a write is armed or running this waits, since the files are read again when that ends."""
-        if not (self.armed or self.writing):
-            self.file_refreshes += 1
+        self.file_refreshes += 1
 
     def say(self, text: str = "", tone: Tone = "plain") -> None:
         self.notice = Notice(text, tone)
@@ -249,7 +210,7 @@ class PanelState:
         self.focus(PANES[(PANES.index(self.pane) + step) % len(PANES)])
 
     def step_in(self) -> None:
-        if self.pane != "diff" and self.row:
+        if self.pane != "diff" and self.rows.rows:
             self.cycle_panes(1)
 
     def step_back(self) -> None:
@@ -263,9 +224,11 @@ class PanelState:
             self.toggle_blame()
         elif self.pane != "rows":
             self.cycle_panes(-1)
-        elif self.scope.is_filtered:
-            self._clear_filters()
-        elif self.base:
+        elif self.rows.marked:
+            self.change_rows(RowCursor.unmark_turns)
+        elif self.rows.scope.is_filtered:
+            self.rows.clear_filters()
+        elif self.rows.base:
             self.toggle_comparison()
         else:
             self.close()
@@ -278,63 +241,42 @@ class PanelState:
 
     def move(self, lines: int, pane: PaneName | None = None) -> None:
         pane = pane or self.pane
-        self.select(pane, {"rows": self.row_index, "files": self.file_index, "diff": self.diff_line}[pane] + lines)
+        self.select(pane, {"rows": self.rows.index, "files": self.shown.index, "diff": self.shown.line}[pane] + lines)
 
     def select(self, pane: PaneName, index: int) -> None:
         if pane == "diff":
-            self.diff_line, self.jumped_to_hunk = _clamp(index, len(self.document.rows)), False
+            self.shown.select_line(index)
         elif pane == "files":
-            self.file_index = _clamp(index, len(self.files))
-        elif (index := _clamp(index, len(self.rows))) != self.row_index:
-            self.row_index, self._mode, self._blaming = index, None, False
-            self._set_marks(Marks())
+            self.shown.select_file(index)
+        else:
+            self.change_rows(lambda rows: rows.select(index))
 
-    # Which rows
+    def change_rows(self, change: Callable[[RowCursor], None]) -> None:
+        """Marks and blame belong to one list of files, so they end when the change asks for another."""
+        query = self.file_query
+        change(self.rows)
+        if self.file_query != query:
+            self.marks, self._marks_are_lost, self._blaming = Marks(), False, False
 
-    def toggle_all_sessions(self) -> None:
-        self.scope = replace(self.scope, session=None if self.scope.session else self.session)
-
-    def show_steps(self) -> None:
-        if self.pane == "rows" and self.row and self.row.kind != "step":
-            self.scope = replace(self.scope, expanded=self.scope.expanded | {self.row.number})
-
-    def hide_steps(self) -> None:
-        if self.pane == "rows" and self.row:
-            while self.row_index and self.row.kind == "step":
-                self.move(-1)
-            self.scope = replace(self.scope, expanded=self.scope.expanded - {self.row.number})
+    def toggle_steps(self, *, show: bool) -> None:
+        if self.pane == "rows":
+            self.change_rows(RowCursor.show_steps if show else RowCursor.hide_steps)
 
     def open_log(self) -> None:
-        """List the rows of any session that changed the selected file, each with what it changed."""
-        if self.file:
-            self._before_log = self._before_log or (self.scope.session, self._usual_mode)
-            self.scope = Scope(path=self.file.path, expanded=self.scope.expanded)
-            self._usual_mode, self._mode = "turn", None
+        if file := self.view.file:
+            self.change_rows(lambda rows: rows.open_log(file.path))
             self.focus("rows")
 
-    def _clear_filters(self) -> None:
-        session, self._usual_mode = self._before_log or (self.scope.session, self._usual_mode)
-        self.scope, self._before_log = Scope(session, expanded=self.scope.expanded), None
-
-    # Which files
-
-    def switch_mode(self) -> None:
-        query = self.file_query
-        self._usual_mode = "turn" if query and query.mode == "restore" else "restore"
-        self._mode = self.base = None
-
     def toggle_comparison(self) -> None:
-        self.base, self._mode = None if self.base else self.row, None
-        self.say(_("Move to another row to compare it with this one. c stops.") if self.base else "")
-
-    def toggle_markers(self) -> None:
-        self._markers, self._mode = not self._markers, "revert"
+        self.change_rows(RowCursor.toggle_comparison)
+        self.say(_("Move to another row to compare it with this one. c stops.") if self.rows.base else "")
 
     # The diff
 
     def resize_diff(self, width: int) -> None:
         """A width of 0 says that the pane is hidden, so that no diff is made for it."""
         self._diff_width = width
+        self._land()
 
     def add_context(self, lines: int) -> None:
         self._recut_hunks(self._options._replace(context=max(self._options.context + lines, 0)))
@@ -346,24 +288,32 @@ class PanelState:
         """Hunks that are cut differently could be marked in part, which the diff has no way to show."""
         if options != self._options:
             self._options = options
-            self._keep_marks(Marks(self._marks.files))
+            self._keep_marks(Marks(self.marks.files))
 
     def toggle_side_by_side(self) -> None:
         self._options = self._options._replace(side_by_side=not self._options.side_by_side)
 
     def toggle_blame(self) -> None:
-        if self.file or self._blaming:
+        if self.view.file or self._blaming:
             self._blaming = not self._blaming
             self.focus("diff" if self._blaming else "files")
 
     def go_to_hunk(self, step: int) -> None:
-        if (line := self.document.next_hunk(self.diff_line, step)) is not None:
-            self.diff_line, self.jumped_to_hunk = line, True
+        """From another pane, the first press goes to the first hunk of the selected file."""
+        if self.view.file is None:
+            return
+        if self.pane != "diff" or self._blaming:
+            self._blaming = False
+            self.focus("diff")
+            self.view.head_for(0)
+            self._land()
+        elif not self.view.go_to_hunk(step) and not self.notice.text:
+            self.say(_("This is the last hunk.") if step > 0 else _("This is the first hunk."))
 
     def go_to_match(self, step: int) -> None:
         if self.pane != "diff":
             self.move(step)  # Every row that a filter leaves is a match.
-        elif self.search and (line := self.document.next_match(self.diff_line, step, self.search)) is not None:
+        elif self.search and (line := self.view.document.next_match(self.view.line, step, self.search)) is not None:
             self.select("diff", line)
         elif self.search:
             self.say(_("No lines match."), "warning")
@@ -379,9 +329,16 @@ class PanelState:
         else:
             self.pane, self.entry = "rows", "filter"
 
+    def comment_or_compare(self) -> None:
+        if self.pane == "rows":
+            self.toggle_comparison()
+        elif self.view.file:
+            row = self.view.line if self.pane == "diff" else None
+            self.entry, self.draft = "comment", self.view.document.comment_at(self.view.file.path, row, self.comments)
+
     def type_text(self, text: str) -> None:
         if self.entry == "filter":
-            self.scope = replace(self.scope, text=text)
+            self.rows.filter_by(text)
 
     def submit_text(self, text: str) -> None:
         self.type_text(text)
@@ -389,137 +346,161 @@ class PanelState:
         if entry == "search":
             self.search = text
             self.go_to_match(1)
+        elif entry == "name":
+            self.errand = Errand(lambda checkpoints, _reviewer: checkpoints.save(text.strip()), self._show_saved)
+        elif entry == "comment" and (text.strip() or self.draft.number):
+            draft = self.draft
+            self.errand = Errand(lambda _all, reviewer: keeping.comment(reviewer, draft, text), self._show_comments)
 
-    def show_new_row(self, row: Checkpoint | None, notice: Notice) -> None:
+    def _show_saved(self, row: Checkpoint) -> None:
+        self._show_new_row(row, Notice(messages.saved(row), "good"))
+
+    def _show_new_row(self, row: Checkpoint | None, notice: Notice) -> None:
         """Report a save or a write, and see that the row which it made is listed."""
-        self._row_just_made, self.notice = row, notice
+        self.rows.expect(row)
+        self.notice = notice
         self.refresh()
+
+    def finish_errand(self, result: object) -> None:
+        assert self.errand
+        done, self.errand = self.errand.done, None
+        done(result)
+
+    def fail_errand(self, reason: str) -> None:
+        self.errand = None
+        self.say(reason, "bad")
+        self.refresh()
+
+    # Comments
+
+    def _show_comments(self, comments: list[Comment]) -> None:
+        self.comments = tuple(comments)
+        self.row_refreshes += 1  # A listing that is on its way may have the comments as they were.
+
+    def ask_to_send(self) -> None:
+        self.errand = Errand(lambda _checkpoints, reviewer: reviewer.comments.to_send(), self._show_message)
+
+    def _show_message(self, comments: list[Comment]) -> None:
+        self.message = tuple(comments)
+        if not comments:
+            self.say(_("There are no comments to send. In a diff, c makes one."), "warning")
+
+    def remove_comments(self, handed_over: Sequence[Comment]) -> None:
+        if handed_over:
+            self.errand = Errand(lambda _all, reviewer: keeping.hand_over(reviewer, handed_over), self._show_comments)
+
+    def answer_message(self, *, send: bool) -> None:
+        self.comments_to_send, self.closed, self.message = self.message if send else (), send, ()
 
     # Marks
 
     def mark(self) -> None:
-        """Mark the selected file, or in the diff the hunk under the cursor. A second press takes the mark off."""
-        change = self.file
-        if self.pane == "rows":
+        """Mark the selected turn or file, or in the diff the hunk under the cursor. Once more takes the mark off."""
+        change, row, hunks = self.view.file, self.rows.row, self.view.document.hunks
+        if self.pane == "rows" and row and row.kind in ("pre-turn", "post-turn"):
+            self.change_rows(RowCursor.mark_turn)
+            self.say(_("Space on another turn marks all up to that one. Esc stops.") if self.rows.marked else "")
+        elif self.pane == "rows" or change is None:
             self.step_in()
-        elif not self.files_are_current or (change and self.pane == "diff" and not self.diff_is_current):
-            self._refuse_mark(_("Nothing was marked: this is still loading."))
-        elif change is None:
-            self.step_in()
-        elif not (change.is_written or change.optional or change.path in self._marks.files):
-            self._refuse_mark(_("This path is left as it is."))
-        elif self.pane == "files" or change.status != "modified" or not self.document.hunks:
-            self._set_marks(self._marks.toggle_file(change))
-        elif self.is_planned:
-            self._set_marks(self._marks.toggle_hunk(change, self.document.hunk_at(self.diff_line)))
+        elif self.pane == "diff" and hunks and (edits := hunks[self.view.hunk_number].edits):
+            self._set_marks(self.marks.toggle_hunk(change, edits))
         else:
-            self._refuse_mark(_("Hunks are marked in what would be written. Press t or x first."))
+            self._set_marks(self.marks.toggle_file(change))
 
     def mark_all(self) -> None:
-        if self.files_are_current:
-            self._set_marks(self._marks.toggle_all(self.files))
-        else:
-            self._refuse_mark(_("Nothing was marked: this is still loading."))
+        self._set_marks(self.marks.toggle_all(self.view.files))
 
     def _set_marks(self, marks: Marks) -> None:
         """The user changes the marks."""
-        self._marks, self._marks_are_lost = marks, False
-        self._disarm_if_changed()
+        self.marks, self._marks_are_lost = marks, False
 
     def _keep_marks(self, remaining: Marks) -> None:
         """Something other than the user takes marks away."""
-        if remaining != self._marks:
-            self._marks, self._marks_are_lost = remaining, not remaining
+        if remaining != self.marks:
+            self.marks, self._marks_are_lost = remaining, not remaining
             self.say(_("Marks that no longer apply were taken off."), "warning")
 
-    def _refuse_mark(self, reason: str) -> None:
-        self._marks_are_lost = not self._marks
-        self.say(reason, "warning")
+    def _refuse_for_lost_marks(self) -> bool:
+        lost, self._marks_are_lost = self._marks_are_lost, False
+        if lost:
+            self.say(_("Nothing was done: the marks no longer apply. Check the list, then try again."), "bad")
+        return lost
 
-    # The double press
+    # Keeping and writing
+
+    def _focused(self) -> Focus:
+        return focus.on_screen(self.rows.row, self.view, self.pane, self.marks)
+
+    def _move_on(self, done: Focus, *, is_gone: bool) -> None:
+        """Go to the item after `done`. If that is gone from its list, the next is the one in its place."""
+        self._set_marks(Marks())
+        if done.level == "hunk" and is_gone:
+            self.view.head_for(self.view.hunk_number)
+        elif done.level == "hunk":
+            self.view.go_to_hunk(1)
+        elif done.level == "file" and not is_gone:
+            self.move(1, "files")
+        elif done.level == "row" and done.row and not self.rows.marked:
+            turn_start = done.row.turn_start
+            self.change_rows(lambda rows: rows.select_turn_below(turn_start))
+        elif done.level == "row":
+            self.change_rows(RowCursor.unmark_turns)
+
+    def keep(self) -> None:
+        if self._refuse_for_lost_marks():
+            return
+        kept = self._focused()
+
+        def done(outcome: KeepOutcome) -> None:
+            self.keeps += 1
+            self._move_on(kept, is_gone=outcome.listing is not None)
+            if outcome.listing:
+                self.show_files(outcome.listing, self.view.counted - len(self.view.files) + len(outcome.listing.files))
+            self.say(outcome.text, "good" if outcome.was_kept else "warning")
+
+        self.errand = Errand(lambda checkpoints, reviewer: keeping.keep(checkpoints, reviewer, kept), done)
+
+    def take_back_keep(self) -> None:
+        def done(kept: Kept) -> None:
+            self.say(review_words.taken_back(kept), "good")
+            self._files_are_outdated = True
+            self.refresh()
+
+        self.errand = Errand(lambda _checkpoints, reviewer: reviewer.take_back(), done)
 
     def note_input(self, key: str | None) -> bool:
-        """Call this before each key, and with None for a click or a paste. True if the key has no more to do.
-
-        Anything but the armed key disarms, and Escape then does only that.
-        """
-        if self.is_busy:
-            return False
+        """Call this before each key, and with None for a click or a paste. True if the key has no more to do."""
+        if self.press.is_busy:
+            return True
         self.say()
-        if self.armed and key != writing.KEYS[self.armed.action]:
-            self._disarm()
-            return key == "escape"
-        return False
+        self.stay_on_row()
+        return self.press.take_key(key)
 
-    def press(self, action: Action) -> None:
+    def press_write_key(self, action: Action) -> None:
         """The first press shows the plan of an action, and the second carries it out."""
-        if self.is_busy:
+        if self.press.confirm(action) or (action in ("restore", "take out") and self._refuse_for_lost_marks()):
             return
-        if self.armed and self.armed.action == action and self._clock() <= self.armed.deadline:
-            self.armed.confirmed = True
-            self._write_if_confirmed()
-            return
-        self._disarm()
-        self._mode, self._blaming = action, False
-        if (query := self.file_query) is None:
-            self._mode = None
-            self.say(_("There is no row to go back to."), "bad")
-            return
-        marks = Marks() if action in _WHOLE_ACTIONS else self._marks
-        self.armed = Armed(action, query, marks, self._clock() + writing.ARMED_SECONDS)
-        self._disarm_if_changed()
-
-    def show_offer(self, offer: Offer) -> None:
-        """The countdown starts over, so that the user has all of it to read the offer."""
-        self.tick()
-        if self.armed:
-            self.armed.offer, self.armed.deadline = offer, self._clock() + writing.ARMED_SECONDS
-            self._write_if_confirmed()
-
-    def tick(self) -> None:
-        """End a countdown that has run out. If the plan is still not made by then, it has to be confirmed again."""
-        if self.armed and self._clock() > self.armed.deadline:
-            self.armed.confirmed = False
-            if self.armed.offer:
-                self._disarm()
+        if action == "take out":
+            self.press.arm(Request(action, self._focused()))
+        else:
+            marks = self.marks if action == "restore" else Marks()
+            self.press.arm(Request(action, focus.marked(self.rows.row, self.view.listing, marks)))
 
     def refuse_write(self, reason: str) -> None:
-        self._disarm()
+        self.press.disarm()
         self.say(reason, "bad")
 
     def finish_write(self, outcome: Outcome) -> None:
-        if self.writing and self.writing.action == "rewind":
-            self.rewind_to, self.closed = self.writing.plan.target, True
-        self.writing, self._mode, self.last_outcome = None, None, outcome.text
+        offer = self.press.end_write()
+        if offer.request.action == "rewind":
+            self.rewind_to, self.closed = offer.plan.target, True
+        self.last_outcome, self._files_are_outdated = outcome.text, True
+        if offer.request.action == "take out" and outcome.safety:
+            self._move_on(offer.request.focus, is_gone=offer.request.focus.mode != "work")
         self._set_marks(Marks())
-        self.show_new_row(outcome.safety, Notice(outcome.text, "good" if outcome.is_complete else "warning"))
+        self._show_new_row(outcome.safety, Notice(outcome.text, "good" if outcome.is_complete else "warning"))
 
     def fail_write(self, reason: str) -> None:
-        self.writing = None
-        self._leave_whole_action()
+        self.press.end_write()
         self.say(reason, "bad")
         self.refresh()
-
-    def _write_if_confirmed(self) -> None:
-        if self.armed and self.armed.confirmed and self.armed.offer:
-            self.writing, self.armed, self._plan_is_used = self.armed.offer, None, True
-
-    def _disarm_if_changed(self) -> None:
-        if self.armed is None:
-            return
-        uses_marks = self.armed.action not in _WHOLE_ACTIONS
-        marks_changed = uses_marks and (self._marks_are_lost or self.armed.marks != self._marks)
-        if marks_changed or self.armed.query != self.file_query:
-            self._marks_are_lost = self._marks_are_lost and not uses_marks
-            self.refuse_write(_("Nothing was written: the selection changed. Check it, then try again."))
-
-    def _disarm(self) -> None:
-        if self.armed:
-            self.armed = None
-            self._leave_whole_action()
-            self.refresh_files()
-
-    def _leave_whole_action(self) -> None:
-        """The plan of a restore or revert stays on screen, so that the user can go on to mark a part of it."""
-        if self._mode in _WHOLE_ACTIONS:
-            self._mode = None

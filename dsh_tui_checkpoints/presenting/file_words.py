@@ -5,7 +5,7 @@ import stat
 from dsh_tui_checkpoints.base.language import _, ngettext
 from dsh_tui_checkpoints.base.text import first_line, quote, shortened
 from dsh_tui_checkpoints.base.types import SkipReason
-from dsh_tui_checkpoints.checkpoints import Change, Origin
+from dsh_tui_checkpoints.checkpoints import Call, Change, Origin
 from dsh_tui_checkpoints.presenting import rescue_words
 from dsh_tui_checkpoints.presenting.row_words import operation_name
 
@@ -56,14 +56,17 @@ def reason(code: SkipReason) -> str:
     return texts.get(code, code)
 
 
+def call_name(call: Call) -> str:
+    return f"{first_line(call.tool)}: {shortened(call.summary, 60)}".removesuffix(": ") if call.tool else ""
+
+
 def origin(source: Origin) -> str:
     doubt = {
         "coarse": _("doubtful: the turn's steps are not known"),
         "overlap": _("doubtful: another turn's tool ran at the same time"),
         "after-turn": _("doubtful: changed after the turn had ended"),
     }.get(source.doubt)
-    call = f"{first_line(source.call.tool)}: {shortened(source.call.summary, 60)}" if source.call.tool else ""
-    call = call.removesuffix(": ")
+    call = call_name(source.call)
     return f"{doubt} ({call})" if doubt and call else doubt or call
 
 
@@ -121,8 +124,8 @@ def _fate(change: Change, *, planned: bool) -> list[str]:
     return []
 
 
-def notes(change: Change, *, planned: bool) -> list[str]:
-    """All that there is to say about a change, beyond its path and line counts."""
+def notes(change: Change, *, planned: bool, calls: bool = True) -> list[str]:
+    """All that there is to say about a change, beyond its path and line counts. Doubt is said even without `calls`."""
     old, new = change.old, change.new
     said = []
     if change.outside and change.is_written:
@@ -140,7 +143,10 @@ def notes(change: Change, *, planned: bool) -> list[str]:
         said.append(_("becomes a symlink") if stat.S_ISLNK(new.mode) else _("becomes a file"))
     elif old and new and old.mode != new.mode:
         said.append(_("mode {old:o} → {new:o}").format(old=stat.S_IMODE(old.mode), new=stat.S_IMODE(new.mode)))
-    sources = list(dict.fromkeys(map(origin, sorted(change.origins, key=lambda source: not source.is_doubtful))))
+    origins = sorted(
+        (each for each in change.origins if calls or each.is_doubtful), key=lambda each: not each.is_doubtful
+    )
+    sources = list(dict.fromkeys(map(origin, origins)))
     return said + sources[:3] + ["…"] * (len(sources) > 3)
 
 

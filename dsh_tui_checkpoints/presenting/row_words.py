@@ -1,7 +1,7 @@
 """A checkpoint as a line of a list, or in the middle of a sentence."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Reversible, Sequence
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.language import _
@@ -26,13 +26,21 @@ class Row(NamedTuple):
 class Rows:
     """Describes checkpoints. A safety row, and the row after it, are explained by their operation."""
 
-    def __init__(self, operations: Iterable[Operation] = ()) -> None:
+    def __init__(self, operations: Iterable[Operation] = (), rewound: Container[int] = ()) -> None:
+        """`rewound` has the first rows of the turns that the conversation no longer holds."""
         self._operations = {operation.safety: operation for operation in operations}
+        self._rewound = rewound
+        self._taken_out = _taken_out(self._operations.values())
 
     def of(self, row: Checkpoint) -> Row:
         operation = self._operations.get(row.number)
+        is_turn, taken_out = row.kind == "post-turn", self._taken_out.get(row.turn_start)
         marks = [
             (row.late, _("late")),
+            (row.stopped, _("stopped")),
+            (is_turn and taken_out == "whole", _("taken out")),
+            (is_turn and taken_out == "part", _("partly taken out")),
+            (is_turn and row.turn_start in self._rewound, _("rewound")),
             (row.recovered, _("recovered")),
             (row.unclosed, _("not closed")),
             (operation is not None and operation.state == "interrupted", _("interrupted")),
@@ -54,6 +62,21 @@ class Rows:
         if row.kind == "between" and (operation := self._operations.get(row.number - 1)) and operation.kind != "trial":
             return _("after: {operation}").format(operation=operation_name(operation))
         return title(row)
+
+
+def _taken_out(operations: Reversible[Operation]) -> dict[int | None, str]:
+    """For the first row of each turn that a revert has taken out and no undo has brought back: how much of it."""
+    undone: set[int] = set()
+    found: dict[int | None, str] = {}
+    for operation in reversed(operations):
+        if operation.safety in undone:
+            continue
+        if operation.kind == "undo":
+            undone.add(operation.source)
+        for start in operation.turns or [operation.source] if operation.kind == "revert" else ():
+            if found.get(start) != "whole":
+                found[start] = "part" if operation.is_partial else "whole"
+    return found
 
 
 def _when(row: Checkpoint) -> str:

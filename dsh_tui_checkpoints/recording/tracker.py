@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base import descriptors
 from dsh_tui_checkpoints.base.errors import CheckpointError
+from dsh_tui_checkpoints.base.installation import dsh_home
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.settings import Settings, dsh_home
+from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.text import quote, storable
 from dsh_tui_checkpoints.base.types import VERSION_CONTROL, RepoPath
 from dsh_tui_checkpoints.store import repository

@@ -11,6 +11,8 @@ from dsh_tui_checkpoints.panel.app import Panel
 TEXT = "".join(f"value_{number} = {number}\n" for number in range(40))
 EDITED = TEXT.replace("= 2\n", "= 'two'\n").replace("= 30\n", "= 'thirty'\n")
 
+KEYS = {"]": "right_square_bracket", "[": "left_square_bracket"}
+
 
 class User:
     def __init__(self, pilot):
@@ -30,7 +32,7 @@ class User:
         return " ".join(self.text.split())
 
     async def sees(self, *texts, gone=False):
-        deadline = time.monotonic() + 20
+        deadline = time.monotonic() + float(__import__("os").environ.get("W", 20))
         while not all((text in self.text or text in self.prose) != gone for text in texts):
             assert time.monotonic() < deadline, self.text
             await asyncio.sleep(0.02)
@@ -39,14 +41,27 @@ class User:
         await self.pilot.press(*keys.split())
         await self.sees(*texts)
 
+    async def types(self, text, *texts):
+        await self.pilot.press(*text, "enter")
+        await self.sees(*texts)
+
+    async def closes(self):
+        deadline = time.monotonic() + float(__import__("os").environ.get("W", 20))
+        while self.app.is_running and not self.app.state.closed:
+            assert time.monotonic() < deadline, self.text
+            await asyncio.sleep(0.02)
+
     def burst(self, keys):
         """Keys that arrive together, with no time for the panel to read anything in between."""
         for key in keys.split():
-            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+            self.app.post_message(events.Key(KEYS.get(key, key), key if len(key) == 1 else None))
 
 
 @asynccontextmanager
 async def panel(agent, size=(80, 24), **options):
     async with Panel(agent.checkpoints, **options).run_test(size=size) as pilot:
-        await (user := User(pilot)).sees("cp1 ", "·")
+        user = User(pilot)
+        while not user.app.state.is_settled:
+            await asyncio.sleep(0.01)
+        await user.sees("·")
         yield user

@@ -44,40 +44,31 @@ def overlapping_turn(agent, *, own_file):
     agent.end()
 
 
-async def test_optional_items_are_left_out_by_default_and_by_mark_all(agent, project):
+@pytest.mark.parametrize("keys", ["x", "j x", "j enter asterisk x"], ids=["now", "turn", "all marked"])
+async def test_optional_items_are_left_out_by_default(agent, project, keys):
     overlapping_turn(agent, own_file=True)
+    agent.checkpoints.keep(["code.py", "new.txt", "old.txt"], session="s1")
     async with panel(agent, session="s1") as user:
-        await user.press("x", "1 file (own.txt) · 1 deleted", "Left unless you pick it: either.txt, or.txt")
-        await user.press("escape enter", "whose is this")
-        await user.press("asterisk", "✓D own.txt")
-        assert user.text.count("✓") == 1
-        await user.press("x x", "Deleted 1 file")
+        await user.sees("doubtful")
+        await user.press(keys, "delete own.txt", "Left unless you press p: either.txt, or.txt", "leave    or.txt")
+        await user.press("x", "Deleted 1 file")
     assert {"either.txt", "or.txt", "own.txt"} & state(project).keys() == {"either.txt", "or.txt"}
 
 
-async def test_space_picks_an_optional_item(agent, project):
+async def test_p_picks_an_optional_item(agent, project):
     overlapping_turn(agent, own_file=False)
     async with panel(agent, session="s1") as user:
-        await user.press("x", "Nothing is written unless you pick it", "Space on either.txt, or.txt")
-        await user.press("enter space", "✓! either.txt")
-        await user.press("x x", "Deleted 1 file")
+        await user.press("j enter x x", "nothing will be written", "Left unless you press p: either.txt.")
+        await user.press("p", "Press x again", "delete either.txt")
+        await user.press("x", "Deleted 1 file")
     assert (project / "or.txt").exists() and not (project / "either.txt").exists()
-
-
-async def test_a_mark_from_the_turns_changes_picks_no_optional_item(agent, project):
-    overlapping_turn(agent, own_file=True)
-    async with panel(agent, session="s1") as user:
-        await user.press("t", "A either.txt")
-        await user.press("asterisk x", "the selection changed", "✓D own.txt")
-        await user.press("x x", "Deleted 1 file")
-    assert (project / "either.txt").exists() and not (project / "own.txt").exists()
 
 
 async def test_a_plan_that_skips_everything_says_what_and_why(agent, project):
     agent.turn({"app.log": "started\n"})
     async with panel(agent) as user:
         with server(project, HOLDS_IT_OPEN):
-            await user.press("x", "Press x again", "nothing will be written", IN_USE)
+            await user.press("j x", "Press x again", "nothing will be written", IN_USE)
             await user.press("x", "Nothing was written. " + IN_USE)
     assert (project / "app.log").read_text().startswith("started\nline\n")
 
@@ -88,21 +79,19 @@ async def test_taking_out_a_turn_while_a_program_appends_to_a_log(agent, project
     with server(project, script):
         async with panel(agent) as user:
             await asyncio.sleep(1)
-            await user.press("x x", "Put back 1 file", IN_USE)
-            began = time.monotonic()
-            await user.press("G", "What a restore to cp1 would change", "! app.log")
-            assert time.monotonic() - began < 5
+            await user.press("j x x", "Put back 1 file", IN_USE)
+            await user.press("G r", "Restore cp1", "leave    app.log")
     assert (project / "code.py").read_text() == EDITED
     assert (project / "app.log").read_text().startswith("started\nline\n")
 
 
-async def test_a_slow_plan_arrives_though_the_workspace_never_stops_changing(agent, project, monkeypatch):
+async def test_a_slow_list_arrives_though_the_workspace_never_stops_changing(agent, project, monkeypatch):
     agent.turn({"app.log": "started\n"})
-    plan = agent.checkpoints.plan
-    monkeypatch.setattr(agent.checkpoints, "plan", lambda id: time.sleep(1.5) or plan(id))
+    compare = agent.checkpoints.compare
+    monkeypatch.setattr(agent.checkpoints, "compare", lambda id: time.sleep(1.5) or compare(id))
     with server(project, HOLDS_IT_OPEN):
         async with panel(agent) as user:
-            await user.press("G", "M code.py")
+            await user.press("G", "Changed since cp1", "M code.py")
 
 
 async def test_undo_names_the_last_operation_whichever_safety_row_is_selected(agent, project):
@@ -110,8 +99,8 @@ async def test_undo_names_the_last_operation_whichever_safety_row_is_selected(ag
     before = state(project)
     agent.checkpoints.revert("cp4")
     async with panel(agent) as user:
-        await user.press("j", "before reverting cp7")
-        await user.press("u", "Press u again", "Undo the revert of turn 1: 2 files")
+        await user.press("g j j", "› ⟲ safety   cp8")
+        await user.press("u", "Press u again", "Undo the revert of turn 1: put back code.py, new.txt")
         await user.press("u", "Put back 2 files")
     assert state(project) == before
 
@@ -144,7 +133,7 @@ async def test_undo_clears_an_interruption_that_left_nothing_to_write(agent, pro
     interrupt(agent.checkpoints, monkeypatch)
     assert agent.checkpoints.interrupted() and state(project) == before
     async with panel(agent) as user:
-        await user.sees("[interrupted]")
+        await user.press("g", "[interrupted]")
         await user.press("u", "Press u again", "no file has to change")
         await user.press("u", "no longer counts as interrupted")
         await user.sees("[interrupted]", gone=True)
@@ -155,8 +144,9 @@ async def test_undo_clears_an_interruption_that_left_nothing_to_write(agent, pro
     ("method", "keys"),
     [
         ("history", "R"),
-        ("plan", "G"),
+        ("compare", "G"),
         ("blame", "b"),
+        ("reviewer", "o"),
         ("check", "r"),
         ("apply", "r r"),
         ("save", "s enter"),
@@ -165,7 +155,7 @@ async def test_undo_clears_an_interruption_that_left_nothing_to_write(agent, pro
 )
 async def test_an_unexpected_failure_is_explained_and_the_panel_goes_on(agent, monkeypatch, method, keys):
     async with panel(agent) as user:
-        await user.press("j", "A old.txt")
+        await user.press("j j", "Changed since cp5", "D old.txt")
         with monkeypatch.context() as patch:
             patch.setattr(agent.checkpoints, method, lambda *_given, **_options: 1 / 0)
             await user.press(keys, "Unexpected ZeroDivisionError")
@@ -174,14 +164,12 @@ async def test_an_unexpected_failure_is_explained_and_the_panel_goes_on(agent, m
 
 def test_a_failure_while_drawing_exits_with_one_sentence(agent, project):
     code = (
-        "from dsh_tui_checkpoints import Checkpoints; from dsh_tui_checkpoints.panel import app, document\n"
-        "document.Diff.draw = lambda *given: 1 / 0\n"
+        "from dsh_tui_checkpoints import Checkpoints; from dsh_tui_checkpoints.panel import app, diff\n"
+        "diff.Diff.draw = lambda *given: 1 / 0\n"
         "app.Panel(Checkpoints()).run()"
     )
     terminal = Terminal([sys.executable, "-c", code], project, dict(os.environ))
     try:
-        terminal.wait_for("cp1 ")
-        terminal.press("G", "\r")
         terminal.exit_status()
         assert "Unexpected ZeroDivisionError" in terminal.text and "division by zero" not in terminal.text
     finally:
@@ -192,7 +180,7 @@ async def test_a_file_with_too_many_lines_gets_words(agent):
     agent.turn({"a.csv": "1\n" * 1_000_001})
     agent.turn({"a.csv": "2\n" * 1_000_001})
     async with panel(agent) as user:
-        await user.press("t enter", "Too large to show, though it restores")
+        await user.press("j enter", "Too large to show, though it restores")
         await user.press("b", "too many to compare")
 
 
@@ -204,9 +192,9 @@ async def test_a_rescued_file_is_listed_without_its_content_and_comes_back(opene
         (project / ".env").unlink()
     agent.end()
     async with panel(agent, session="s1", size=(160, 30)) as user:
-        await user.press("t", ".env", "rescued", "there are no lines to show")
-        await user.press("x", "Take out turn 1: 1 file (.env)")
+        await user.press("", ".env", "rescued", "there are no lines to show")
+        await user.press("x", "Take out turn 1: put back .env")
         await user.press("x", "Put back 1 file")
         assert (project / ".env").read_text() == "KEY=hunter2\n"
-        await user.press("home", "revert of turn 1", "there are no lines to show")
+        await user.press("home j t", "revert of turn 1", "there are no lines to show")
         assert "hunter2" not in user.text

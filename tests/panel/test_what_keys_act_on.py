@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from dsh_tui_checkpoints.panel import writing
+from dsh_tui_checkpoints.panel import double_press
 from tests.panel.support import EDITED, TEXT, panel
 from tests.support import Agent, state, write
 
@@ -22,7 +22,7 @@ def plans_allowed(agent, monkeypatch):
 
 async def test_a_log_ends_when_it_would_hide_the_row_that_a_write_made(agent, project):
     async with panel(agent) as user:
-        await user.press("j j t enter", "What turn 1 changed")
+        await user.press("j j j enter", "What turn 1 changed")
         await user.press("L", "log of code.py", "Only the rows that changed code.py are listed")
         await user.press("r r", "Put back 1 file", "⟲ safety", "The filter is off, since it would hide cp8")
         assert "log of" not in user.text and (project / "old.txt").exists()
@@ -36,7 +36,7 @@ async def test_a_text_filter_ends_when_it_would_hide_a_saved_row(agent):
 
 async def test_a_log_ends_when_its_file_is_forgotten(agent):
     async with panel(agent) as user:
-        await user.press("t", "D old.txt")
+        await user.press("j", "What turn 2 changed")
         await user.press("L", "log of old.txt")
         agent.checkpoints.forget("old.txt")
         await user.sees("No checkpoint holds a change to old.txt", "Spell out")
@@ -46,11 +46,11 @@ async def test_a_log_ends_when_its_file_is_forgotten(agent):
 async def test_a_log_says_whose_rows_it_lists_and_leaves_the_list_as_it_was(agent):
     Agent(agent.checkpoints, "s2").turn({"code.py": TEXT}, "Elsewhere")
     async with panel(agent, session="s1") as user:
-        await user.sees("M code.py")
+        await user.press("j j j", "M code.py")
         await user.press("L", "all sessions · log of code.py", "Elsewhere")
         await user.press("a", "this session · log of code.py")
         assert "Elsewhere" not in user.text
-        await user.press("escape", "Tidy up", "this session", "What a restore to")
+        await user.press("escape", "Tidy up", "this session", "What turn")
 
 
 async def test_a_log_lists_restores_reverts_and_undos_with_what_they_wrote(agent):
@@ -58,7 +58,7 @@ async def test_a_log_lists_restores_reverts_and_undos_with_what_they_wrote(agent
     agent.checkpoints.undo()
     agent.checkpoints.restore("cp1", ["code.py"])
     async with panel(agent, size=(100, 30)) as user:
-        await user.sees("M code.py")
+        await user.press("g j", "M code.py")
         await user.press("L", "log of code.py", "before restoring cp1", "before undoing", "before reverting", "Spell")
         assert user.text.count("⟲ safety") == 3
         await user.press("g j j", "What the revert of turn 1 wrote", "M code.py", "D new.txt")
@@ -69,39 +69,59 @@ async def test_a_second_press_does_not_wait_long_for_a_plan_that_nobody_saw(agen
     before = state(project)
     async with panel(agent) as user:
         plans_allowed.clear()
-        monkeypatch.setattr(writing, "ARMED_SECONDS", 0.3)
+        monkeypatch.setattr(double_press, "ARMED_SECONDS", 0.3)
         user.burst("G r r")
         await asyncio.sleep(0.8)
-        monkeypatch.setattr(writing, "ARMED_SECONDS", 3)
+        monkeypatch.setattr(double_press, "ARMED_SECONDS", 3)
         plans_allowed.set()
-        await user.sees("Press r again within", "3 files")
+        await user.sees("Press r again within", "delete new.txt")
         assert state(project) == before
         await user.press("r", "Put back 2 files. Deleted 1 file")
 
 
-async def test_a_refresh_under_way_does_not_replace_the_plan_on_screen(agent, project, plans_allowed):
+async def test_a_change_after_the_first_press_does_not_replace_the_plan_on_screen(agent, project):
     async with panel(agent) as user:
-        await user.press("G", "3 files")
-        plans_allowed.clear()
+        await user.press("G r", "Press r again")
         write(project, {"unseen.txt": "mine\n"})
-        user.burst("R")
-        await asyncio.sleep(0.3)
-        user.burst("r r")
-        await asyncio.sleep(0.3)
-        plans_allowed.set()
-        await user.sees("Put back ")
+        user.app.state.refresh()
+        await user.press("r", "Put back ")
     assert (project / "unseen.txt").exists() and (project / "code.py").read_text() == TEXT
 
 
-async def test_a_mark_that_missed_a_loading_list_does_not_restore_everything(agent, project, plans_allowed):
-    before = state(project)
+@pytest.fixture
+def comparing_allowed(agent, monkeypatch):
+    allowed, compare = threading.Event(), agent.checkpoints.compare
+    monkeypatch.setattr(agent.checkpoints, "compare", lambda *given: allowed.wait(20) and compare(*given))
+    yield allowed
+    allowed.set()
+
+
+async def test_a_mark_waits_for_a_loading_list_and_so_do_the_keys_after_it(agent, project, comparing_allowed):
     async with panel(agent) as user:
-        plans_allowed.clear()
         user.burst("G enter space r r")
         await asyncio.sleep(0.3)
-        plans_allowed.set()
-        await user.sees("Press r again")
+        comparing_allowed.set()
+        await user.sees("Put back 1 file.")
+    assert (project / "code.py").read_text() == TEXT and (project / "new.txt").exists()
+
+
+async def test_keys_that_have_waited_too_long_are_dropped(agent, project, comparing_allowed, monkeypatch):
+    before = state(project)
+    monkeypatch.setattr(double_press, "ARMED_SECONDS", 0.2)
+    async with panel(agent) as user:
+        user.burst("G enter space r r")
+        await user.sees("Some keys were ignored")
+        comparing_allowed.set()
+        await user.sees("M code.py")
     assert state(project) == before
+
+
+async def test_a_key_that_is_held_down_writes_once(agent, project):
+    async with panel(agent) as user:
+        await user.press("]", "›@ hunk 1 of 2")
+        user.burst("x x x x x x o")
+        await user.sees("Put back 1 file", "To review: 3 files +2 −2")
+    assert (project / "code.py").read_text() == EDITED.replace("'two'", "2")
 
 
 async def test_marks_that_a_refresh_takes_off_do_not_restore_everything(agent, project):
@@ -111,29 +131,28 @@ async def test_marks_that_a_refresh_takes_off_do_not_restore_everything(agent, p
         write(project, {"code.py": EDITED + "mine = 1\n"})
         before = state(project)
         await user.sees("hunk 1 of 3")
-        await user.press("r r")
-        await asyncio.sleep(0.5)
+        await user.press("r", "the marks no longer apply")
     assert state(project) == before
 
 
-async def test_a_marked_file_that_is_not_in_the_plan_stops_the_write(agent, project):
+async def test_nothing_is_taken_out_of_a_comparison(agent, project):
     async with panel(agent) as user:
         await user.press("G", "3 files")
-        await user.press("c k k k k k k", "What changed from cp1 to cp7")
+        await user.press("c g j", "What changed from cp1 to cp7")
         await user.press("asterisk", "✓M code.py", "✓D old.txt")
-        user.burst("x x")
-        await user.sees("the selection changed")
+        await user.press("x", "No turn made these changes")
     assert not (project / "old.txt").exists()
 
 
 async def test_an_undo_shows_no_marks_since_it_ignores_them(agent):
     agent.checkpoints.restore("cp1")
     async with panel(agent) as user:
-        await user.sees("M code.py")
-        await user.press("enter space", "✓M code.py")
-        await user.press("u", "Press u again", "3 files")
+        await user.sees("What turn 2 changed")
+        await user.press("j j", "M code.py")
+        await user.press("enter space", "✓  M code.py")
+        await user.press("u", "Press u again", "delete old.txt")
         assert "✓" not in user.text
-        await user.press("escape", "✓M code.py")
+        await user.press("escape", "✓  M code.py")
 
 
 async def test_a_step_that_ended_at_another_sessions_row_takes_out_its_own_turn(agent, project):
@@ -147,6 +166,6 @@ async def test_a_step_that_ended_at_another_sessions_row_takes_out_its_own_turn(
     other.end()
     agent.end()
     async with panel(agent, session="s1") as user:
-        await user.press("right", "write: ")
+        await user.press("j right", "write: ")
         await user.press("j x x", "Deleted 1 file")
     assert (project / "theirs.txt").exists() and not (project / "mine.txt").exists()
