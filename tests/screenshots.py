@@ -66,25 +66,25 @@ def in_tui(scratch, folder, model, prompts, language):
             screen.wait_for(f"⟲ turn {number}" if language == "en" else f"⟲ 第 {number} 轮")
         write(scratch / "todo", {"README.md": "# todo\n"})
         screen.open_panel()
-        screen.press("j", "\r", "G")
-        screen.wait_for("draft.replace")
+        screen.press("]", "o", "]", "]", "]", "]", "c")
+        screen.press(*("Keep this check" if language == "en" else "请保留这个检查"), "\r")
+        screen.wait_for("✎")
         photograph(screen, folder / f"diff-{language}.png")
-        screen.press("\x1b")
+        screen.press("\x1b", "\x1b")
         screen.resize(166, 26)
         screen.settle()
-        screen.press("r")
         photograph(screen, folder / f"panel-{language}.png")
 
 
 def on_its_own(scratch, folder, language):
     env = os.environ | {"DSH_TUI_LANG": language, "COLORTERM": ""}
     terminal = Terminal([*COMMAND, "demo"], scratch, env, size=(80, 24))
-    terminal.wait_for("cp1 ")
-    terminal.press("l", "t", "j", "j", "j", "j", "j")
+    terminal.wait_for("▶")
+    terminal.press("j", "l", "j", "j", "j")
     photograph(terminal, folder / f"steps-light-{language}.png", "light")
-    terminal.press("\r")
+    terminal.press("]", "x")
     photograph(terminal, folder / f"diff-light-{language}.png", "light")
-    terminal.press("q")
+    terminal.press("\x1b", "q")
     terminal.exit_status()
 
 

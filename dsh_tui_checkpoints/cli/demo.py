@@ -1,9 +1,12 @@
 """A small project, and four turns of an agent's work on it, recorded as a host would record them."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.checkpoints import Checkpoints, Conversation
+from dsh_tui_checkpoints.cli import output
+from dsh_tui_checkpoints.presenting import messages, review_words
 
 FILES = {
     "README.md": "# todo\n\nA to-do list for the terminal.\n",
@@ -98,3 +101,21 @@ def record_demo(checkpoints: Checkpoints) -> None:
                 with checkpoints.step("bash", f"rm {path}") if new is None else checkpoints.step(tool, path, [path]):
                     make(checkpoints.path, edit)
     make(checkpoints.path, ("README.md", "# todo", "# todo ✓"))
+
+
+def demo_in_text(checkpoints: Checkpoints) -> Iterator[str]:
+    """For where there is no terminal: the commands that reject the last turn's damage and keep the rest."""
+
+    def review() -> list[str]:
+        files = checkpoints.review().files
+        return [
+            "\n$ dsh-checkpoints review --stat",
+            *output.change_lines(files, planned=False),
+            review_words.to_review(files),
+        ]
+
+    yield from ["$ dsh-checkpoints list", *output.row_lines(checkpoints, checkpoints.history()), *review()]
+    plan = checkpoints.plan_reject(paths := ["todo/storage.py", "tests"])
+    yield from [f"\n$ dsh-checkpoints reject --yes -- {' '.join(paths)}", *output.plan_lines(checkpoints, plan)]
+    yield messages.outcome(checkpoints.apply(plan), plan)
+    yield from ["\n$ dsh-checkpoints keep", review_words.kept(checkpoints.keep()), *review()]

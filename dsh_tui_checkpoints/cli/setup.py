@@ -12,9 +12,7 @@ from dsh_tui_checkpoints.base.text import inert, names
 from dsh_tui_checkpoints.checkpoints import (
     Checkpoints,
 )
-from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.root import show_panel
-from dsh_tui_checkpoints.presenting import messages
 
 
 @click.command()
@@ -52,7 +50,7 @@ def serve() -> None:
 @click.command()
 def demo() -> None:
     """Try it on a scratch project; needs no dsh."""
-    from dsh_tui_checkpoints.cli.demo import record_demo
+    from dsh_tui_checkpoints.cli.demo import demo_in_text, record_demo
 
     with tempfile.TemporaryDirectory(prefix="checkpoints-demo-") as scratch:
         project = Path(scratch, "todo")
@@ -62,15 +60,8 @@ def demo() -> None:
             if sys.stdin.isatty() and sys.stdout.isatty():
                 show_panel(checkpoints)
                 return
-            rows = checkpoints.history()
-            before = next(row for row in rows if row.kind == "pre-turn")
-            click.echo("\n".join(["$ dsh-checkpoints list", *output.row_lines(checkpoints, rows)]))
-            click.echo(f"\n$ dsh-checkpoints diff {before.id} --stat")
-            click.echo("\n".join(output.stat_lines(checkpoints.changes(before.id))))
-            plan = checkpoints.plan(before.id)
-            click.echo(f"\n$ dsh-checkpoints restore {before.id} --yes")
-            click.echo("\n".join(output.plan_lines(checkpoints, plan)))
-            click.echo(messages.outcome(checkpoints.apply(plan), plan))
+            for line in demo_in_text(checkpoints):
+                click.echo(line)
 
 
 COMMANDS = install, uninstall, serve, demo

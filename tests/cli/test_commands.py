@@ -110,7 +110,7 @@ def test_on_a_terminal_it_asks_pages_and_opens_the_panel(project):
     assert terminal.exit_status() == 1 and (project / "a").exists()
     terminal = Terminal(COMMAND, project, os.environ)
     terminal.wait_for("● turn 1")
-    terminal.press("j", "r", "r")
+    terminal.press("j", "j", "r", "r")
     terminal.wait_for("Deleted 1 file. u u takes this back.")
     terminal.press("q")
     assert terminal.exit_status() == 0 and not (project / "a").exists()
@@ -159,7 +159,8 @@ def test_list_loads_no_panel_and_no_git_program_is_run(project, tmp_path):
 
 def test_the_demo_with_no_terminal(project, home):
     said = cli(project, "demo").stdout
-    assert "● turn 4" in said and "tests/test_storage.py" in said and "Put back 4 files" in said
+    assert "● turn 4" in said and "tests/test_storage.py" in said and "To review: 5 files" in said
+    assert "Put back 2 files" in said and "Nothing to review" in said
     assert not (home / ".dsh").exists()
 
 

@@ -46,11 +46,11 @@ def test_the_main_job(host, project, opened):
         assert "turn 2: 3 files +1 −1" in screen.text
 
         screen.open_panel()
-        screen.press("j", "j", "j")
-        screen.wait_for("before turn 1) would change")
-        assert "will be deleted" in screen.text
+        screen.press("j", "j", "j", "j")
+        screen.wait_for("Changed since cp2 (before turn 1)")
         screen.press("r")
         screen.wait_for("Press r again")
+        assert "delete   c.txt" in screen.text
         time.sleep(3.3)
         screen.press("r", "\x1b[200~r\x1b[201~", "\x1b[200~rr\x1b[201~")
         screen.settle()
@@ -60,13 +60,12 @@ def test_the_main_job(host, project, opened):
         screen.wait_for("to turn 1: run: echo two")
         assert state(project) == start
         assert b"safety-" in git(store_of(opened()), "branch")
-        screen.press("g")
+        screen.press("g", "j")
         screen.wait_for("› ⟲ safety")
         screen.press("r", "r")
         eventually(lambda: state(project) == after_second)
         screen.wait_for("Put back 3 files. Deleted 1 file")
-        screen.press("q")
-        screen.wait_until_gone("r r")
+        screen.close_panel()
 
         write(project, {"b.txt": "by hand"})
         rewind_last_turn(screen)
@@ -85,8 +84,7 @@ def test_the_main_job(host, project, opened):
     with host.started(project, *resume_flag(opened), size=(80, 24)) as screen:
         screen.open_panel()
         screen.wait_for("● turn 2")
-        screen.press("q")
-        screen.wait_until_gone("r r")
+        screen.close_panel()
         assert "Keep files" not in screen.text
 
 
@@ -97,7 +95,7 @@ def test_files_and_conversation_in_one_step(host, project):
         after_first = state(project)
         screen.turn(2, "run: rm b.txt")
         screen.open_panel()
-        screen.press("w", "w")
+        screen.press("j", "w", "w")
         screen.wait_for("back before turn 2. Taken back: run: rm b.txt")
         screen.settle()
         assert state(project) == after_first
@@ -135,13 +133,12 @@ def test_undoing_a_turn_keeps_a_hand_edit_and_tells_the_model(host, project, tmp
         (tmp_path / "go").touch()
         screen.wait_for("turn 1: 1 file +1 −0")
         screen.open_panel()
-        screen.press("x")
+        screen.press("j", "x")
         screen.wait_for("kept: changed during the turn")
         screen.press("x")
         screen.wait_for("Put back 1 file")
         assert [(project / name).read_text() for name in ("a.txt", "b.txt")] == ["one\n", "by hand"]
-        screen.press("q")
-        screen.wait_until_gone("r r")
+        screen.close_panel()
         screen.turn(2, 'tool: write {"file_path": "c.txt", "content": "c"}')
         assert "Put back to another version: a.txt" in (tmp_path / "requests.jsonl").read_text()
         (change,) = opened().turn_changes(opened().history()[0].id)
@@ -186,7 +183,7 @@ def test_a_turn_of_many_calls_is_taken_out_around_hand_edits_and_a_live_log(host
                 assert (project / "f").read_text() == edited(2, 8, 14, 20, 26)
 
                 screen.open_panel()
-                screen.press("x")
+                screen.press("j", "x")
                 screen.wait_for("a running program is writing it")
                 assert "app.log" in screen.text
                 screen.press("x")
@@ -249,9 +246,9 @@ def test_the_mouse_a_resize_and_chinese(host, project):
         screen.press(f"\x1b[<0;30;{line}M", f"\x1b[<0;30;{line}m")
         screen.wait_for("M a.txt")
         screen.resize(170, 40)
-        screen.wait_for("- 1 ")
+        screen.wait_for("+ 1 ")
         screen.press(*["\x1b[<65;130;10M"] * 3)
-        screen.wait_until_gone("- 1 ")
+        screen.wait_until_gone("+ 1 ")
 
 
 def test_a_killed_server_is_replaced(host, project, tmp_path, opened):
@@ -361,4 +358,4 @@ def test_a_first_checkpoint_that_outlasts_the_timeout(host, project, opened):
         screen.wait_for("⟲ turn 1:")
         screen.open_panel()
         screen.wait_for("[late] session start")
-        screen.wait_for("[late] run: echo two")
+        screen.wait_for("[late] before it")

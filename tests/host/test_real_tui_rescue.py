@@ -19,10 +19,9 @@ def host(home, model, project):
 
 def take_out_last_turn(screen):
     screen.open_panel()
-    screen.press("x", "x")
-    screen.wait_for("Wrote")
-    screen.press("q")
-    screen.wait_until_gone("r r")
+    screen.press("g", "j", "x", "x")
+    screen.wait_for("u u takes this back")
+    screen.close_panel()
 
 
 def test_a_secret_and_a_repository_come_back(host, project, tmp_path):

@@ -32,7 +32,7 @@ class User:
         return " ".join(self.text.split())
 
     async def sees(self, *texts, gone=False):
-        deadline = time.monotonic() + float(__import__("os").environ.get("W", 20))
+        deadline = time.monotonic() + 20
         while not all((text in self.text or text in self.prose) != gone for text in texts):
             assert time.monotonic() < deadline, self.text
             await asyncio.sleep(0.02)
@@ -46,7 +46,7 @@ class User:
         await self.sees(*texts)
 
     async def closes(self):
-        deadline = time.monotonic() + float(__import__("os").environ.get("W", 20))
+        deadline = time.monotonic() + 20
         while self.app.is_running and not self.app.state.closed:
             assert time.monotonic() < deadline, self.text
             await asyncio.sleep(0.02)

@@ -168,6 +168,8 @@ class Tui(Host):
 class TuiScreen(Terminal):
     """What a user sees of dsh-TUI, and does in it."""
 
+    IN_PANEL = "x x"
+
     def submit(self, text):
         self.press(text)
         self.settle()
@@ -179,8 +181,13 @@ class TuiScreen(Terminal):
 
     def open_panel(self):
         self.submit("/checkpoints")
-        self.wait_for("r r")
+        self.wait_for(self.IN_PANEL)
+        self.wait_for("▶")
         self.settle()
+
+    def close_panel(self):
+        self.press("q")
+        self.wait_until_gone(self.IN_PANEL)
 
     def server(self):
         return server_below(self.pid)
