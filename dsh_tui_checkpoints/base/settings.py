@@ -10,7 +10,6 @@ from typing import Annotated, Self
 import msgspec
 
 from dsh_tui_checkpoints.base.errors import cause
-from dsh_tui_checkpoints.base.installation import dsh_home as dsh_home
 from dsh_tui_checkpoints.base.installation import own_folder
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, quote

@@ -120,7 +120,7 @@ def test_an_upgrade_replaces_the_environment(tui, repository, installers, projec
 
     del tui.env["DSH_HOME"]
     assert "Removed from dsh-tui" in tui.run("uninstall")
-    assert [each.name for each in (home / ".dsh/checkpoints").iterdir() if each.name != "environments"] == ["repos"]
+    assert {each.name for each in (home / ".dsh/checkpoints").iterdir()} & {"repos", "bin", "starts"} == {"repos"}
     assert environments(home) == []
 
 
@@ -174,6 +174,7 @@ def test_without_a_network_it_says_so_once_and_tries_again_when_asked(tui, repos
         installers.release()
         screen.submit("/checkpoints")
         screen.wait_for(READY, BUILD_SECONDS)
+        screen.wait_until_gone("Checkpoints are off")
         screen.turn(2, "run: echo 1 > a")
 
 

@@ -8,7 +8,7 @@ const SHOWING = ['commands.register', 'tools.register']
 const FRONT_ENDS = [
   {
     signs: ['tuiScenes', 'tuiStatus', 'tuiDialogs', 'tuiThemes'],
-    needs: ['tuiScenes.register', 'tuiScenes.open', 'tuiStatus.set', 'tuiDialogs.select'],
+    needs: ['agents.get', 'tuiScenes.register', 'tuiScenes.open', 'tuiStatus.set', 'tuiDialogs.select'],
   },
   { signs: ['connection', 'clientModules'], needs: ['connection.fetch.register'] },
   { signs: ['approval'], needs: ['approval.request'] },
