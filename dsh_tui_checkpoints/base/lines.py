@@ -52,19 +52,27 @@ def split(data: bytes) -> list[bytes]:
     return io.BytesIO(data).readlines()
 
 
-def patch(old: bytes, new: bytes, context: int = 0, *, ignore_space: bool = False) -> "pygit2.Patch":
+def patch(
+    old: bytes, new: bytes, context: int = 0, *, ignore_space: bool = False, as_git: bool = True
+) -> "pygit2.Patch":
     from pygit2 import Patch
     from pygit2.enums import DiffOption
 
     flag = DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC
-    return Patch.create_from(
-        old, new, flag=flag | DiffOption.IGNORE_WHITESPACE if ignore_space else flag, context_lines=context
-    )
+    if ignore_space:
+        flag |= DiffOption.IGNORE_WHITESPACE
+    if not as_git:
+        flag |= DiffOption.PATIENCE
+    return Patch.create_from(old, new, flag=flag, context_lines=context)
 
 
-def edits(old: bytes, new: bytes, *, ignore_space: bool = False) -> list[Edit]:
+def edits(old: bytes, new: bytes, *, ignore_space: bool = False, as_git: bool = False) -> list[Edit]:
+    """A line that occurs once on each side is matched first, so blank lines and braces never make it look rewritten.
+
+    With `as_git`, these are the fewest edits instead, which is what git's own merge goes by.
+    """
     found = []
-    for hunk in patch(old, new, ignore_space=ignore_space).hunks:
+    for hunk in patch(old, new, ignore_space=ignore_space, as_git=as_git).hunks:
         start, new_start = hunk.old_start - bool(hunk.old_lines), hunk.new_start - bool(hunk.new_lines)
         found.append(Edit(start, start + hunk.old_lines, new_start, new_start + hunk.new_lines))
     return found

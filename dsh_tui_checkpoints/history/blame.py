@@ -46,7 +46,7 @@ def _line(text: bytes, turns: list[Checkpoint], doubtful: bool) -> Line:
 def _carried_over(old: bytes, new: bytes, authors: list[_Author], writer: _Author) -> list[_Author]:
     """The authors of `new`, given those of `old`. `writer` gets the lines that differ."""
     authors = authors[:]
-    for edit in reversed(lines.edits(old, new)):
+    for edit in reversed(lines.edits(old, new, as_git=True)):
         authors[edit.start : edit.end] = [writer] * (edit.new_end - edit.new_start)
     return authors
 

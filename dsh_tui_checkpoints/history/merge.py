@@ -68,7 +68,8 @@ def merge(base: bytes, ours: bytes, theirs: bytes, *, touching: bool = False) ->
     newline = b"\r\n" if mine and mine[0].endswith(b"\r\n") else b"\n"
     parts, clashes = [], []
     position = shift = 0
-    for start, end, my_edits, other_edits in regions(lines.edits(base, ours), lines.edits(base, theirs), touching):
+    made, wanted = lines.edits(base, ours, as_git=True), lines.edits(base, theirs, as_git=True)
+    for start, end, my_edits, other_edits in regions(made, wanted, touching):
         left, right = lines.splice(old, mine, my_edits, start, end), lines.splice(old, other, other_edits, start, end)
         if not my_edits or not other_edits or left == right:
             joined = left if my_edits else right

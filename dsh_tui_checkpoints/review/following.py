@@ -207,7 +207,10 @@ class Follower:
     def _after_outside_change(
         self, file: FileReview, present: Entry | None, editor: EditedBy, goes_back: bool = False
     ) -> FileReview:
-        if remembered := self.ledger.remembered(file.scope, file.path, present):
+        is_users_deletion = present is None and bool(
+            editor
+        )  # It is no turn's, even if one had deleted the file before.
+        if not is_users_deletion and (remembered := self.ledger.remembered(file.scope, file.path, present)):
             return self.files.after_return(file, remembered)
         if goes_back:  # It has no review of that time, so nothing was unreviewed then.
             return self.files.after_return(file, replace(file.settled(present), keeps=0))

@@ -20,7 +20,7 @@ class Span(NamedTuple):
 
 
 class Spans:
-    """Spans that do not overlap, in order."""
+    """Spans in the order of their starts and of their ends."""
 
     def __init__(self, spans: Iterable[Span]) -> None:
         self._spans = list(spans)
@@ -32,6 +32,22 @@ class Spans:
     @classmethod
     def in_new(cls, hunks: Iterable[Hunk]) -> "Spans":
         return cls(Span(edit.new_start, edit.new_end, credit) for edit, credit in hunks)
+
+    def carried_through(self, edits: Sequence[Edit]) -> "Spans":
+        """The same spans in the text that `edits` lead to. One that ends inside an edit takes in all of that."""
+
+        def carried(line: int, *, is_end: bool) -> int:
+            index = bisect_left(edits, line, key=lambda edit: edit.start)
+            if not index:
+                return line
+            edit = edits[index - 1]
+            if line < edit.end:
+                return edit.new_end if is_end else edit.new_start
+            return line + edit.new_end - edit.end
+
+        return Spans(
+            Span(carried(start, is_end=False), carried(end, is_end=True), by) for start, end, by in self._spans
+        )
 
     def meeting(self, start: int, end: int) -> list[Credit]:
         """The credits of the spans that share a line with `start:end` or, where either is empty, touch it."""
@@ -61,6 +77,14 @@ class Text(NamedTuple):
         return Credit.joining(hunk.credit for hunk in self.hunks)
 
 
+def _meeting(in_old: Spans, *in_new: Spans) -> Callable[[Edit], list[Credit]]:
+    """A new diff may cut the hunks differently, so a credit is looked for in both texts."""
+    return lambda edit: [
+        *in_old.meeting(edit.start, edit.end),
+        *(credit for spans in in_new for credit in spans.meeting(edit.new_start, edit.new_end)),
+    ]
+
+
 def _compared(reviewed: bytes, present: bytes, credits_of: Callable[[Edit], list[Credit]], otherwise: Credit) -> Text:
     """Among repeated lines a diff can put an edit where no span is. It then gets the credit `otherwise`."""
     edits = lines.edits(reviewed, present)
@@ -68,17 +92,15 @@ def _compared(reviewed: bytes, present: bytes, credits_of: Callable[[Edit], list
 
 
 def _with_reviewed(text: Text, reviewed: bytes) -> Text:
-    spans = Spans.in_new(text.hunks)
-    return _compared(reviewed, text.present, lambda edit: spans.meeting(edit.new_start, edit.new_end), text.credit)
+    return _compared(reviewed, text.present, _meeting(Spans([]), Spans.in_new(text.hunks)), text.credit)
 
 
 def after_turn(text: Text, present: bytes, written: Iterable[Hunk]) -> Text:
     """Turns have made `present` of the file, by the edits in `written`. The reviewed text stays."""
     written = list(written)
-    earlier, latest = Spans.in_old(text.hunks), Spans.in_new(written)
-
-    def credits_of(edit: Edit) -> list[Credit]:
-        return earlier.meeting(edit.start, edit.end) + latest.meeting(edit.new_start, edit.new_end)
+    earlier = Spans.in_old(text.hunks)
+    carried = Spans.in_new(text.hunks).carried_through([hunk.edit for hunk in written])
+    credits_of = _meeting(earlier, carried, Spans.in_new(written))
 
     everyone = Credit.joining(hunk.credit for hunk in (*text.hunks, *written))
     return _compared(text.reviewed, present, credits_of, everyone)
@@ -103,15 +125,17 @@ def after_outside_edit(text: Text, present: bytes, editor: EditedBy) -> Text:
             credit = Credit.joining([credit, Credit(edited=editor)]) if edits else credit
             lead, tail = hunks[0].start - start, end - hunks[-1].end
             pending.append(Span(first + lead, len(parts) - tail, credit))
-            inside += [Span(edit.new_start, edit.new_end) for edit in edits]
+            inside += [Span(edit.new_start, edit.new_end, credit) for edit in edits]
     parts += old[position:]
     # One edit can put a hunk's lines back and change their neighbours too. What is left of it is then no turn's work.
-    hunk_spans, edit_spans = Spans(pending), Spans(inside)
-    found = _compared(lines.joined(parts), present, lambda edit: hunk_spans.meeting(edit.start, edit.end), text.credit)
+    hunk_spans = Spans(pending)
+    credits_of = _meeting(hunk_spans, credits.carried_through(made), Spans(inside))
+    found = _compared(lines.joined(parts), present, credits_of, text.credit)
     strays = [
         edit
         for edit, _credit in found.hunks
-        if edit_spans.meeting(edit.new_start, edit.new_end) and not hunk_spans.meeting(edit.start, edit.end)
+        if not hunk_spans.meeting(edit.start, edit.end)
+        and any(span.start <= edit.new_start and edit.new_end <= span.end for span in inside)
     ]
     return _with_reviewed(found, lines.splice(lines.split(found.reviewed), edited, strays)) if strays else found
 

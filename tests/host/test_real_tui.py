@@ -50,7 +50,7 @@ def test_the_main_job(host, project, opened):
         screen.wait_for("Changed since cp2 (before turn 1)")
         screen.press("r")
         screen.wait_for("Press r again")
-        assert "delete   c.txt" in screen.text
+        assert "put back b.txt" in screen.text
         time.sleep(3.3)
         screen.press("r", "\x1b[200~r\x1b[201~", "\x1b[200~rr\x1b[201~")
         screen.settle()

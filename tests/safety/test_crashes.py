@@ -11,9 +11,10 @@ import shutil
 import pytest
 
 from dsh_tui_checkpoints import CheckpointError, Checkpoints, Settings
+from tests.review.support import keep_hunk
 from tests.safety.faults import at_each_write, spared
 from tests.safety.stores import fsck, holds, store_folder
-from tests.support import state, write
+from tests.support import TEXT, edited, state, turn, write
 
 ROUNDS = int(os.environ.get("CRASH_ROUNDS", "1"))
 SECRET = b"a password that must be forgotten"
@@ -176,12 +177,33 @@ class TurnWithSteps(Scenario):
         if finish:
             checkpoints.save()
         if written := present.keys() & {"by-command", "by-tool"}:
-            [turn] = [row for row in checkpoints.history() if row.kind == "pre-turn"]
-            plan = checkpoints.plan_revert(turn.id)
+            [first] = [row for row in checkpoints.history() if row.kind == "pre-turn"]
+            plan = checkpoints.plan_revert(first.id)
             assert plan.warnings or any(row.kind == "post-turn" for row in checkpoints.history())
             checkpoints.apply(plan)
             removed = present.keys() - state(self.project).keys()
             assert removed == written or (plan.warnings and removed == written | {"by-hand"})
+
+
+class Keep(Scenario):
+    """Keeping one hunk of two, which makes a reviewed text that no checkpoint holds. It is all or nothing."""
+
+    def record(self, checkpoints):
+        write(self.project, {"text": TEXT})
+        self.old = state(self.project)
+        checkpoints.save()
+        turn(checkpoints, {"text": edited(2, 20)})
+        write(self.project, {"text": edited(2, 10, 20)})
+
+    def act(self, checkpoints):
+        keep_hunk(checkpoints, "edit 2\n", "text")
+
+    def recover(self, checkpoints, finish):
+        super().recover(checkpoints, finish)
+        if finish:
+            checkpoints.gc()
+        checkpoints.reject()
+        assert (self.project / "text").read_text() in (edited(10), edited(2, 10))
 
 
 class Forget(Scenario):
@@ -203,7 +225,7 @@ class Forget(Scenario):
         super().recover(checkpoints, finish)
 
 
-SCENARIOS = [FirstCheckpoint, LaterCheckpoint, Gc, Restore, Revert, Undo, TurnWithSteps, Forget]
+SCENARIOS = [FirstCheckpoint, LaterCheckpoint, Gc, Restore, Revert, Undo, TurnWithSteps, Keep, Forget]
 CASES = [(scenario, fault) for scenario in SCENARIOS for fault in ("kill", "full disk")] + [(Forget, "ctrl-c")]
 
 
