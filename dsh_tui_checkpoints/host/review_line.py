@@ -17,7 +17,7 @@ from dsh_tui_checkpoints.host.workspaces import Workspace, Workspaces
 from dsh_tui_checkpoints.presenting import review_words
 
 _SHORTEST_PAUSE_SECONDS = 2.0
-_PAUSE_PER_SECOND_OF_WORK = 100
+_PAUSE_PER_SECOND_OF_WORK = 50
 _ATTENTION_SECONDS = 1800.0
 
 
@@ -25,7 +25,7 @@ class ReviewCounter:
     """Counts on a thread of its own, when it is asked to and then from time to time.
 
     The count also changes with no event from the host: by an edit, a commit, or `keep` in another terminal. Looking
-    for that takes at most a hundredth of the time, and ends once the user has been away for half an hour.
+    for that takes about 2% of a processor at most, and ends once the user has been away for half an hour.
     """
 
     def __init__(self, connection: Connection, workspaces: Workspaces, front: Callable[[], SessionInfo | None]) -> None:
@@ -65,12 +65,14 @@ class ReviewCounter:
                 last_asked = time.monotonic()
             if self._is_stopping:
                 return
-            began = time.monotonic()
+            began = time.thread_time()
             try:
                 self._context.run(self._update, even_if_busy=was_asked)
             except Exception:
                 log.exception("Counting what there is to review failed.")
-            pause = max(_SHORTEST_PAUSE_SECONDS, (time.monotonic() - began) * _PAUSE_PER_SECOND_OF_WORK)
+            # A count that was asked for has had to take in new turns, so it says little about the cost of the next.
+            cost = 0 if was_asked else time.thread_time() - began
+            pause = max(_SHORTEST_PAUSE_SECONDS, cost * _PAUSE_PER_SECOND_OF_WORK)
 
     def _update(self, *, even_if_busy: bool) -> None:
         if (session := self._front()) is None:
