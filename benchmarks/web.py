@@ -1,9 +1,11 @@
 """dsh Web's dialogs, in the real host and a real browser."""
 
+from contextlib import ExitStack
+
 from playwright.sync_api import expect
 
 from benchmarks.timing import Times, report
-from tests.testbed.browser import logged_in, row, send
+from tests.testbed.browser import log_in, new_page, row, send
 from tests.testbed.hosts import Web, scripted_model
 
 SIZES = 5000, 50
@@ -31,21 +33,29 @@ DIALOGS = {
 }
 
 
+def _time_dialogs(page, times, size):
+    for label, stages in DIALOGS.items():
+        taken = row(page, 1).get_by_role("button", name=label).evaluate(STOPWATCH, [*stages.values()])
+        for stage, milliseconds in zip(stages, taken, strict=True):
+            times.add((stage, size), milliseconds / 1000)
+        page.keyboard.press("Escape")
+        expect(page.locator(".cp-dialog")).to_have_count(0)
+
+
 def dialogs(scratch):
-    """From the click to the frame that shows each stage. Each size has a host and a workspace of its own."""
-    times = Times()
-    with scripted_model(scratch / "requests.jsonl") as model:
+    """From the click to the frame that shows each stage. Each size has its own host, and the two take turns."""
+    times, pages = Times(), {}
+    with ExitStack() as stack:
+        model = stack.enter_context(scripted_model(scratch / "requests.jsonl"))
+        browser = stack.enter_context(new_page()).context.browser
         for size in SIZES:
-            with Web(scratch / str(size), model).install().started() as url, logged_in(url) as page:
-                send(page, f"run: mkdir many; for n in $(seq {size}); do echo $n > many/$n; done", turn=1)
-                expect(row(page, 1)).to_contain_text(f"{size} files changed")
-                for _round in range(ROUNDS):
-                    for label, stages in DIALOGS.items():
-                        taken = row(page, 1).get_by_role("button", name=label).evaluate(STOPWATCH, [*stages.values()])
-                        for stage, milliseconds in zip(stages, taken, strict=True):
-                            times.add((stage, size), milliseconds / 1000)
-                        page.keyboard.press("Escape")
-                        expect(page.locator(".cp-dialog")).to_have_count(0)
+            url = stack.enter_context(Web(scratch / str(size), model).install().started())
+            pages[size] = page = log_in(browser.new_page(locale="en-US"), url)
+            send(page, f"run: mkdir many; for n in $(seq {size}); do echo $n > many/$n; done", turn=1)
+            expect(row(page, 1)).to_contain_text(f"{size} files changed")
+        for _round in range(ROUNDS):
+            for size, page in pages.items():
+                _time_dialogs(page, times, size)
     for stages in DIALOGS.values():
         for stage in stages:
             report(f"Web: {stage}, 5,000 files to 50", *(times[stage, size] for size in SIZES), 2, faster=False)

@@ -1,5 +1,7 @@
 """The screenshots of dsh Web. `python -m tests.screenshots` takes them with the others."""
 
+import re
+
 from playwright.sync_api import expect
 
 from dsh_tui_checkpoints.cli.demo import FILES
@@ -18,7 +20,16 @@ def in_web(scratch, folder, model, prompts, language):
         for number, prompt in enumerate(prompts, 1):
             send(page, prompt, turn=number)
         page.screenshot(path=folder / f"web-rows-{language}.png", animations="disabled")
-        row(page, len(prompts)).get_by_role("button").click()
+        last = row(page, len(prompts))
+        last.get_by_role("button", name=re.compile("Review|审阅")).click()
+        page.locator(".cp-pick", has_text="todo/storage.py").click()
+        page.locator(".cp-removed", has_text="draft.replace").click()
+        page.keyboard.insert_text({"en": "Keep the atomic write.", "zh": "请保留原子写入。"}[language])
+        page.keyboard.press("Enter")
+        expect(page.locator(".cp-comments")).to_be_visible()
+        page.screenshot(path=folder / f"web-review-{language}.png", animations="disabled")
+        page.keyboard.press("Escape")
+        last.get_by_role("button", name=re.compile("Undo|撤除")).click()
         page.get_by_role("button", name="todo/storage.py").last.click()
         expect(page.locator(".cp-diff")).to_contain_text("draft")
         page.screenshot(path=folder / f"web-dialog-{language}.png", animations="disabled")

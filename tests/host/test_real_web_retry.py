@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.host.web import main_button, open_dialog, operations, texts
 from tests.support import eventually, write
-from tests.testbed.browser import composer, logged_in, press, row, send
+from tests.testbed.browser import composer, dialog_of, logged_in, press, row, send, tab_to
 
 pytestmark = pytest.mark.host
 RETRY = "Retry from here…"
@@ -53,10 +53,14 @@ def test_the_files_and_a_fork_go_back_and_the_prompt_waits(web, tmp_path):
         expect(operations(page, 2)).to_contain_text("restored 3 files to before this turn")
 
 
-def test_from_the_first_turn_and_taking_the_restore_back(web):
+def test_from_the_first_turn_by_keyboard_and_taking_the_restore_back(web):
     with web.started() as url, logged_in(url) as page:
         send(page, "run: echo first > a", turn=1)
-        main_button(open_dialog(page, 1, RETRY)).click()
+        tab_to(page, row(page, 1).get_by_role("button", name=RETRY), "Shift+Tab")
+        page.keyboard.press("Enter")
+        tab_to(page, main_button(dialog_of(page)))
+        page.keyboard.press("Enter")
+        expect(composer(page)).to_be_focused()
         expect(composer(page)).to_have_text("run: echo first > a")
         expect(row(page, 1)).to_have_count(0)
         assert texts(web.workspace) == {}

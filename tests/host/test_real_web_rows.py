@@ -71,6 +71,14 @@ def test_a_row_follows_a_subagents_late_write(web, tmp_path):
         (tmp_path / "go").touch()
         expect(row(page, 1)).to_contain_text("1 file changed")
 
+        press(page, "1 subagent")
+        page.get_by_role("treeitem", name="Write a file").click()
+        expect(page.get_by_text("tool: subagent")).to_have_count(0)
+        expect(page.locator("[data-turn-tail]")).to_have_count(1)
+        for _round in range(2):  # The second request shows that the page has taken in the answer to the first.
+            page.wait_for_event("response", lambda response: "page.rows" in response.url)
+        expect(page.locator(".cp-row")).to_have_count(0)
+
 
 def test_a_turn_that_was_not_recorded_keeps_its_warning(web):
     warning = "This turn has no checkpoints"

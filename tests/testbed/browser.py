@@ -29,17 +29,21 @@ def new_page(**options):
         chromium.close()
 
 
+def log_in(page, url):
+    # With only a loopback interface Chromium reports "offline", and dsh would not connect.
+    page.context.add_init_script("Object.defineProperty(navigator, 'onLine', { get: () => true })")
+    notice = page.get_by_role("dialog", name=re.compile("Preview Notice|预览|声明|须知"))
+    page.add_locator_handler(
+        notice, lambda found: found.get_by_role("button", name=re.compile("Continue|继续")).click()
+    )
+    page.goto(url)
+    return page
+
+
 @contextmanager
 def logged_in(url, **options):
     with new_page(**options) as page:
-        # With only a loopback interface Chromium reports "offline", and dsh would not connect.
-        page.context.add_init_script("Object.defineProperty(navigator, 'onLine', { get: () => true })")
-        notice = page.get_by_role("dialog", name=re.compile("Preview Notice|预览|声明|须知"))
-        page.add_locator_handler(
-            notice, lambda found: found.get_by_role("button", name=re.compile("Continue|继续")).click()
-        )
-        page.goto(url)
-        yield page
+        yield log_in(page, url)
 
 
 def send(page, prompt, turn=None):
@@ -59,7 +63,7 @@ def press(where, name):
 
 
 def composer(page):
-    return page.locator("[role=textbox][contenteditable]")
+    return page.locator("[role=textbox][contenteditable=true]")
 
 
 def dialog_of(page):

@@ -11,14 +11,14 @@ const MOST_COLOURED = 1500 // The highlighter holds up the page, so a hunk with 
 /**
  * Each side is coloured as one text, since a string or a comment can run over several lines.
  * @param {DiffLine[]} lines
- * @param {(code: string) => Token[][] | undefined} highlight
+ * @param {(code: string) => Token[][] | undefined} [highlight]
  */
 function tokensByLine(lines, highlight) {
   /** @type {Map<DiffLine, Token[] | undefined>} */
   const found = new Map()
   for (const absent of lines.length <= MOST_COLOURED ? ['added', 'removed'] : []) {
     const side = lines.filter(line => line.kind !== absent)
-    const tokens = highlight(side.map(line => line.parts.join('')).join('\n'))
+    const tokens = highlight?.(side.map(line => line.parts.join('')).join('\n'))
     side.forEach((line, index) => found.set(line, tokens?.[index]))
   }
   return found
@@ -52,7 +52,7 @@ function pieces(parts, tokens) {
  * @param {(line: DiffLine, index: number) => unknown} [props.below] What to draw under a line.
  */
 export function Lines({ path, lines, lineProps, below }) {
-  const highlight = ui.useCodeHighlighter(ui.languageForPath(path))
+  const highlight = ui.useCodeHighlighter?.(ui.languageForPath(path)) // An older host has none.
   const texts = React.useMemo(() => {
     const tokens = tokensByLine(lines, highlight)
     return lines.map(line => pieces(line.parts, tokens.get(line) ?? []))

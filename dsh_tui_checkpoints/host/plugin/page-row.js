@@ -26,7 +26,7 @@ function Recorded({ row, latest, namesFolder, ...slot }) {
   const { t, sessionId, useSession, useAccess } = slot
   const { turn, place } = row
   const running = useSession(session => session.running)
-  const mayFork = useAccess('session/fork')
+  const mayFork = useAccess?.('session/fork') ?? true // An older host has no rights to check.
   const [action, setAction] = React.useState(/** @type {OpenRequest['action'] | 'review' | null} */ (null))
   const [outcome, setOutcome] = React.useState(/** @type {Outcome | null} */ (null))
   const { undo, undoAlert, clearUndoAlert } = useUndo(t, setOutcome)
@@ -63,7 +63,7 @@ function Recorded({ row, latest, namesFolder, ...slot }) {
 }
 
 /** @param {{ t: Translate, sessionId: string, turn: { turn: number } } & Record<string, any>} slot */
-export function Row(slot) {
+function TurnRows(slot) {
   const { t, sessionId, turn: { turn }, useChat, useSession } = slot
   const latest = useChat(chat => chat.timeline.turnOrder.at(-1) === turn)
   const { asked, reply, error } = useRows(t, sessionId, turn)
@@ -81,3 +81,6 @@ export function Row(slot) {
     ended.map(row => h(Recorded, { ...slot, key: row.place, row, latest, namesFolder: reply.hasMoved })),
     problem && alert({ message: problem }))
 }
+
+/** A subagent's own conversation has no rows, since what it changes belongs to a turn of its parent. */
+export const Row = slot => (slot.useSession(session => Boolean(session.subagent)) ? null : h(TurnRows, slot))
