@@ -228,6 +228,7 @@ class SceneOpen(Message):
     theme: str = ""
     workspace: str | None = None
     """The tag from a `CommandReply`. Without one, the panel shows the workspace that the session is in."""
+    key: str | None = None
 
 
 class SceneInput(Message):

@@ -83,7 +83,7 @@ class ReviewCounter:
             found = self._workspaces.all_of(session.id)
             if not even_if_busy and any(each.holders for each in found):
                 return
-            counts = [_count(each, session.id, is_current=each is current) for each in reversed(found)]
+            counts = [_count(each, session.id, is_current=each is current) for each in found]
         line = ReviewLine(" · ".join(filter(None, counts)) or None)
         if line != self._shown:
             self._shown = line

@@ -145,7 +145,7 @@ class Rewinds:
             workspace.recorder(choice.session).take_unreported()
             self._notices.dismiss(choice.session.id)
             self._screen.refresh()
-            undo_keys = f"{choice.key or '/checkpoints'} → u u"
+            undo_keys = self._screen.keys_to_undo(choice.session, workspace, choice.key)
             return StatusLine("⟲ " + messages.outcome(restored, preview.plan, undo_keys=undo_keys))
 
         return workspace.submit(work)

@@ -10,8 +10,10 @@ from dsh_tui_checkpoints.host.events import SessionInfo
 from dsh_tui_checkpoints.host.protocol import Empty, StatusLine
 from dsh_tui_checkpoints.host.review_line import ReviewCounter
 from dsh_tui_checkpoints.host.rpc import Connection, Handler
-from dsh_tui_checkpoints.host.workspaces import Workspaces, worth_showing
+from dsh_tui_checkpoints.host.workspaces import Workspace, Workspaces, worth_showing
 from dsh_tui_checkpoints.presenting import messages
+
+UNDO_KEYS = "u u"
 
 
 class TurnOutcome(NamedTuple):
@@ -63,6 +65,12 @@ class Screen:
             self.clear_news()
         if self._open.pop(session.id, None):
             self.refresh()
+
+    def keys_to_undo(self, session: SessionInfo, workspace: Workspace, key: str | None) -> str:
+        """What the user has to press at the prompt to undo the last write in a workspace."""
+        if workspace is self._workspaces.of(session):
+            return f"{key or '/checkpoints'} → {UNDO_KEYS}"
+        return f"/checkpoints open {quote(workspace.path.name)} → {UNDO_KEYS}"
 
     def say(self, news: StatusLine, session: str | None) -> None:
         """Replace the news on the line. It goes when `session` is closed."""

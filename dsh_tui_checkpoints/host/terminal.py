@@ -23,7 +23,7 @@ from dsh_tui_checkpoints.host.protocol import (
 from dsh_tui_checkpoints.host.rescue_notices import RescueNotices
 from dsh_tui_checkpoints.host.rewinds import Rewinds
 from dsh_tui_checkpoints.host.rpc import Connection, Handler
-from dsh_tui_checkpoints.host.screen import Screen
+from dsh_tui_checkpoints.host.screen import UNDO_KEYS, Screen
 from dsh_tui_checkpoints.host.workspaces import Workspace, Workspaces
 from dsh_tui_checkpoints.presenting import review_words
 
@@ -79,7 +79,7 @@ class Terminal:
             ending = SceneClosed(request.scene)
             try:
                 operations = len(workspace.checkpoints.operations())
-                ending = self._ending(request.scene, workspace, scene.run())
+                ending = self._ending(request, workspace, scene.run())
                 if len(workspace.checkpoints.operations()) > operations:
                     self._notices.dismiss(request.session.id)
             except Exception as error:
@@ -94,8 +94,8 @@ class Terminal:
         workspace.holders.add(scene)
         threading.Thread(target=copy_context().run, args=[run], name="panel", daemon=True).start()
 
-    def _ending(self, scene: int, workspace: Workspace, ending: "Ending") -> SceneClosed:
-        rewind_to, outcome, comments = ending
+    def _ending(self, request: SceneOpen, workspace: Workspace, ending: "Ending") -> SceneClosed:
+        scene, (rewind_to, outcome, comments) = request.scene, ending
         if comments:
             count = review_words.comment_count(len(comments))
             failed = _("Could not send {comments} to the agent. Nothing is lost: open the panel to send again.")
@@ -107,6 +107,8 @@ class Terminal:
             )
             return SceneClosed(scene, "⟲ " + _("Sent {comments}.").format(comments=count), handover=handover)
         if rewind_to is None:
+            # The panel's own keys mean nothing at the prompt.
+            outcome = outcome.replace(UNDO_KEYS, self._screen.keys_to_undo(request.session, workspace, request.key), 1)
             return SceneClosed(scene, outcome and f"⟲ {outcome}")
         self._rewinds.expect(workspace, rewind_to)
         done = _("Files and conversation are back before turn {turn}. Taken back: {prompt}")

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.host.tui import ALT_K, ESCAPE
-from tests.support import eventually, state, write
+from tests.support import commit_all, eventually, git, state, write
 from tests.testbed.hosts import tool
 
 pytestmark = pytest.mark.host
@@ -67,3 +67,26 @@ def test_a_patch_owns_only_the_files_that_it_names(tui, project, tmp_path, recor
     assert last.label == "(retry)" and not any(change.doubtful for change in recorded.turn_changes(last.id))
     recorded.revert(last.id)
     assert state(project, skip={"mine"}) == start and (project / "mine").exists()
+
+
+def test_work_in_a_worktree_is_counted_and_can_be_opened_after_the_session_has_left(tui, project):
+    write(project, {"f": "committed\n", ".gitignore": "side\n"})
+    commit_all(project)
+    git(project, "worktree", "add", "side")
+    with tui.add_plugin("newer-host").install().started(project) as screen:
+        screen.submit("/enter side")
+        screen.wait_for("Entered side")
+        screen.turn(1, "run: echo in the worktree >> side/f")
+        screen.wait_for("turn 1: 1 file +1 −0 in side   To review: 1 file +1 −0 · alt+k")
+        screen.submit("/enter ../project")
+        screen.wait_for("Entered project")
+        screen.turn(2, "run: touch at-home")
+        screen.wait_for("To review: 1 file +1 −0 (/checkpoints open side)")
+
+        screen.submit("/checkpoints open side")
+        screen.wait_for("+ in the worktree")
+        screen.press("]", "x", "x")
+        eventually(lambda: (project / "side/f").read_text() == "committed\n")
+        screen.close_panel()
+        screen.wait_for("/checkpoints open side → u u")
+        screen.wait_for("To review: 1 file +0 −0 · alt+k")

@@ -1,7 +1,7 @@
 // Makes the installed dsh-TUI do what only the sources of later versions show, since those cannot be run here.
 import { randomUUID } from 'node:crypto'
 import { appendFileSync, existsSync, renameSync, rmSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 
 export const inject = ['agents', 'commands', 'tools']
@@ -40,7 +40,22 @@ const applyPatch = {
   },
 }
 
+/** The installed tools do not ask this service, so a test gives them absolute paths. */
+function letSessionsMove(ctx) {
+  const directories = new WeakMap()
+  ctx.provide('workingDirectory', { get: session => directories.get(session) ?? session.header.cwd })
+  ctx.commands.register({
+    name: 'enter',
+    description: 'Moves the session',
+    handler({ agent, rawInput }) {
+      directories.set(agent.session, join(agent.session.header.cwd, rawInput.trim()))
+      return { kind: 'success', text: `Entered ${basename(directories.get(agent.session))}` }
+    },
+  })
+}
+
 export function apply(ctx) {
+  letSessionsMove(ctx)
   forkWithoutLineage(ctx.agents)
   ctx.tools.register(applyPatch)
   ctx.commands.register({

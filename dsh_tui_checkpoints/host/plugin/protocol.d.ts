@@ -534,6 +534,7 @@ export interface SceneOpen {
   size: [number, number]
   theme?: string
   workspace?: string | null
+  key?: string | null
 }
 
 /** What the user has chosen in a dialog. A later choice overrides an earlier one. */

@@ -65,8 +65,9 @@ export function panelComponent(ctx, server, state) {
       }
       const abandon = () => close()
       server.on('scene.frame', draw).on('scene.closed', end).on('exit', abandon)
+      const session = describe(agent.session)
       server
-        .request('scene.open', { scene, session: describe(agent.session), size: [columns, rows], theme, workspace })
+        .request('scene.open', { scene, session, key: state.key, size: [columns, rows], theme, workspace })
         .catch(error => leave(`⚠ ${error.message}`))
       return () => {
         server.off('scene.frame', draw).off('scene.closed', end).off('exit', abandon)
