@@ -168,3 +168,15 @@ def test_a_turn_in_two_workspaces_has_a_row_and_an_undo_in_each(page, project, t
         done = page.post("page.apply", dialogId=plan["dialogId"])
         assert not file.exists()
         assert page.post("undo", undoId=done["undoId"])["written"] == [file.name]
+
+
+def test_a_workspace_that_only_gained_an_ignored_folder_has_no_row_beside_real_work(page, project, tmp_path):
+    client, other = page.client, tmp_path / "other"
+    other.mkdir()
+    write(project, {".gitignore": "node_modules\n"})
+    client.begin()
+    client.step({"node_modules/x": "1"})
+    client.session["directory"], client.folder = str(other), other
+    client.step({"away": "1"})
+    client.event("turn.end")
+    assert [(row["turn"], row["folder"]) for row in page.rows(1, 3)] == [(1, str(project)), (3, str(other))]

@@ -1,6 +1,7 @@
 """The routes that only the page uses, under `/api/checkpoints.page.`."""
 
 from collections.abc import Callable
+from functools import partial
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
@@ -20,7 +21,7 @@ from dsh_tui_checkpoints.host.page.forms import (
     Selection,
     ViewRequest,
 )
-from dsh_tui_checkpoints.host.page.rows import SessionRows, joined
+from dsh_tui_checkpoints.host.page.rows import Samples, SessionRows, joined
 from dsh_tui_checkpoints.host.previews import Previews
 from dsh_tui_checkpoints.host.route_forms import UndoRequest
 from dsh_tui_checkpoints.host.route_jobs import Job, R, Route
@@ -60,13 +61,15 @@ class PageRoutes:
 
     def _rows(self, request: RowsRequest) -> Job[RowsReply]:
         session = request.session_id
+        samples: Samples = {}
 
         def work(checkpoints: Checkpoints) -> RowsReply:
             rows = self.rows_of(checkpoints, session)
             found = rows.read(request.turns, self._plans.unasked.get(session))
+            samples.update(rows.samples(found))
             return RowsReply(found, str(rows.revision), self._problems.current(session))
 
-        return Job(session, work, join=joined)
+        return Job(session, work, join=partial(joined, samples))
 
     def _open(self, request: OpenRequest) -> Job[PlanView]:
         def work(checkpoints: Checkpoints) -> PlanView:

@@ -1,6 +1,7 @@
 """The row under each turn. The page asks for its rows again and again, so they are only worked out when they change."""
 
 import time
+from collections import defaultdict
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.language import _, ngettext
@@ -11,6 +12,7 @@ from dsh_tui_checkpoints.host.page.forms import RowOperation, RowsReply, TurnRow
 from dsh_tui_checkpoints.host.page.listing import PAGE_SIZE
 from dsh_tui_checkpoints.host.previews import Unasked
 from dsh_tui_checkpoints.host.turn_operations import Chain, chains_by_turn, way_to_undo
+from dsh_tui_checkpoints.host.workspaces import worth_showing
 from dsh_tui_checkpoints.presenting import file_words, rescue_words
 
 
@@ -22,6 +24,7 @@ class _Changed(NamedTuple):
     can_revert: bool
     first_files: list[str]
     outside_checkpoints: list[Change]
+    first_change: list[Change]
 
 
 class _Done(NamedTuple):
@@ -77,14 +80,23 @@ def _use_the_button(unasked: Unasked) -> str:
     return text.format(heading=unasked.heading(), advice=advice.format(turn=unasked.about_turn))
 
 
-def joined(replies: list[RowsReply]) -> RowsReply:
+Samples = dict[tuple[str, int], list[Change]]
+"""By a row's place and turn: one change of the usual kind, if it has any, and all the others."""
+
+
+def joined(samples: Samples, replies: list[RowsReply]) -> RowsReply:
     """The rows of all of a session's workspaces. A turn has one wherever it has something to tell, and at least one."""
-    rows = [row for reply in replies for row in reply.rows]
-    telling = [row for row in rows if row.can_revert or row.operations or row.notices]
-    told = {row.turn for row in telling}
-    quiet = {row.turn: row for row in rows if row.turn not in told}
+    by_turn: dict[int, dict[str, list[Change]]] = defaultdict(dict)
+    for (place, turn), changes in samples.items():
+        by_turn[turn][place] = changes
+    rows = [
+        row
+        for reply in replies
+        for row in reply.rows
+        if row.operations or row.notices or row.place in worth_showing(by_turn[row.turn])
+    ]
     revision = " ".join(reply.revision for reply in replies)
-    return RowsReply([*telling, *quiet.values()], revision, replies[-1].problem, has_moved=True)
+    return RowsReply(rows, revision, replies[-1].problem, has_moved=True)
 
 
 class SessionRows:
@@ -117,6 +129,11 @@ class SessionRows:
             self.revision, self._chains, self._done = revision, chains_by_turn(checkpoints), {}
         return [self._row(each, unasked) for each in dict.fromkeys(numbers) if each in self._turns]
 
+    def samples(self, rows: list[TurnRow]) -> Samples:
+        """For rows that `read` has just given."""
+        changed = ((row, self._changed[self._turns[row.turn].first.number]) for row in rows)
+        return {(row.place, row.turn): each.first_change + each.outside_checkpoints for row, each in changed}
+
     def _refresh(self, turn: Turn) -> None:
         start = turn.first.number
         basis = _basis(turn)
@@ -131,6 +148,7 @@ class SessionRows:
                 previews.can_revert(files),
                 [file_words.path_of(each) for each in files[:PAGE_SIZE] if not each.refs],
                 [each for each in files if each.rescued or each.lost or not each.is_written],
+                [each for each in files if each.is_written][:1],
             )
         self._done[start] = [
             _Done(
