@@ -1,22 +1,62 @@
 import ctypes
 import os
 import sys
+import sysconfig
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 from dsh_tui_checkpoints import Checkpoints, Settings
+from tests.platforms import limits
 from tests.support import TEXT, Agent, write
+from tests.testbed import disks
+
+# Messages give the command's whole path where it is not on PATH, so tests run as in an activated environment.
+os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+
+
+def pytest_addoption(parser):
+    parser.addoption("--disk", choices=disks.KINDS, help="put the workspaces on a mount that is like this file system")
+
+
+def pytest_configure(config):
+    limits.use_disk(config.getoption("disk"))
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        limits.require(*mark.args)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def disk(request):
+    """With `--disk`, the mount. It is also where `tempfile` makes the workspaces of the model tests."""
+    with ExitStack() as stack:
+        folder = None
+        if kind := request.config.getoption("disk"):
+            request.getfixturevalue("tmp_path_factory").getbasetemp()  # The home folder stays on the usual disk.
+            folder = stack.enter_context(disks.mounted(kind))
+            stack.enter_context(pytest.MonkeyPatch.context()).setattr(tempfile, "tempdir", str(folder))
+        yield folder
+
+
+@pytest.fixture
+def tmp_path(tmp_path, disk):
+    return Path(tempfile.mkdtemp()) if disk else tmp_path
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, tmp_path_factory, disk, monkeypatch):
     """No test sees the real home folder, its git settings or its language."""
-    folder = tmp_path / "home"
+    folder = (tmp_path_factory.mktemp("user") if disk else tmp_path) / "home"
     folder.mkdir()
     for name in list(os.environ):
         if name.startswith(("GIT_", "XDG_", "DSH_", "LC_")) or name in ("NO_COLOR", "COLORFGBG", "COLORTERM"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("USERPROFILE", str(folder))
     monkeypatch.setenv("LANG", "C.UTF-8")
     return folder
 
@@ -42,7 +82,7 @@ def opened(project):
         each.close()
 
 
-@pytest.fixture(params=[False, True], ids=["scan", "watch"])
+@pytest.fixture(params=[False, pytest.param(True, marks=pytest.mark.needs("inotify"))], ids=["scan", "watch"])
 def watch(request):
     return request.param
 
@@ -55,7 +95,7 @@ def checkpoints(opened, watch):
 @pytest.fixture
 def unprivileged():
     """Makes permission bits bind this thread, even when it is root's."""
-    if os.geteuid() or sys.platform != "linux":
+    if sys.platform != "linux" or os.geteuid():
         yield
         return
     libc = ctypes.CDLL(None)

@@ -77,7 +77,9 @@ def shown(checkpoints, row, path):
 
 def cli(folder, *arguments, status=0, **options):
     command = [*COMMAND, "-C", folder, *arguments]
-    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, **{"text": True, **options})
+    if options.get("text", True):
+        options.setdefault("encoding", "utf-8")
+    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, **options)
     assert done.returncode == status, (done.stdout, done.stderr)
     assert "Traceback" not in str(done.stderr)
     return done

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,17 +16,17 @@ def write_atomically(path: Path, data: bytes | bytearray, *, durable: bool = Fal
         file.write(data)
     if durable:
         system.flush(temporary)
-    os.replace(temporary, path)
+    system.replace(temporary, path)
     if durable:
         system.flush(path.parent)
 
 
 def remove_tree(folder: Path) -> None:
     with suppress(FileNotFoundError):
-        for parent, _folders, files in os.walk(folder):
-            for name in files:
-                system.make_replaceable(os.fsencode(os.path.join(parent, name)))
-        shutil.rmtree(folder)
+        for parent, _folders, files in os.walk(folder) if sys.platform == "win32" else ():
+            for name in files:  # `rmtree` would stop at a read-only one.
+                system.unlink(os.path.join(parent, name))
+        system.patiently(lambda: shutil.rmtree(folder))
 
 
 def tree_size(folder: Path) -> int:

@@ -4,8 +4,10 @@ import os
 import stat
 import subprocess
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,6 +19,15 @@ AbsolutePath = bytes
 """A path as the system takes it, unlike a `RepoPath`. A folder's ends in a slash wherever names are appended to it."""
 
 HAS_INOTIFY = sys.platform == "linux"
+HAS_PLACEHOLDERS = sys.platform != "linux"
+
+PLACEHOLDER = 0o160000
+"""The type that `mode_of` gives a file whose content is in the cloud, so that nothing takes it for one to read."""
+_SF_DATALESS = 0x4000_0000
+_FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS = 0x40_0000
+
+_RETRY_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4) if sys.platform == "win32" else ()
+_is_flushing_together = ContextVar("is_flushing_together", default=False)
 
 # A file that has just turned into a link or a pipe must be neither followed nor waited for.
 if sys.platform == "win32":
@@ -31,11 +42,19 @@ else:
 identity = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
 
 
+def is_placeholder(status: os.stat_result) -> bool:
+    """Whether reading a file would make iCloud, OneDrive or the like download it."""
+    on_macos = getattr(status, "st_flags", 0) & _SF_DATALESS
+    return bool(on_macos or getattr(status, "st_file_attributes", 0) & _FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS)
+
+
 def mode_of(status: os.stat_result) -> int:
     """Type and permission bits. Windows has only a read-only flag, and a junction there is not a folder to enter."""
     mode = status.st_mode
     if stat.S_ISLNK(mode):
         return stat.S_IFLNK | 0o777
+    if HAS_PLACEHOLDERS and stat.S_ISREG(mode) and is_placeholder(status):
+        return PLACEHOLDER
     if sys.platform == "win32":
         if status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
             return stat.S_IFBLK
@@ -55,20 +74,46 @@ def identities(folder: AbsolutePath, names: Iterable[bytes]) -> list[int]:
         os.close(descriptor)
 
 
-def flush(path: StrOrBytes) -> None:
-    """Put a file or a folder's entries on the disk itself."""
-    if sys.platform == "win32" and os.path.isdir(path):
-        return
-    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
-    try:
-        if sys.platform == "darwin":
-            import fcntl
+def flush(*paths: StrOrBytes) -> None:
+    """Put files, or folders' entries, on the disk itself."""
+    for path in paths:
+        if sys.platform != "win32":
+            _sync(path, os.O_RDONLY)
+        elif not os.path.isdir(path):  # Windows flushes no folder, and only a file that is open for writing.
+            with _writable(path):
+                _sync(path, os.O_RDWR)
+    if paths and not _is_flushing_together.get():
+        empty_drive_cache(paths[-1])
 
-            with suppress(OSError):  # not on every file system
-                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+
+def _sync(path: StrOrBytes, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def empty_drive_cache(path: StrOrBytes) -> None:
+    """On macOS, `fsync` only hands data to the drive. This slow call makes the drive store all that it was handed."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        descriptor = os.open(path, os.O_RDONLY)
+        with suppress(OSError):  # Not every file system has it.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        os.close(descriptor)
+
+
+@contextmanager
+def flushing_together(folder: StrOrBytes) -> Iterator[None]:
+    """What the block flushes on the drive of `folder` is safe only after the block, which empties its cache once."""
+    token = _is_flushing_together.set(True)
+    try:
+        yield
+    finally:
+        _is_flushing_together.reset(token)
+        empty_drive_cache(folder)
 
 
 def keep_owner(descriptor: int, like: os.stat_result) -> None:
@@ -78,10 +123,55 @@ def keep_owner(descriptor: int, like: os.stat_result) -> None:
             os.fchown(descriptor, like.st_uid, like.st_gid)
 
 
-def make_replaceable(path: AbsolutePath) -> None:
-    """Windows neither replaces nor deletes a read-only file."""
-    if sys.platform == "win32" and os.path.isfile(path) and not os.path.islink(path):
-        os.chmod(path, stat.S_IWRITE)
+@contextmanager
+def _writable(path: StrOrBytes) -> Iterator[None]:
+    """Windows does not write, replace or delete a read-only file. If the block leaves it there, it keeps its flag."""
+    before = None
+    if sys.platform == "win32":
+        with suppress(FileNotFoundError):
+            before = os.lstat(path)
+    if before is None or not stat.S_ISREG(before.st_mode) or before.st_mode & stat.S_IWRITE:
+        yield
+        return
+    os.chmod(path, stat.S_IWRITE)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            if os.path.samestat(before, os.lstat(path)):
+                os.chmod(path, stat.S_IREAD)
+
+
+def patiently(change: Callable[[], object]) -> None:
+    """On Windows, try again for a moment: a virus scanner or an indexer that has a file open blocks its removal."""
+    for pause in _RETRY_PAUSES:
+        with suppress(PermissionError):
+            change()
+            return
+        time.sleep(pause)
+    change()
+
+
+def replace(source: StrOrBytes, target: StrOrBytes, check: Callable[[], None] = lambda: None) -> None:
+    """Rename, also over a read-only file. `check` is called just before each attempt, and may raise."""
+
+    def attempt() -> None:
+        check()
+        with _writable(target):
+            os.replace(source, target)
+
+    patiently(attempt)
+
+
+def unlink(path: StrOrBytes, check: Callable[[], None] = lambda: None) -> None:
+    """Delete a file, also a read-only one, unless it is gone already. `check` is as for `replace`."""
+
+    def attempt() -> None:
+        check()
+        with _writable(path), suppress(FileNotFoundError):
+            os.unlink(path)
+
+    patiently(attempt)
 
 
 def lacks_right(error: OSError) -> bool:
@@ -114,9 +204,9 @@ def _start_of(process: "psutil.Process") -> str:
     if sys.platform != "linux":
         # psutil hashes the id with the time that the kernel noted at the start, and does not adjust that one.
         return str(hash(process))
-    with open("/proc/sys/kernel/random/boot_id") as boot, open(f"/proc/{process.pid}/stat", "rb") as status:
+    with open("/proc/sys/kernel/random/boot_id", "rb") as boot, open(f"/proc/{process.pid}/stat", "rb") as status:
         ticks_after_boot = status.read().rpartition(b")")[2].split()[19]  # The name before ")" may hold anything.
-        return f"{boot.read().strip()} {int(ticks_after_boot)}"
+        return f"{boot.read().decode().strip()} {int(ticks_after_boot)}"
 
 
 class Process(NamedTuple):

@@ -13,10 +13,12 @@ Oid = NewType("Oid", bytes)
 
 ROOT = RepoPath(b"")
 
-LeftOutReason = Literal["ignored", "off-limits", "too-large", "over-limit", "unreadable", "special", "forgotten"]
+LeftOutReason = Literal[
+    "ignored", "off-limits", "too-large", "over-limit", "unreadable", "placeholder", "special", "forgotten"
+]
 """Why a checkpoint does not hold a path. These words are stored."""
 
-UNSAVED: tuple[LeftOutReason, ...] = ("too-large", "over-limit", "unreadable")
+UNSAVED: tuple[LeftOutReason, ...] = ("too-large", "over-limit", "unreadable", "placeholder")
 """The reasons for leaving a file out that the user did not choose."""
 
 LossReason = Literal["over-budget", "no-room", "excluded", "not-guarded", "unreadable", "expired"]
@@ -36,6 +38,8 @@ EditedBy = Literal["", "hand", "others"]
 
 
 VERSION_CONTROL = frozenset({b".git", b".hg", b".svn", b".jj"})
+FILE_MANAGERS_OWN = frozenset({b".DS_Store", b"Thumbs.db"})
+"""Finder and Explorer write these into any folder that the user looks at."""
 DATABASE_COMPANIONS = (b"-wal", b"-shm", b"-journal")
 """The endings of the files that SQLite keeps beside a database."""
 

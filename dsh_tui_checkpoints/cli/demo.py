@@ -86,7 +86,7 @@ def make(root: Path, edit: Edit) -> None:
     if new is None:
         path.unlink()
     else:
-        path.write_text(new if old is None else path.read_text().replace(old, new))
+        path.write_bytes((new if old is None else path.read_bytes().decode().replace(old, new)).encode())
 
 
 def record_demo(checkpoints: Checkpoints) -> None:

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import click
@@ -167,7 +168,10 @@ def forget(path: str | None, yes: bool) -> None:
 def attach(former: str) -> None:
     """Give this workspace the history that it had at its FORMER path."""
     checkpoints = workspace(folder=place().current)  # It has no store yet, so a folder above it is another workspace.
-    Stores(checkpoints.settings).attach(checkpoints.path, real_folder(former))
+    stores = Stores(checkpoints.settings)
+    # After `app` was renamed `App`, a disk that ignores case still finds it, and gives the new name as the real one.
+    as_typed = real_folder(Path(former).parent) / Path(former).name
+    stores.attach(checkpoints.path, as_typed if stores.has(as_typed) else real_folder(former))
     click.echo(_("Attached {count} checkpoints.").format(count=len(checkpoints.history())))
 
 

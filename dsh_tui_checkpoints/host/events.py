@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from dsh_tui_checkpoints.base.spelling import real_path
 from dsh_tui_checkpoints.base.text import storable
 from dsh_tui_checkpoints.checkpoints import Conversation
 
@@ -89,7 +90,7 @@ def step_of(call: ToolCall, session: SessionInfo, workspace: Path) -> Step | Non
     if not can_write(call):
         return None
     if files := files_of(call, session):
-        real = dict.fromkeys(Path(os.path.realpath(file)) for file in files)
+        real = dict.fromkeys(map(real_path, files))
         shown = (path.relative_to(workspace) if path.is_relative_to(workspace) else path for path in real)
         return Step(call.id, call.name, ", ".join(path.as_posix() for path in shown), files)
     texts = (value for key in ("command", "description") if isinstance(value := call.arguments.get(key), str))

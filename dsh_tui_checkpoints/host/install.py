@@ -77,7 +77,7 @@ def _make_copy(profile: str) -> str:
         copy.mkdir(exist_ok=True)
         for file in filter(Path.is_file, SOURCE.iterdir()):
             shutil.copyfile(file, copy / file.name)
-        (copy / "location.json").write_text(json.dumps({"python": sys.executable, "source": str(SOURCE)}))
+        (copy / "location.json").write_text(json.dumps({"python": sys.executable, "source": str(SOURCE)}), "utf-8")
     return _local("link", copy, profile)
 
 

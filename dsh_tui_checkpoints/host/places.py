@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from dsh_tui_checkpoints.base.spelling import real_path
+
 
 def workspace_for(directory: Path, origin: Path, has_store: Callable[[Path], bool]) -> Path:
     """Both are real paths. The answer depends only on the disk, so it is the same after a restart.
@@ -15,7 +17,7 @@ def workspace_for(directory: Path, origin: Path, has_store: Callable[[Path], boo
     """
     if directory == origin or not os.path.isdir(directory):
         return origin
-    home = Path(os.path.realpath(Path.home()))
+    home = real_path(Path.home())
     around = [folder for folder in (directory, *directory.parents) if not home.is_relative_to(folder)]
     for folder in around:
         if folder == origin or _is_checkout(folder):
@@ -35,7 +37,7 @@ def workspaces_written(current: Path, origin: Path, files: Iterable[str] = ()) -
     """
     if current == origin or origin.is_relative_to(current):
         return [current]
-    real = (Path(os.path.realpath(file)) for file in files)
+    real = map(real_path, files)
     names_origin = any(file.is_relative_to(origin) and not file.is_relative_to(current) for file in real)
     return [origin, current] if names_origin or not current.is_relative_to(origin) else [current]
 

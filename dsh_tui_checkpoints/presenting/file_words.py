@@ -33,6 +33,7 @@ def reason(code: SkipReason) -> str:
         "too-large": _("over maxFileBytes, so not restorable"),
         "over-limit": _("past maxWorkspaceFiles or maxWorkspaceBytes, so not saved"),
         "unreadable": _("unreadable, so not saved"),
+        "placeholder": _("only in the cloud, so not saved"),
         "special": _("a socket, pipe or device, which is never saved or replaced"),
         "forgotten": _("forgotten on request"),
         "blocked": _("something that has to stay is in its place"),

@@ -15,6 +15,7 @@ from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.installation import dsh_home
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import Settings
+from dsh_tui_checkpoints.base.spelling import real_path
 from dsh_tui_checkpoints.base.text import quote, storable
 from dsh_tui_checkpoints.base.types import VERSION_CONTROL, RepoPath
 from dsh_tui_checkpoints.store import repository
@@ -40,9 +41,9 @@ def _check_workspace(path: Path, settings: Settings) -> None:
     is_remembered = not os.path.lexists(path) and os.path.isdir(repository.location(settings.store_root, path))
     if not (os.path.isdir(path) or is_remembered):
         message = _("{folder} is not a folder. Check the path.")
-    elif path == path.parent or Path.home().resolve().is_relative_to(path):
+    elif path == path.parent or real_path(Path.home()).is_relative_to(path):
         message = _("{folder} is your home folder or above it, too wide to checkpoint. Work in a project's folder.")
-    elif path.is_relative_to(settings.store_root.resolve() / "repos") or path == settings.store_root.resolve():
+    elif path.is_relative_to((store_root := real_path(settings.store_root)) / "repos") or path == store_root:
         message = _("{folder} is the checkpoint store itself. Work in a project's folder, or set storeDir.")
     elif VERSION_CONTROL.intersection(map(os.fsencode, path.parts)):
         message = _("{folder} belongs to version control. Work in the project's folder.")
@@ -69,7 +70,7 @@ class Tracker:
         self._context = repr((self.root, settings.max_file_bytes, self._off_limits(), os.path.expanduser("~")))
 
     def _off_limits(self) -> list[bytes]:
-        return [_as_prefix(path.resolve())[:-1] for path in (dsh_home(), self.store.root)]
+        return [_as_prefix(real_path(path))[:-1] for path in (dsh_home(), self.store.root)]
 
     def _outer_rules(self) -> Rules:
         return Rules(self.root, self._off_limits(), os.fsencode(self.store.folder / repository.FORGOTTEN_FILE))

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from dsh_tui_checkpoints.base import descriptors
+from dsh_tui_checkpoints.base import descriptors, system
 from dsh_tui_checkpoints.base.files import remove_tree
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.system import AbsolutePath, Process
@@ -57,7 +57,7 @@ class Linked(NamedTuple):
 
     def remove(self) -> None:
         with suppress(OSError):
-            os.unlink(self.path)
+            system.unlink(self.path)
 
 
 class Held:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.errors import CheckpointError, cause
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.types import Oid, RepoPath, SkipReason, folder_of, is_repository_name
+from dsh_tui_checkpoints.base.types import FILE_MANAGERS_OWN, Oid, RepoPath, SkipReason, folder_of, is_repository_name
 from dsh_tui_checkpoints.history.contents import changed_since_preview
 from dsh_tui_checkpoints.recording.tracker import Tracker
 from dsh_tui_checkpoints.restore import private
@@ -66,8 +67,6 @@ def _read_planned(root: bytes, plan: Plan) -> tuple[Statuses, tuple[Difference, 
             statuses[path] = None
             continue
         found, statuses[path] = disk.read(path)
-        if old is None and statuses[path] and not disk.is_spelled_so(path):
-            found = statuses[path] = None
         if found != old or (folder and not disk.is_folder(folder)):
             changed.append(path)
         elif folder and not above and folder not in statuses:
@@ -112,7 +111,9 @@ def _check(tracker: Tracker, live: LiveFiles, plan: Plan) -> _Checked | Plan:
             now, changed = _capture(tracker, plan)
             if not changed:
                 return _Checked(plan, now, statuses, writes)
-        plan = plan.leaving(_in_use(plan, live.still_changing(changed)))
+        incidental = [path for path in changed if os.path.basename(path) in FILE_MANAGERS_OWN]
+        plan = plan.leaving(dict.fromkeys(incidental, "changed"))
+        plan = plan.leaving(_in_use(plan, live.still_changing(set(changed).difference(incidental))))
         if quiet := [path for path in changed if path not in plan.skipped]:
             tracker.look(distrust=quiet)  # If the stat cache was what misled the plan, the next one must be right.
             raise changed_since_preview(quiet)
@@ -137,11 +138,12 @@ def _read_contents(tracker: Tracker, plan: Plan) -> dict[Oid, bytes]:
 def begin_operation(tracker: Tracker, row: Checkpoint, operation: Operation, *rescues: Rescue) -> Checkpoint:
     """Put a safety row, its branch and its operation on the disk itself. Only then may files be written."""
     store = tracker.store
-    if not store.objects.was_flushed:
-        repository.flush_frame(store.folder)
-    store.objects.flush()
-    row = replace(row, branch=repository.add_safety_branch(store.folder, row.hash, row.number))
-    store.catalog.put(row, operation, *rescues, durable=True)
+    with system.flushing_together(store.folder):
+        if not store.objects.was_flushed:
+            repository.flush_frame(store.folder)
+        store.objects.flush()
+        row = replace(row, branch=repository.add_safety_branch(store.folder, row.hash, row.number))
+        store.catalog.put(row, operation, *rescues, durable=True)
     return row
 
 

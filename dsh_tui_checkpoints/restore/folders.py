@@ -1,6 +1,7 @@
 """Fits a plan's writes to the folders that are on disk."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Container, Mapping
 
 from dsh_tui_checkpoints.base.types import RepoPath, parents
 from dsh_tui_checkpoints.store.snapshot import FOLDER_MODE, Difference, Entry, is_folder
@@ -15,23 +16,37 @@ def fit_to_disk(root: bytes, writes: Writes, spare: Mapping[RepoPath, Difference
     Returns the paths that had to be dropped because something that stays is in their way.
     """
     disk, blocked = Disk(root), []
+    filled = _filled(writes)
     for path in sorted(writes):
-        if writes[path].new and writes[path].old is None and not _make_room(path, writes, spare, disk):
+        if writes[path].new and writes[path].old is None and not _make_room(path, writes, spare, disk, filled):
             del writes[path]
             blocked.append(path)
-    filled = {folder for path, _old, new in writes.values() if new for folder in parents(path)}
+    filled = _filled(writes)
+    heirs = {twin: write for path, write in writes.items() if write.old is None and (twin := disk.twin(path))}
     for path in sorted(writes, reverse=True):
         _path, old, new = writes[path]
-        if is_folder(old) and not is_folder(new):
+        heir = heirs.get(path)
+        # A folder that only changes its spelling takes along whatever stays in it.
+        if is_folder(old) and not is_folder(new) and not (heir and is_folder(heir.new)):
             inside = disk.children(path)
             if inside is None or path in filled or any(child not in writes or writes[child].new for child in inside):
                 del writes[path]
                 if new:
                     blocked.append(path)
+    for twin, heir in heirs.items():
+        if twin not in writes and not is_folder(heir.new):
+            del writes[heir.path]
+            blocked.append(heir.path)
     return blocked
 
 
-def _make_room(path: RepoPath, writes: Writes, spare: Mapping[RepoPath, Difference], disk: Disk) -> bool:
+def _filled(writes: Writes) -> set[RepoPath]:
+    return {folder for path, _old, new in writes.values() if new for folder in parents(path)}
+
+
+def _make_room(
+    path: RepoPath, writes: Writes, spare: Mapping[RepoPath, Difference], disk: Disk, filled: Container[RepoPath]
+) -> bool:
     needed = {}
     for folder in parents(path):
         if (folder in writes and is_folder(writes[folder].new)) or disk.is_folder(folder):
@@ -43,5 +58,13 @@ def _make_room(path: RepoPath, writes: Writes, spare: Mapping[RepoPath, Differen
             needed[folder] = Difference(folder, None, Entry(FOLDER_MODE))
         else:
             return False
+    for made in (writes[path], *needed.values()):
+        if twin := disk.twin(made.path):
+            removal = writes.get(twin) or spare.get(twin)
+            is_same_folder = os.path.basename(twin) == os.path.basename(made.path) and disk.is_folder(twin)
+            if removal and removal.new is None and twin not in filled:
+                needed[twin] = removal
+            elif not (is_same_folder and is_folder(made.new)):  # That one comes along with the folder above it.
+                return False
     writes.update(needed)
     return True

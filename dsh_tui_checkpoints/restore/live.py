@@ -10,6 +10,7 @@ from dsh_tui_checkpoints.workspace.times import last_change
 QUIET_SECONDS = 1.5
 """A file that has not changed for this long is not being written."""
 _POLL_SECONDS = 0.01
+_COARSE_TICK_SECONDS = 2  # A disk that keeps only whole seconds, such as a FAT one, may round down by this much.
 _LOG_ENDINGS = (b".log", b".out", b".jsonl", b".ndjson")
 
 
@@ -33,7 +34,9 @@ class LiveFiles:
         watched: dict[RepoPath, tuple[int, float]] = {}
         for path in paths:
             stamp = disk.stamp(self._root + path)
-            patience = min(last_change(self._root, path) + QUIET_SECONDS - time.time(), QUIET_SECONDS)
+            changed = last_change(self._root, path)
+            changed += _COARSE_TICK_SECONDS if changed.is_integer() else 0
+            patience = min(changed + QUIET_SECONDS - time.time(), QUIET_SECONDS)
             if patience <= 0:
                 self._changing.discard(path)
             elif path in self._changing:

@@ -68,11 +68,9 @@ def _replay(builder: PlanBuilder, operation: Operation, writes: list[Difference]
             rescued.replay_repository(builder, disk, path, repositories[path] if wanted else None)
             continue
         found = disk.read(path)[0]
-        if found and (wanted is None or expected is None):
+        if found and wanted is None and not interrupted and path not in made_ignored:
             stored = builder.now(path)
-            if stored is None and not disk.is_spelled_so(path):
-                found = None
-            elif stored and is_left_out(stored) and wanted is None and not interrupted and path not in made_ignored:
+            if stored and is_left_out(stored):
                 builder.skipped[path] = stored.reason
                 continue
         if found == wanted or (expected == wanted and not interrupted):

@@ -1,11 +1,11 @@
 """Finds packs that a crash or a cleaner has hurt, saves what it can, and sets the rest aside."""
 
-import os
 import struct
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.logs import log
 from dsh_tui_checkpoints.store import packs
 from dsh_tui_checkpoints.store.objects import Inventory, Objects
@@ -23,7 +23,7 @@ def audit(objects: Objects, trusted: Inventory) -> bool:
     for name in found:
         path = objects.pack_folder / name
         if name.startswith("tmp_") or (path.suffix == ".idx" and f"{path.stem}.pack" not in found):
-            path.unlink()
+            system.unlink(path)
     for name in found:
         path = objects.pack_folder / name
         if path.suffix != ".pack":
@@ -45,7 +45,7 @@ def _salvage(damaged: Path, objects: Objects) -> None:
     aside.parent.mkdir()
     for suffix in (".pack", ".idx"):
         with suppress(FileNotFoundError):
-            os.replace(damaged.with_suffix(suffix), aside.with_suffix(suffix))
+            system.replace(damaged.with_suffix(suffix), aside.with_suffix(suffix))
     try:
         pack = Pack(aside)
         ids = [oid for oid, _crc, _offset in pack.entries()]

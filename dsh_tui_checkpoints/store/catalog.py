@@ -1,6 +1,5 @@
 """The catalog: a log of records in the repository, and an SQLite index of it that can be rebuilt."""
 
-import os
 import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.errors import store_errors
 from dsh_tui_checkpoints.store import record_log, review_index
 from dsh_tui_checkpoints.store.database import Database
@@ -82,7 +82,7 @@ class Catalog(Database):
             copy.execute("PRAGMA synchronous = OFF")  # The log is the original, so the copy need not wait for the disk.
             catalog._db.backup(copy)
             copy.execute("PRAGMA journal_mode = WAL")
-        os.replace(draft, folder / CATALOG_FILE)
+        system.replace(draft, folder / CATALOG_FILE)
 
     def _reopen_endless_turns(self) -> None:
         """The log does not say what was running. A turn with no end gets no owner, so that it is closed next."""

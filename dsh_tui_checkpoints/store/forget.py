@@ -8,8 +8,10 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from dsh_tui_checkpoints.base.errors import store_errors
+from dsh_tui_checkpoints.base.errors import CheckpointError, store_errors
 from dsh_tui_checkpoints.base.files import remove_tree, write_atomically
+from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.base.types import RepoPath, is_within, parents
 from dsh_tui_checkpoints.store import gc, repository, review_retention
 from dsh_tui_checkpoints.store.audit import QUARANTINE
@@ -80,11 +82,14 @@ def forget_rescued(store: Store, path: RepoPath) -> None:
 def drop_unreachable(store: Store) -> None:
     """Leave no content in the store's files that its records do not name."""
     with store.collecting():
-        gc.repack(store)
+        stuck = gc.repack(store)
         with store.locked():
             remove_tree(store.folder / QUARANTINE)
             gc.drop_rescues(store)
             store.catalog.compact()
+    if stuck:
+        message = _("{file} still holds the content, and another program has it open. Close that, then forget again.")
+        raise CheckpointError("io", message.format(file=quote(stuck[0])))
 
 
 _Named = TypeVar("_Named", Difference, Affected, KeptRepository)

@@ -109,8 +109,11 @@ def drop_rescues(store: Store, numbers: Collection[int] = ()) -> None:
             store.vault.remove(number)
 
 
-def repack(store: Store) -> None:
-    """Replace all packs by one that holds what the catalog needs. The caller holds the gc lock."""
+def repack(store: Store) -> list[Path]:
+    """Replace all packs by one that holds what the catalog needs. The caller holds the gc lock.
+
+    Returns the old packs that the system would not let go.
+    """
     work = store.folder / _WORK_FOLDER
     remove_tree(work)
     with store.locked():
@@ -129,7 +132,7 @@ def repack(store: Store) -> None:
             objects += reach.new_in([], blobs=review_retention.all_blobs(store.catalog))
         built = _build(store, rows, objects, work)
         with store.locked():
-            _swap(store, built, reach)
+            return _swap(store, built, reach)
     finally:
         remove_tree(work)
 
@@ -157,10 +160,12 @@ def _build(store: Store, rows: list[Checkpoint], needed: list[Oid], work: Path) 
         builder.write(work)
     except (KeyError, pygit2.GitError) as error:
         raise OSError(str(error)) from error
+    finally:
+        git.free()  # It has the old packs open, and Windows would not let them go.
     return next(work.glob("*.pack"))
 
 
-def _swap(store: Store, built: Path, reach: Reach) -> None:
+def _swap(store: Store, built: Path, reach: Reach) -> list[Path]:
     """Put the new pack in place, with a second for whatever was recorded while it was being built."""
     objects, catalog = store.objects, store.catalog
     objects.write()
@@ -179,3 +184,4 @@ def _swap(store: Store, built: Path, reach: Reach) -> None:
     for loose in objects.folder.glob("??"):
         remove_tree(loose)
     objects.adopt(objects.look())
+    return [pack.path for pack in objects.packs if pack.path not in keep]

@@ -172,9 +172,7 @@ class Objects:
         """Make every object survive a power cut."""
         self.write()
         if unflushed := self.inventory.keys() - self._flushed:
-            for name in unflushed:
-                system.flush(self.pack_folder / name)
-            system.flush(self.pack_folder)
+            system.flush(*(self.pack_folder / name for name in unflushed), self.pack_folder)
             self._flushed = set(self.inventory)
         self._flushes += 1
 

@@ -142,18 +142,18 @@ def is_whole(path: Path) -> bool:
 def install(pack: Path, index: Path, destination: Path, *, durable: bool) -> None:
     """Move a pack into place. The index goes first: alone it is litter, while a pack alone looks like a loss."""
     if durable:
-        system.flush(pack)
-        system.flush(index)
-    os.replace(index, destination.with_suffix(".idx"))
-    os.replace(pack, destination)
+        system.flush(pack, index)
+    system.replace(index, destination.with_suffix(".idx"))
+    system.replace(pack, destination)
     if durable:
         system.flush(destination.parent)
 
 
 def remove(pack: Path) -> None:
-    with suppress(PermissionError):  # Windows keeps a pack that another process has mapped; the next gc tries again
-        pack.unlink(missing_ok=True)
-        pack.with_suffix(".idx").unlink(missing_ok=True)
+    """Windows keeps a pack that another program has open. The next gc tries again."""
+    with suppress(PermissionError):
+        system.unlink(pack)
+        system.unlink(pack.with_suffix(".idx"))
 
 
 class PackWriter:
@@ -219,7 +219,7 @@ class PackWriter:
     def abandon(self) -> None:
         with suppress(OSError):  # closing writes the buffer, which fails again on a full disk
             self._file.close()
-        self._path.unlink(missing_ok=True)
+        system.unlink(self._path)
 
     def _index(self, checksum: bytes) -> bytes:
         ids = sorted(self.entries)

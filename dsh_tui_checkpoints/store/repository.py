@@ -107,11 +107,11 @@ def create(folder: Path, workspace: Path) -> None:
         raise OSError(str(error)) from error
     remove_tree(draft / "hooks")
     for name in ("HEAD", "config"):
-        (draft / name).unlink()  # replacing a file makes ext4 flush it
+        system.unlink(draft / name)  # replacing a file makes ext4 flush it
     write_frame(draft, Description(FORMAT, workspace))
     format_1.retire(draft)
     Catalog.rebuild(draft)  # A reader that found none would wait out the first checkpoint.
-    draft.rename(folder)
+    system.replace(draft, folder)
 
 
 def write_frame(folder: Path, description: Description) -> None:
@@ -144,8 +144,7 @@ def describe(folder: Path) -> Description:
 
 def flush_frame(folder: Path) -> None:
     """Flush the files that make the folder a store at all."""
-    for name in ("HEAD", "config", _DESCRIPTION, "objects", "refs", ".", ".."):
-        system.flush(folder / name)
+    system.flush(*(folder / name for name in ("HEAD", "config", _DESCRIPTION, "objects", "refs", ".", "..")))
 
 
 def write_commit(objects: Objects, row: Checkpoint) -> str:
@@ -200,4 +199,4 @@ def reset_refs(folder: Path, rows: Iterable[Checkpoint]) -> None:
     write_atomically(folder / "packed-refs", lines.encode(), durable=True)
     for pattern in ("checkpoints/*", "trees/*", "heads/safety-*", "heads/latest*"):
         for loose in list((folder / "refs").glob(pattern)):
-            loose.unlink()
+            system.unlink(loose)

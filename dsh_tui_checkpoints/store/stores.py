@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.errors import CheckpointError, store_errors
 from dsh_tui_checkpoints.base.files import remove_tree, tree_size
 from dsh_tui_checkpoints.base.language import _
@@ -91,7 +92,8 @@ class Stores:
             # The rename keeps a kill from leaving half a store. Making a store clears this name too.
             doomed = store.folder.with_suffix(".new")
             remove_tree(doomed)
-            remove_tree(store.folder.rename(doomed))
+            system.replace(store.folder, doomed)
+            remove_tree(doomed)
 
     def attach(self, workspace: Path, former: Path) -> None:
         """Make the history that was recorded at `former` the history of `workspace`."""
@@ -106,4 +108,5 @@ class Stores:
         with old.collecting(), old.exclusive(), new.exclusive():
             description = repository.describe(old.folder)._replace(workspace=workspace)
             remove_tree(new.folder)
-            repository.stamp(old.folder.rename(new.folder), description)
+            system.replace(old.folder, new.folder)
+            repository.stamp(new.folder, description)

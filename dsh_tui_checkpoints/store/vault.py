@@ -78,8 +78,7 @@ class Deposit:
             self.abandon()
             return
         self._archive.close()
-        for path in (self.folder / _ARCHIVE, self.folder, self.folder.parent):
-            system.flush(path)
+        system.flush(self.folder / _ARCHIVE, self.folder, self.folder.parent)
 
     def abandon(self) -> None:
         with suppress(OSError):  # Closing writes the buffer, which fails again on a full disk.
@@ -130,7 +129,7 @@ class Vault:
             with open(archive, "r+b") as file:
                 for kept in contents:
                     if kept.offset is None:
-                        self._place(rescue, kept).unlink(missing_ok=True)
+                        system.unlink(self._place(rescue, kept))
                         continue
                     file.seek(kept.offset)
                     file.writelines(bytes(min(_CHUNK, kept.size - done)) for done in range(0, kept.size, _CHUNK))
@@ -138,7 +137,7 @@ class Vault:
             system.flush(archive)
 
     def remove(self, number: int) -> None:
-        (self._folder_of(number) / _ARCHIVE).unlink(missing_ok=True)  # From here on it counts as gone.
+        system.unlink(self._folder_of(number) / _ARCHIVE)  # From here on it counts as gone.
         remove_tree(self._folder_of(number))
 
     def expire(self, days: float) -> None:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 
 from dsh_tui_checkpoints.base import descriptors, locks, system
+from dsh_tui_checkpoints.base.spelling import Spellings
 from dsh_tui_checkpoints.base.system import AbsolutePath
 from dsh_tui_checkpoints.base.types import ROOT, VERSION_CONTROL, RepoPath, folder_of
 from dsh_tui_checkpoints.store.packs import BLOB, object_id, stream_id
@@ -20,6 +21,7 @@ OFF_LIMITS = b"off-limits"
 TOO_LARGE = b"too-large"
 OVER_LIMIT = b"over-limit"
 UNREADABLE = b"unreadable"
+PLACEHOLDER = b"placeholder"
 SPECIAL = b"special"
 FORGOTTEN = b"forgotten"
 
@@ -90,10 +92,17 @@ def is_open_for_writing(path: AbsolutePath) -> bool:
 
 
 class Disk:
-    """Answers questions about single paths. What it learns of folders is kept, so it serves one operation."""
+    """Answers questions about single paths. What it learns of folders is kept, so it serves one operation.
 
-    def __init__(self, root: AbsolutePath) -> None:
+    As in a checkpoint, `Src` is not at `src`, even where the file system would find it there.
+    """
+
+    def __init__(self, root: AbsolutePath, *, any_spelling: bool = False) -> None:
+        """With `any_spelling`, a path stands for whatever a write to it would hit."""
         self.root = root
+        self._any_spelling = any_spelling
+        self._spellings = Spellings()
+        self._listed_as: dict[RepoPath, RepoPath | None] = {ROOT: ROOT}
         self._folders = {ROOT: True}
 
     def status(self, path: RepoPath) -> os.stat_result | None:
@@ -110,9 +119,13 @@ class Disk:
 
     def _lstat(self, path: RepoPath) -> os.stat_result | None:
         try:
-            return os.lstat(self.root + path)
+            status = os.lstat(self.root + path)
         except (FileNotFoundError, NotADirectoryError):
             return None
+        folder, slash, name = path.rpartition(b"/")
+        if self._any_spelling or not name or self._spellings.listed(self.root + folder + slash, name) == name:
+            return status
+        return None
 
     def is_folder(self, path: RepoPath) -> bool:
         try:
@@ -127,10 +140,23 @@ class Disk:
         except OSError:
             return None
 
-    def is_spelled_so(self, path: RepoPath) -> bool:
-        """False where the file system finds `README` when asked for `Readme`."""
-        folder, _slash, name = path.rpartition(b"/")
-        return name in os.listdir(self.root + folder)
+    def twin(self, path: RepoPath) -> RepoPath | None:
+        """What takes up the place of `path` under another spelling, of its own name or of a folder's above it."""
+        if not os.path.lexists(self.root + path):
+            return None
+        unknown, known = [], path
+        while known not in self._listed_as:
+            unknown.append(known)
+            known = folder_of(known)
+        found = self._listed_as[known]
+        for each in reversed(unknown):
+            if found is not None and self.is_folder(found):
+                folder = found and found + b"/"
+                found = RepoPath(folder + self._spellings.listed(self.root + folder, each.rpartition(b"/")[2]))
+            else:
+                found = None
+            self._listed_as[each] = found
+        return None if found == path else found
 
     def read(self, path: RepoPath) -> tuple[Entry | None, os.stat_result | None]:
         """What is at `path`, by its content, and its status from before the reading."""
@@ -147,4 +173,4 @@ class Disk:
                 return Entry(mode, stream_id(status.st_size, chunks(self.root + path, status.st_size + 1))), status
         except OSError:
             return left_out_entry(UNREADABLE), None
-        return left_out_entry(SPECIAL), status
+        return left_out_entry(PLACEHOLDER if mode == system.PLACEHOLDER else SPECIAL), status

@@ -46,11 +46,12 @@ def _location_pattern(pattern: bytes, file: bytes) -> bytes:
 
 
 class GitSettings:
-    """`core.excludesFile` and `core.ignoreCase` for a work tree at `top`, which need not belong to a repository."""
+    """`core.excludesFile`, `ignoreCase` and `precomposeUnicode` for a work tree at `top`, in a repository or not."""
 
     def __init__(self, top: bytes, project: Project | None) -> None:
         self.excludes_file: bytes | None = _xdg_file(b"ignore")
         self.fold_case = False
+        self.precompose = False
         self.sources: dict[bytes, int] = {}
         """Each file that could change these settings, even a missing one, with its stamp from before it was read."""
         self._project = project
@@ -68,6 +69,8 @@ class GitSettings:
                 continue
             if variable.key == b"core.ignorecase":
                 self.fold_case = variable.is_true
+            elif variable.key == b"core.precomposeunicode":
+                self.precompose = variable.is_true
             elif variable.key == b"core.excludesfile" and variable.value is not None:
                 self._set_excludes_file(top, variable.value)
 

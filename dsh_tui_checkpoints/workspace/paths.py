@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.spelling import real_path
 from dsh_tui_checkpoints.base.text import inert, quote
 from dsh_tui_checkpoints.base.types import RepoPath, is_repository_name
 from dsh_tui_checkpoints.workspace.disk import is_version_control
@@ -22,7 +23,7 @@ def unanchored(root: bytes, path: PathLike) -> PathLike:
         # The way in may lead through symlinks. Those inside the workspace are not followed, since they are its files.
         for above in (*reversed(pure.parents), pure):
             with suppress(OSError, ValueError):
-                return Path(os.path.realpath(above)).relative_to(workspace) / pure.relative_to(above)
+                return real_path(above).relative_to(workspace) / pure.relative_to(above)
     return path
 
 
@@ -82,15 +83,15 @@ def written_through(workspace: Path, paths: Iterable[PathLike]) -> tuple[RepoPat
     for path in each_path(paths):
         with suppress(ValueError):  # A path outside the workspace, or one that no file can have, changes nothing in it.
             given = workspace / path
-            for real in (os.path.realpath(given), os.path.join(os.path.realpath(given.parent), given.name)):
-                found[RepoPath(b"/".join(map(os.fsencode, Path(real).relative_to(workspace).parts)))] = None
+            for real in (real_path(given), real_path(given.parent) / given.name):
+                found[RepoPath(b"/".join(map(os.fsencode, real.relative_to(workspace).parts)))] = None
     return tuple(found)
 
 
 def real_folder(path: PathLike) -> Path:
     """A workspace's real path, which is what its store goes by."""
     try:
-        return Path(os.path.realpath(path))
+        return real_path(path)
     except (OSError, ValueError) as error:  # The current folder has been removed, or the name holds a NUL.
         message = _("{folder} is not a folder. Check the path.")
         raise CheckpointError("bad-workspace", message.format(folder=inert(os.fspath(path)))) from error

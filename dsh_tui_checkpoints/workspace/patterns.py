@@ -13,6 +13,7 @@ import string
 from collections.abc import Iterator
 from functools import lru_cache
 
+from dsh_tui_checkpoints.base.spelling import precomposed
 from dsh_tui_checkpoints.base.types import RepoPath, parents
 
 # One member of a bracket expression: a named class, a character, or a range of characters.
@@ -159,8 +160,10 @@ class _Table:
 class Patterns:
     """The patterns of one ignore file. Paths are relative to the folder that the file applies to."""
 
-    def __init__(self, data: bytes, fold_case: bool) -> None:
+    def __init__(self, data: bytes, fold_case: bool, precompose: bool = False) -> None:
+        """With `precompose`, git composes the names that it finds, and leaves the patterns as they are."""
         self._fold_case = fold_case
+        self._precompose = precompose
         self._ignores: list[bool] = []
         self._ways_in: set[bytes] = set()
         parsed = []
@@ -194,10 +197,13 @@ class Patterns:
 
     def has_way_into(self, folder: bytes) -> bool:
         """Whether a negated pattern spells out `folder` on the way to its target, as `!build/keep` does `build`."""
+        folder = precomposed(folder) if self._precompose else folder
         return (folder.lower() if self._fold_case else folder) in self._ways_in
 
     def ignores(self, folder: bytes, name: bytes, is_folder: bool) -> bool | None:
         """True if ignored, False if a negation takes it back, None if no pattern matches."""
+        if self._precompose:
+            folder, name = precomposed(folder), precomposed(name)
         if self._fold_case:
             folder, name = folder.lower(), name.lower()
         line = self._names[is_folder].last(name)
@@ -207,5 +213,5 @@ class Patterns:
 
 
 @lru_cache(512)
-def compile_patterns(data: bytes, fold_case: bool = False) -> Patterns:
-    return Patterns(data, fold_case)
+def compile_patterns(data: bytes, fold_case: bool = False, precompose: bool = False) -> Patterns:
+    return Patterns(data, fold_case, precompose)

@@ -6,7 +6,8 @@ from collections.abc import Container, Iterable
 from copy import copy
 from typing import NamedTuple
 
-from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.base.spelling import precomposed
+from dsh_tui_checkpoints.base.types import FILE_MANAGERS_OWN, RepoPath
 from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.git_settings import GitSettings
 from dsh_tui_checkpoints.workspace.patterns import Patterns, compile_patterns
@@ -31,6 +32,19 @@ def _verdict(levels: tuple[Level, ...], folder: bytes, name: bytes, is_folder: b
     return None
 
 
+class Folding(NamedTuple):
+    """Which differences between a pattern and a name git overlooks."""
+
+    case: bool = False
+    composition: bool = False
+
+    def level(self, file: bytes, data: bytes, start: bytes) -> tuple[Level, ...]:
+        """The patterns of an ignore file, which apply from the folder `start`. An empty file gives no level."""
+        if self.composition and file.endswith(b".checkpointignore"):
+            data = precomposed(data)  # Git's decomposed patterns match nothing. Ours need not share that flaw.
+        return ((compile_patterns(data, *self), len(start)),) if data else ()
+
+
 class Exclusions(NamedTuple):
     """The part of a folder's rules that keeps a path from being copied at all. It can follow into left-out folders."""
 
@@ -38,12 +52,12 @@ class Exclusions(NamedTuple):
     own: tuple[Level, ...]
     forgotten: tuple[Level, ...]
     off_limits: frozenset[bytes]
+    folding: Folding
 
     def inside(self, folder: bytes, names: Container[bytes]) -> "Exclusions":
-        data = disk.read_small(folder + b".checkpointignore") if b".checkpointignore" in names else b""
-        return self._replace(
-            folder=folder, own=((compile_patterns(data), len(folder)), *self.own) if data else self.own
-        )
+        file = folder + b".checkpointignore"
+        data = disk.read_small(file) if b".checkpointignore" in names else b""
+        return self._replace(folder=folder, own=self.folding.level(file, data, folder) + self.own)
 
     def is_off_limits(self, name: bytes) -> bool:
         """Whether this is dsh's own folder, or the store."""
@@ -70,7 +84,7 @@ class Rules:
         """Whether a marker file shows that a tool made this folder, and nothing in it is wanted."""
         self._off_limits = frozenset(off_limits)
         self._all_ignored = False  # True in an ignored folder that is entered only for its tracked or named files.
-        self._fold_case = False
+        self._folding = Folding()
         self._own: tuple[Level, ...] = ()  # The .checkpointignore files, nearest first.
         self._git: tuple[Level, ...] = ()  # Git's ignore files, nearest first.
         self._forgotten = self._load(forgotten, root)
@@ -99,14 +113,15 @@ class Rules:
         self.sources[file] = disk.stamp(file)
         data = disk.read_small(file)
         self._mix(file + data)
-        return ((compile_patterns(data, self._fold_case), len(start)),) if data else ()
+        return self._folding.level(file, data, start)
 
     def _start_project(self, project: Project | None, top: bytes) -> None:
         """Replace git's rules with those of a work tree at `top`, since git's rules stop at a nested repository."""
         settings = GitSettings(top, project)
         self.sources.update(settings.sources)
-        self.project, self._fold_case, self._all_ignored = project, settings.fold_case, False
-        self._mix(b"%d" % settings.fold_case)
+        self.project, self._all_ignored = project, False
+        self._folding = Folding(settings.fold_case, settings.precompose)
+        self._mix(b"%d%d" % self._folding)
         self._git = ()
         if project:
             self._git += self._load(project.exclude_file, top)
@@ -140,10 +155,10 @@ class Rules:
 
     @property
     def exclusions(self) -> Exclusions:
-        return Exclusions(self.folder, self._own, self._forgotten, self._off_limits)
+        return Exclusions(self.folder, self._own, self._forgotten, self._off_limits, self._folding)
 
     def _ignored(self, name: bytes, is_folder: bool) -> bool:
-        if self._all_ignored or (is_folder and name in GENERATED_NAMES):
+        if self._all_ignored or name in (GENERATED_NAMES if is_folder else FILE_MANAGERS_OWN):
             return True
         return bool(self._git and _verdict(self._git, self.folder, name, is_folder))
 
@@ -154,7 +169,9 @@ class Rules:
     def _tracked(self, name: bytes) -> bool:
         if self.project is None:
             return False
-        return self.project.tracks(RepoPath(self.folder[len(self.project.top) :] + name), self._fold_case)
+        path = self.folder[len(self.project.top) :] + name
+        spellings = {path, precomposed(path)} if self._folding.composition else {path}
+        return any(self.project.tracks(RepoPath(each), self._folding.case) for each in spellings)
 
     def judge(self, name: bytes, is_folder: bool) -> tuple[bytes | None, bool]:
         """Why a name is left out, or None; and whether that answer depends on the project's index."""

@@ -248,6 +248,8 @@ class Scanner:
                 self._found_link |= kind == stat.S_IFREG and status.st_nlink > 1 and name in named
             elif kind == stat.S_IFDIR:
                 self._found_folder(folder, name, status, name in named)
+            elif kind == system.PLACEHOLDER:  # Its download does not change the folder.
+                self._leave_out(folder, name, disk.PLACEHOLDER, always_check=True)
             elif kind not in disk.STORED_KINDS:
                 self._leave_out(folder, name, disk.SPECIAL)
             elif status.st_size > self._settings.max_file_bytes:

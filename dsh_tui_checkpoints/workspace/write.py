@@ -14,6 +14,7 @@ from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_fo
 from dsh_tui_checkpoints.workspace.disk import Disk
 
 _OWNER_ALL = 0o700
+_REFUSALS = (errno.EBUSY, errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL)  # The last three are for a name.
 
 Statuses = dict[RepoPath, os.stat_result | None]
 """Each path as it was found when it was last read."""
@@ -35,7 +36,18 @@ def remove_temporaries(root: bytes, writes: Iterable[Difference], token: str) ->
             if disk.is_folder(RepoPath(temporary)):
                 remove_tree(Path(os.fsdecode(root + temporary)))
             elif disk.status(RepoPath(temporary)):
-                os.unlink(root + temporary)
+                system.unlink(root + temporary)
+
+
+def _folders_to_respell(root: bytes, writes: Sequence[Difference]) -> dict[RepoPath, RepoPath]:
+    """The new folders that are there under another spelling which the writes remove, each with that spelling."""
+    removed = {path for path, old, new in writes if is_folder(old) and new is None}
+    disk, twins = Disk(root), {}
+    for path, old, new in writes if removed else ():
+        twin = disk.twin(path) if old is None and is_folder(new) else None
+        if twin and (twin in removed or (folder_of(path) in twins and disk.is_folder(twin))):
+            twins[path] = twin
+    return twins
 
 
 class Writer:
@@ -61,7 +73,8 @@ class Writer:
         self._seen = dict(seen)
         self._content = content
         self._unlinked: set[int] = set()
-        self._disk = Disk(root)
+        self._disk = Disk(root, any_spelling=True)
+        self._twins: dict[RepoPath, RepoPath] = {}
 
     def run(
         self,
@@ -73,13 +86,14 @@ class Writer:
 
         The files in `last` wait for all the others, and each is skipped if it `is_unignored` by then.
         """
+        self._twins = _folders_to_respell(self._root, writes)
         for write in writes:
             if write.old and is_folder(write.old) and write.old.mode & _OWNER_ALL != _OWNER_ALL:
                 self._attempt(self._set_mode, write.path, Entry(write.old.mode | _OWNER_ALL))
         for path, old, new in reversed(writes):
             if old and (new is None or is_folder(old) != is_folder(new)):
                 self._attempt(self._remove, path, old)
-        self._disk = Disk(self._root)
+        self._disk = Disk(self._root, any_spelling=True)
         for path, old, new in sorted(writes, key=lambda write: write.path in last):
             if path in last and is_unignored(path):
                 self.skipped.setdefault(path, "unignored")
@@ -98,7 +112,7 @@ class Writer:
         except OSError as error:
             if error.errno == errno.ENOTEMPTY:
                 self.skipped.setdefault(path, "blocked")
-            elif system.lacks_right(error) or error.errno in (errno.EBUSY, errno.ENAMETOOLONG, errno.EILSEQ):
+            elif system.lacks_right(error) or error.errno in _REFUSALS:
                 self.skipped.setdefault(path, "denied")
             else:
                 raise
@@ -111,7 +125,6 @@ class Writer:
             raise _ChangedError
         if was and was.st_nlink > 1:
             self._unlinked.add(was.st_ino)
-        system.make_replaceable(self._root + path)
 
     def _confirm_parent(self, path: RepoPath) -> None:
         folder = folder_of(path)
@@ -120,17 +133,20 @@ class Writer:
 
     def _remove(self, path: RepoPath, old: Entry) -> None:
         if blob_of(old):
-            self._confirm(path)
-            os.unlink(self._root + path)
+            system.unlink(self._root + path, lambda: self._confirm(path))
         else:
             self._confirm_parent(path)
-            os.rmdir(self._root + path)
+            system.patiently(lambda: os.rmdir(self._root + path))
         self._seen[path] = None
 
     def _make_folder(self, path: RepoPath, new: Entry) -> None:
         self._confirm_parent(path)
         if path in self._whole_folders:
             self._make_whole_folder(path, new)
+        elif (twin := self._twins.get(path)) and self._disk.is_folder(twin):
+            # It could not be removed, since something stays in it, such as ignored files. Those go along.
+            system.patiently(lambda: os.rename(self._root + twin, self._root + path))
+            self.skipped.pop(twin, None)
         else:
             os.mkdir(self._root + path, _OWNER_ALL)
 
@@ -143,7 +159,7 @@ class Writer:
             if inner.skipped or os.path.lexists(self._root + path):
                 raise _ChangedError
             os.chmod(temporary, stat.S_IMODE(new.mode) | _OWNER_ALL)  # Once it is in place, no later plan touches it.
-            os.rename(temporary, self._root + path)
+            system.patiently(lambda: os.rename(temporary, self._root + path))
         except BaseException:
             with suppress(OSError):
                 remove_tree(Path(os.fsdecode(temporary)))
@@ -166,9 +182,8 @@ class Writer:
                     if was := self._seen[path]:
                         system.keep_owner(file.fileno(), was)
                 os.chmod(temporary, stat.S_IMODE(new.mode))
-            self._confirm(path)
-            os.replace(temporary, self._root + path)
+            system.replace(temporary, self._root + path, lambda: self._confirm(path))
         except BaseException:
             with suppress(OSError):
-                os.unlink(temporary)
+                system.unlink(temporary)
             raise

@@ -42,6 +42,7 @@ class TestProcesses:
             earlier = own._replace(started=own.started.replace(file.read().strip(), "another-boot"))
         assert own.is_alive() and not earlier.is_alive()
 
+    @pytest.mark.needs("symlinks")
     def test_a_process_is_alive_until_it_ends(self, tmp_path):
         (tmp_path / "odd) name (").symlink_to("/bin/cat")
         with subprocess.Popen(["cat"], executable=tmp_path / "odd) name (", stdin=subprocess.PIPE) as child:

@@ -1,8 +1,11 @@
 """Changes as patches."""
 
+import pytest
+
 from tests.support import TEXT, edited, git, state, write
 
 
+@pytest.mark.needs("symlinks", "modes", "any name")
 def test_a_diff_applies_with_git(checkpoints, project, tmp_path):
     old = {
         "a b": "1\n",

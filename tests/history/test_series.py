@@ -38,6 +38,7 @@ def applied(receiver):
     return apply
 
 
+@pytest.mark.needs("symlinks", "modes", "any name")
 def test_renames_binary_files_crlf_modes_links_and_odd_names(opened, project, receiver):
     late_nul = b"x\n" * 5000 + b"\0\n"
     write(

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import signal
 import subprocess
 import time
@@ -10,12 +9,16 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.platforms.limits import require
 from tests.support import Agent, cli, refused, shown, texts, turn, write
 
 
 @contextmanager
 def disk_fills_up():
     """Gives a function after which no file of this process can grow, until the block ends."""
+    require("posix")
+    import resource
+
     limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     try:
         yield lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))

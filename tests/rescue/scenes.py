@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from dsh_tui_checkpoints.cli.commands import cli
 from dsh_tui_checkpoints.presenting import messages, rescue_words
+from tests.platforms.limits import has
 from tests.support import Agent, commit_all, git, store_of, write
 
 SECRET = "KEY=correct-horse-battery-staple\n"
@@ -22,14 +23,15 @@ def furnish(project):
     write(project, {".gitignore": IGNORED, "a.txt": "one\n", ".env": SECRET, "dev.db": "rows\n"})
     write(project, {"data/raw/a.csv": "1,2\n", "data/run.sh": "true\n"})
     (project / "data/empty").mkdir(0o750)
-    (project / "data/latest").symlink_to("raw/a.csv")
+    if has("symlinks"):
+        (project / "data/latest").symlink_to("raw/a.csv")
     (project / "data/run.sh").chmod(0o751)
     (project / ".env").chmod(0o600)
     commit_all(project)
 
 
 def shell(folder, script):
-    done = subprocess.run(["sh", "-ec", script], cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(["sh", "-ec", script], cwd=folder, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
     return done.stdout
 

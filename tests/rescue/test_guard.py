@@ -1,7 +1,6 @@
 """The guard against races, leaks and the limits of the system."""
 
 import os
-import resource
 import shutil
 import sqlite3
 import subprocess
@@ -109,6 +108,8 @@ def test_a_store_on_another_file_system(opened, project):
 
 
 def test_few_descriptors_go_to_the_largest_files_and_none_stays_open(opened, project, watch):
+    import resource
+
     write(project, {f"data/{number}": "x" * 20 for number in range(400)} | {"large.db": "y" * 5000})
     agent, limits = Agent(opened(watch=watch, rescue_bytes=10)), resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))

@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 
+import pytest
+
 from tests.support import restoring, state, write
 
 
@@ -15,6 +17,7 @@ class TestExactness:
             restore()
             assert (project / "a").read_bytes() == b"$Id$\r\nmixed\n"
 
+    @pytest.mark.needs("modes")
     def test_a_private_file_is_never_more_open(self, checkpoints, project, monkeypatch):
         write(project, {"keys/id": "secret"})
         (project / "keys/id").chmod(0o600)
@@ -31,6 +34,7 @@ class TestExactness:
         assert state(project) == wanted
         assert modes == {0o600, 0o700}
 
+    @pytest.mark.needs("any name", "case", "symlinks", "modes")
     def test_awkward_names_kinds_and_modes(self, checkpoints, project):
         names = [
             "说明.md",
@@ -73,6 +77,7 @@ class TestExactness:
             assert restore().skipped == {}
             assert state(project) == wanted
 
+    @pytest.mark.needs("hard links")
     def test_hard_links_and_large_files(self, checkpoints, project):
         write(project, {"a": "1", "large": os.urandom(3_000_000)})
         os.link(project / "a", project / "b")
@@ -82,6 +87,7 @@ class TestExactness:
             assert restore().skipped == {}
             assert state(project) == wanted
 
+    @pytest.mark.needs("long paths")
     def test_folders_a_thousand_deep(self, checkpoints, project):
         empty, deep = checkpoints.save(), project
         for _ in range(1100):
@@ -98,6 +104,7 @@ class TestExactness:
         checkpoints.restore(empty.id)
         assert os.listdir(project) == []
 
+    @pytest.mark.needs("long paths")
     def test_a_path_too_long_for_the_system_is_left_out(self, checkpoints, project):
         subprocess.run(["bash", "-c", f"for n in $(seq 30); do mkdir {'x' * 200}; cd {'x' * 200}; done"], cwd=project)
         assert list(checkpoints.left_out(checkpoints.save().id).values()) == ["unreadable"]

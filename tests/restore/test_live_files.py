@@ -99,7 +99,7 @@ class TestALogThatKeepsGrowing:
 
 
 class TestADatabase:
-    @pytest.mark.parametrize("mode", ["WAL", "DELETE"])
+    @pytest.mark.parametrize("mode", ["WAL", pytest.param("DELETE", marks=pytest.mark.needs("leases"))])
     def test_one_in_use_is_left_alone_and_named(self, project, mode):
         write(project, {"a": "1"})
         with running(DATABASE, project / "app.db", mode) as program:
@@ -113,6 +113,7 @@ class TestADatabase:
         assert "Skipped app.db" in said and "stop that program" in said
         assert (project / "a").read_text() == "1"
 
+    @pytest.mark.needs("leases")
     def test_one_that_was_opened_after_the_preview(self, checkpoints, project):
         with running(DATABASE, project / "app.db", "DELETE") as program:
             insert(program, 1)

@@ -39,6 +39,7 @@ class TestNothingUnsavedIsDestroyed:
         assert checkpoints.restore(row.id).skipped == dict.fromkeys(["big", "grows", "shrinks", "new"], "too-large")
         assert state(project) == before
 
+    @pytest.mark.needs("symlinks")
     def test_a_folder_replaced_by_a_link_to_outside(self, checkpoints, project, tmp_path):
         write(tmp_path, {"outside/f": "theirs", "project/d/f": "ours", "project/d/e/g": "deep"})
         wanted, outside = state(project), state(tmp_path / "outside")
@@ -98,6 +99,7 @@ class TestNothingUnsavedIsDestroyed:
             checkpoints.apply(plan)
         assert state(project) == before
 
+    @pytest.mark.needs("symlinks")
     def test_a_parent_that_turns_into_a_link_after_the_preview(self, checkpoints, project, tmp_path):
         write(project, {"d/f": "one", "d/g": ""})
         row = checkpoints.save()
@@ -117,6 +119,7 @@ class TestNothingUnsavedIsDestroyed:
         assert checkpoints.apply(plan).skipped == {"d": "blocked"}
         assert os.listdir(project / "d") == ["late"]
 
+    @pytest.mark.needs("pipes")
     def test_pipes_are_neither_read_nor_removed(self, checkpoints, project):
         write(project, {"a": "file"})
         row = checkpoints.save()

@@ -6,10 +6,12 @@ import time
 
 import pytest
 
+from tests.platforms.limits import require
 from tests.support import commit_all, git, refused, restoring, store_of, stored, write
 
 
 class TestARestoreReachesNoFurther:
+    @pytest.mark.needs("change time")
     def test_times(self, checkpoints, project):
         write(project, {"same": "1", "other": "1"})
         for name in ("same", "other"):
@@ -74,11 +76,14 @@ class TestARestoreReachesNoFurther:
         "path", ["/etc/passwd", "../x", "a/../../x", ".git/config", "d/.hg", "link/f", "", "a\0", "typo"]
     )
     def test_paths_that_lead_elsewhere(self, checkpoints, project, tmp_path, path):
-        (project / "link").symlink_to(tmp_path)
+        if path == "link/f":
+            require("symlinks")
+            (project / "link").symlink_to(tmp_path)
         row = checkpoints.save()
         with refused("bad-path"):
             checkpoints.restore(row.id, [path])
 
+    @pytest.mark.needs("modes")
     def test_a_ticked_item_brings_no_unticked_file_with_it(self, checkpoints, project):
         write(project, {"d/a": "1", "was-file": "1", "was-folder/a": "1"})
         row = checkpoints.save()

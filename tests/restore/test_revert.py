@@ -79,6 +79,7 @@ class TestRevert:
         write(project, {".gitignore": "data"})
         assert agent.checkpoints.revert(row.id).skipped == {"data": "ignored"}
 
+    @pytest.mark.needs("many gits")
     def test_clean_merges_equal_gits(self, tmp_path):
         generator, clean = random.Random(1), 0
 

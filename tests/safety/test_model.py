@@ -4,7 +4,9 @@ import os
 import shutil
 import stat
 import tempfile
+from functools import partial
 from pathlib import Path
+from unicodedata import normalize
 
 import pytest
 from hypothesis import seed
@@ -19,6 +21,8 @@ from hypothesis.stateful import (
 )
 
 from dsh_tui_checkpoints import Checkpoints, Settings
+from dsh_tui_checkpoints.base.files import remove_tree
+from tests.platforms.limits import has
 from tests.safety.model.world import within
 from tests.safety.sequences import examples, shard_name, shards
 from tests.safety.stores import blob_name, fsck, read_objects, states_of, store_folder
@@ -26,7 +30,8 @@ from tests.support import git, state, write
 
 LIMIT = 40
 
-names = st.sampled_from(["a", "b", "A", "x.tmp", "说明 ", "caf\udce9\n"])
+ODD_NAMES = ["说明 ", "caf\udce9\n"] if has("any name") else ["说明"]
+names = st.sampled_from(["a", "b", "A", "x.tmp", "caf\u00e9", *ODD_NAMES])
 paths = st.lists(names, min_size=1, max_size=3).map("/".join)
 contents = st.sampled_from([b"", b"a\r\nb\n", b"\0\xff", b"x" * (LIMIT + 1)]) | st.binary(max_size=8)
 picks = st.integers(0, 1000)
@@ -47,19 +52,20 @@ class Workspace(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.scratch = Path(tempfile.mkdtemp())
+        self.stores = Path(tempfile.mkdtemp(dir=Path.home()))
         self.root = self.scratch / "project"
         write(self.scratch, {"project/a/b": "start", "outside/a": "theirs"})
         self.outside = state(self.scratch / "outside")
         self.checkpoints = self.open("store", self.watch)
-        self.store = store_folder(self.scratch / "store", self.root)
-        self.fresh_store = store_folder(self.scratch / "fresh", self.root)
+        self.store = store_folder(self.stores / "store", self.root)
+        self.fresh_store = store_folder(self.stores / "fresh", self.root)
         self.saved = []
         self.scans = []  # pairs of commits: one made with the cache, and one of the same files made without
         self.saves_after_each_step = False
         self.before_restore = None
 
     def open(self, store, watch=False):
-        chosen = Settings(store_dir=str(self.scratch / store), max_file_bytes=LIMIT)
+        chosen = Settings(store_dir=str(self.stores / store), max_file_bytes=LIMIT)
         return Checkpoints(self.root, watch=watch, settings=chosen)
 
     def teardown(self):
@@ -71,6 +77,7 @@ class Workspace(RuleBasedStateMachine):
             fsck(self.store)
         finally:
             shutil.rmtree(self.scratch)
+            remove_tree(self.stores)
 
     def existing(self, pick, kind=lambda _mode: True):
         found = [path for path, (mode, _data) in sorted(state(self.root, {".git"}).items()) if kind(mode)]
@@ -105,6 +112,7 @@ class Workspace(RuleBasedStateMachine):
     def make_folder(self, path):
         self.cleared(path).mkdir()
 
+    @precondition(lambda _self: has("symlinks"))
     @rule(path=paths, to=st.sampled_from(["a", "..", "nowhere", None]))
     def link(self, path, to):
         self.cleared(path).symlink_to(to or self.scratch / "outside")
@@ -118,6 +126,13 @@ class Workspace(RuleBasedStateMachine):
     def rename(self, pick, path):
         if source := self.existing(pick):
             source.rename(self.scratch / "moving").rename(self.cleared(path))
+
+    @rule(pick=picks, spell=st.sampled_from([str.swapcase, *(partial(normalize, form) for form in ("NFC", "NFD"))]))
+    def respell(self, pick, spell):
+        """Rename a file or a folder so that only its case or its normalisation changes."""
+        if (source := self.existing(pick)) and not source.name.startswith("."):
+            target = source.with_name(spell(source.name)).relative_to(self.root)
+            source.rename(self.scratch / "moving").rename(self.cleared(target))
 
     @rule(pick=picks, mode=st.sampled_from([0o700, 0o755, 0o775, 0o600, 0o644]))
     def chmod(self, pick, mode):

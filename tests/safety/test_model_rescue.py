@@ -12,6 +12,7 @@ from contextlib import contextmanager
 import pytest
 
 from dsh_tui_checkpoints import Checkpoints, Settings
+from tests.platforms.limits import has
 from tests.safety.sequences import shard_name, shards
 from tests.safety.stores import holds
 from tests.support import Agent, state, store_of, write
@@ -22,6 +23,7 @@ TOPS = ("app/one", "lib/one")
 NAMES = (".env", "dev.db", "notes", "data/a", "data/raw/b", "private")
 PATHS = [folder + name for folder in ("", *(top + "/" for top in TOPS)) for name in NAMES]
 RULES = (".env", "*.db", "data")
+NEEDS = {"symlink": "symlinks", "same size": "change time"}
 
 
 class Tree:
@@ -70,7 +72,7 @@ class Editor:
         file = self.project / path
         is_file = file.is_file() and not file.is_symlink()
         kinds = ["replace", "replace", "delete", "symlink", *["overwrite", "append", "same size", "chmod"] * is_file]
-        kind = self.random.choice(kinds)
+        kind = self.random.choice([each for each in kinds if each not in NEEDS or has(NEEDS[each])])
         self.written.add(path)
         file.parent.mkdir(parents=True, exist_ok=True)
         if kind in ("replace", "delete", "symlink"):

@@ -1,8 +1,6 @@
 """A store that is hurt, or out of reach, and input that is too much: each gets a message, and never a crash."""
 
 import os
-import pwd
-import resource
 import subprocess
 import sys
 
@@ -60,8 +58,11 @@ def test_any_byte_of_a_pack_of_deltas_may_be_wrong(opened, project):
     assert outcomes == {True, False}
 
 
+@pytest.mark.needs("posix")
 def test_a_file_of_fifteen_million_lines_under_a_memory_cap(project):
     def cap():
+        import resource
+
         resource.setrlimit(resource.RLIMIT_AS, (700 << 20, 700 << 20))
 
     write(project, {"long": b"a\n" * 15_000_000, "short": "1\n"})
@@ -76,7 +77,7 @@ def test_a_file_of_fifteen_million_lines_under_a_memory_cap(project):
     assert (project / "long").stat().st_size == 30_000_000
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder to another user")
+@pytest.mark.skipif(sys.platform == "win32" or os.geteuid() != 0, reason="only root can give a folder to another user")
 @pytest.mark.parametrize("levels_up", [0, 1, 2])
 def test_a_store_that_belongs_to_another_user(opened, unprivileged, levels_up):
     row = turn(checkpoints := opened(), {"a": ""})
@@ -84,7 +85,7 @@ def test_a_store_that_belongs_to_another_user(opened, unprivileged, levels_up):
     folder = [store_of(checkpoints), *store_of(checkpoints).parents][levels_up]
     subprocess.run(["chown", "-R", "nobody", folder], check=True)
     for use in (lambda at: at.save(), lambda at: at.history(), lambda at: at.revert(row.id), lambda at: at.gc()):
-        with refused("io", str(folder), pwd.getpwnam("nobody").pw_name):
+        with refused("io", str(folder), "nobody"):
             use(opened())
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 import pexpect
 import pyte
 
+from tests.platforms.limits import require
 from tests.support import eventually
 
 _UNKNOWN_TO_PYTE = re.compile(r"\x1b\[[<>=][0-9;]*[a-z]|\x1b\[\?[0-9;]*(?:\$p|[un])|\x1b[_P].*?\x1b\\", re.DOTALL)
@@ -27,6 +28,7 @@ class _Screen(pyte.Screen):
 
 class Terminal:
     def __init__(self, command, folder, env, size=(100, 30)):
+        require("posix")
         self.screen = _Screen(*size)
         self._stream = pyte.Stream(self.screen)
         self._mutex = threading.Lock()

@@ -1,6 +1,5 @@
 """Reading the workspace leaves the calling program's locks alone, and tells which files are being written."""
 
-import fcntl
 import mmap
 import os
 import sqlite3
@@ -13,6 +12,8 @@ import pytest
 
 from dsh_tui_checkpoints.workspace import disk
 from tests.support import shown, write
+
+fcntl = pytest.importorskip("fcntl", reason="Windows has no POSIX locks.")
 
 TRY_LOCK = "import fcntl, sys; fcntl.lockf(open(sys.argv[1], 'r+'), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, 100)"
 TRY_INSERT = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).executescript('insert into t values (2)')"

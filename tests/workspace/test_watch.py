@@ -8,12 +8,13 @@ import shutil
 import time
 from pathlib import Path
 
-import inotify_simple
 import pytest
 
 from dsh_tui_checkpoints.base import mounts, system
 from dsh_tui_checkpoints.recording import upkeep
 from tests.support import eventually, shown, state, write
+
+inotify_simple = pytest.importorskip("inotify_simple", reason="Only Linux has a watcher.")
 
 
 class TestWatching:

@@ -1,6 +1,7 @@
 """Random changes to a `World`. Each kind proposes new versions for some files, and writes nothing itself."""
 
 from posixpath import basename, dirname
+from unicodedata import is_normalized, normalize
 
 from tests.safety.model.world import SLOTS, FolderMove, folders_above, within
 
@@ -78,8 +79,14 @@ class Edits:
         return {file: version.at(self._folder() + basename(version.path)) for file, version in self._pick()}
 
     def rename(self):
-        name = self.world.fresh("name") + ".py"
-        return {file: version.at(f"{dirname(version.path)}/{name}".lstrip("/")) for file, version in self._pick()}
+        """A file whose name no other has may change only the case or the normalisation of that name."""
+        name, versions = self.world.fresh("caf\u00e9") + ".py", {}
+        for file, version in self._pick():
+            if file.kind == "unique" and len(self.world.events) % 3:
+                old = basename(version.path)
+                name = old.swapcase() if is_normalized("NFD", old) else normalize("NFD", old)
+            versions[file] = version.at(f"{dirname(version.path)}/{name}".lstrip("/"))
+        return versions
 
     def create_empty(self):
         return self._empty_at(self._folder() + "__init__.py")

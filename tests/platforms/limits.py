@@ -1,0 +1,65 @@
+"""What a system or a disk cannot do. A test that is marked `needs("symlinks")` is skipped where there are none."""
+
+import ctypes
+import sys
+
+import pytest
+
+IS_WINDOWS = sys.platform == "win32"
+IS_WINE = IS_WINDOWS and hasattr(ctypes.CDLL("ntdll"), "wine_get_version")
+
+_WINDOWS = {
+    "modes": "Windows has no permission bits but a read-only flag.",
+    "any name": "Windows refuses control characters, some punctuation, and names that are not Unicode.",
+    "case": "Windows takes names that differ only in case for one.",
+    "posix": "Windows has no fork, signals, pseudo-terminals, POSIX locks or resource limits.",
+    "pipes": "Windows has no named pipes in folders.",
+    "inotify": "Only Linux has a watcher.",
+    "change time": "Windows keeps no time of change.",
+    "removing open files": "Windows does not replace or remove a file that is open.",
+}
+_WINE = {
+    "symlinks": "Wine makes no symlinks.",
+    "long paths": "Wine does not take long paths.",
+    "many gits": "Under Wine, git takes too long to start for a test that asks it hundreds of times.",
+    "native tools": "Under Wine, git and sh are bridges to Linux's, which see other paths and processes.",
+}
+_FUSE = {
+    "case": "This disk takes names that differ only in case for one.",
+    "inotify": "A FUSE mount is scanned, and not watched.",
+    "leases": "On a FUSE mount, Linux does not tell whether a file is open for writing.",
+    "long paths": "The mount keeps its files in a folder whose own path is long.",
+}
+_DISKS = {
+    None: {},
+    "apfs": _FUSE | {"any name": "APFS refuses names that are not Unicode."},
+    "exfat": _FUSE
+    | {
+        "symlinks": "exFAT has no symlinks.",
+        "hard links": "exFAT has no hard links.",
+        "pipes": "exFAT has no named pipes.",
+        "modes": "exFAT has no permission bits.",
+        "any name": "exFAT refuses control characters and some punctuation.",
+        "change time": "exFAT keeps no time of change, and other times in steps of two seconds.",
+    },
+}
+_KNOWN = {*_WINDOWS, *_WINE, *_DISKS["exfat"]}
+
+lacking = _WINDOWS | (_WINE if IS_WINE else {}) if IS_WINDOWS else {}
+"""What this run lacks, with the reasons."""
+
+
+def use_disk(kind):
+    lacking.update(_DISKS[kind])
+
+
+def has(ability):
+    assert ability in _KNOWN, ability
+    return ability not in lacking
+
+
+def require(*abilities):
+    """For a helper or a fixture, which cannot carry a mark."""
+    for ability in abilities:
+        if not has(ability):
+            pytest.skip(lacking[ability])

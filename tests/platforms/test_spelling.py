@@ -1,0 +1,175 @@
+"""On a disk that ignores case and Unicode normalisation, as a Mac's does."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support import captured, cli, commit_all, git, refused, state, texts, turn, write
+from tests.testbed.disks import mounted
+
+COMPOSED, DECOMPOSED = "caf\u00e9", "cafe\u0301"
+
+
+@pytest.fixture(scope="module")
+def apfs():
+    with mounted("apfs") as folder:
+        yield folder
+
+
+@pytest.fixture
+def project(apfs):
+    folder = Path(tempfile.mkdtemp(dir=apfs), "App")
+    folder.mkdir()
+    return folder
+
+
+def rename(root, *pairs):
+    for old, new in pairs:
+        os.rename(root / old, root / new)
+
+
+RENAMES = {
+    "file": [("src/a.py", "src/A.py")],
+    "folder": [("src", "Src")],
+    "deep folder": [("src/deep/er", "src/deep/ER")],
+    "every level": [("src", "SRC"), ("SRC/deep", "SRC/Deep"), ("SRC/Deep/er/b.py", "SRC/Deep/er/B.py")],
+    "normalisation": [(COMPOSED, DECOMPOSED), (f"{DECOMPOSED}/{DECOMPOSED}", f"{DECOMPOSED}/{COMPOSED}")],
+}
+FILES = {"src/a.py": "a\n", "src/deep/er/b.py": "b\n", f"{COMPOSED}/{DECOMPOSED}": "c\n", ".gitignore": "*.pyc\n"}
+
+
+@pytest.mark.parametrize("pairs", RENAMES.values(), ids=RENAMES)
+@pytest.mark.parametrize("ignored", [{}, {"src/deep/er/b.pyc": "x", "src/.DS_Store": "y"}], ids=["bare", "ignored"])
+@pytest.mark.parametrize("action", ["restore", "revert"])
+def test_a_change_of_spelling_goes_back_and_forth_exactly(opened, project, pairs, ignored, action):
+    write(project, FILES | ignored)
+    checkpoints = opened()
+    row, before = checkpoints.save(), state(project)
+    with checkpoints.turn("rename", session="s1"), checkpoints.step("bash", "mv"):
+        rename(project, *pairs)
+    after, last = state(project), checkpoints.history()[0]
+    assert after != before
+    checkpoints.restore(row.id) if action == "restore" else checkpoints.revert(last.id)
+    assert state(project) == before
+    checkpoints.undo()
+    assert state(project) == after
+
+
+def test_a_folder_that_only_ignored_files_keep_alive_goes_along(opened, project):
+    write(project, FILES)
+    checkpoints = opened()
+    row = checkpoints.save()
+    rename(project, ("src", "Src"))
+    write(project, {"Src/new/n.py": "n", "Src/new/n.pyc": "compiled"})
+    after = state(project)
+    checkpoints.restore(row.id)
+    assert texts(project) == FILES | {"src/new/n.pyc": "compiled"}
+    checkpoints.undo()
+    assert state(project) == after
+
+
+def test_a_file_and_a_folder_can_swap_under_one_name(opened, project):
+    write(project, {"build": "a script"})
+    checkpoints = opened()
+    row, before = checkpoints.save(), state(project)
+    write(project, {"build": None, "Build/out": "output"})
+    after = state(project)
+    checkpoints.restore(row.id)
+    assert state(project) == before
+    checkpoints.undo()
+    assert state(project) == after
+
+
+def test_restoring_one_path_replaces_its_other_spelling(opened, project):
+    write(project, FILES)
+    checkpoints = opened()
+    row = checkpoints.save()
+    rename(project, ("src", "Src"))
+    write(project, {"Src/a.py": "edited\n", "Src/deep/er/b.py": "kept\n"})
+    after = state(project)
+    checkpoints.restore(row.id, ["src/a.py"])
+    assert texts(project) == FILES | {"src/deep/er/b.py": "kept\n"}
+    checkpoints.undo()
+    assert state(project) == after
+
+
+def test_a_file_that_is_not_saved_is_not_replaced_under_another_spelling(opened, project):
+    write(project, {"data": "small"})
+    checkpoints = opened(max_file_bytes=10)
+    row = checkpoints.save()
+    write(project, {"data": None, "Data": "far too large to save"})
+    assert checkpoints.restore(row.id).skipped == {"data": "blocked", "Data": "too-large"}
+    assert texts(project) == {"Data": "far too large to save"}
+
+
+def test_a_workspace_has_one_history_however_it_is_spelled(opened, project):
+    write(project, {"f": "one"})
+    row = opened(project.with_name("app")).save()
+    assert [each.id for each in opened(project).history()] == [row.id]
+    write(project, {"f": "two"})
+    opened(project).restore(row.id, [project.with_name("APP") / "f"])
+    assert texts(project) == {"f": "one"}
+
+
+@pytest.mark.needs("case")
+def test_two_spellings_are_two_workspaces_where_the_disk_tells_them_apart(opened, tmp_path):
+    write(tmp_path, {"App/f": "one", "app/f": "two"})
+    opened(tmp_path / "App").save()
+    assert opened(tmp_path / "app").history() == []
+
+
+def test_a_history_follows_a_workspace_whose_case_changed(opened, project):
+    with opened() as checkpoints:
+        row = checkpoints.save()
+    rename(project.parent, ("App", "APP"))
+    cli(project.with_name("APP"), "attach", project)
+    assert [each.id for each in opened(project.with_name("APP")).history()] == [row.id]
+
+
+def test_the_home_folder_is_refused_under_any_spelling(opened, project, monkeypatch):
+    monkeypatch.setenv("HOME", str(project.with_name("app")))
+    with refused("bad-workspace", "home"):
+        opened(project.with_name("APP"))
+
+
+def test_a_file_tool_owns_the_file_that_it_names_in_another_case(opened, project):
+    write(project, {"README.md": "one\n"})
+    checkpoints = opened()
+    with checkpoints.turn("edit", session="s1"), checkpoints.step("edit", "readme", [project / "readme.md"]):
+        write(project, {"readme.md": "two\n"})
+    checkpoints.revert(checkpoints.history()[0].id)
+    assert texts(project) == {"README.md": "one\n"}
+
+
+def test_a_rescued_file_comes_back_after_its_folder_changed_case(opened, project):
+    write(project, {".gitignore": ".env\n", "src/.env": "secret", "src/a.py": "a"})
+    checkpoints = opened()
+    row, before = checkpoints.save(), state(project)
+    turn(checkpoints, {"src/.env": None})
+    rename(project, ("src", "Src"))
+    checkpoints.restore(row.id)
+    assert state(project) == before
+
+
+@pytest.mark.parametrize("ignore_case", ["true", "false"])
+def test_rules_ignore_case_as_git_does(opened, project, ignore_case):
+    write(project, {".gitignore": "build/\n*.LOG\n", "Build/out": "", "a.log": "", "b.py": ""})
+    git(project, "init")
+    git(project, "config", "core.ignoreCase", ignore_case)
+    by_git = git(project, "ls-files", "--others", "--exclude-standard").decode().split()
+    assert captured(opened()) == set(by_git)
+    assert ("a.log" in by_git) == (ignore_case == "false")
+
+
+@pytest.mark.parametrize("precompose", [True, False])
+def test_rules_see_composed_names_as_git_does_on_macos(opened, project, precompose):
+    """Git composes names only when it is built for macOS, so this cannot ask it."""
+    write(project, {f"{COMPOSED}.tracked": ""})
+    commit_all(project)
+    git(project, "config", "core.precomposeUnicode", str(precompose))
+    rename(project, (f"{COMPOSED}.tracked", f"{DECOMPOSED}.tracked"))
+    rules = {".gitignore": f"/{COMPOSED}/out\n*.tracked\n", ".checkpointignore": f"{DECOMPOSED}.key\n"}
+    write(project, rules | {f"{DECOMPOSED}/out": "", f"{DECOMPOSED}.key": ""})
+    assert captured(opened()) - rules.keys() == {f"{DECOMPOSED}.tracked" if precompose else f"{DECOMPOSED}/out"}
