@@ -6,7 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import export, interfaces, operations, panel, rescue
+from benchmarks import export, interfaces, operations, panel, rescue, web
 
 PARTS = {
     **{str(count): partial(operations.against_git, count=count) for count in (600, 8000, 80_000)},
@@ -17,6 +17,7 @@ PARTS = {
     "host": interfaces.host_wait,
     "resident": interfaces.resident,
     "rescue": rescue.rescue,
+    "web": web.dialogs,
     "export": export.export,
     "scaling": operations.scaling,
 }

@@ -12,6 +12,8 @@ from dsh_tui_checkpoints import Checkpoints
 from dsh_tui_checkpoints.panel.app import Panel
 from tests.support import Agent, turn, write
 
+NEXT_HUNK = "right_square_bracket"
+
 
 class _Timed(Panel):
     CSS_PATH = Path(sys.modules[Panel.__module__].__file__).with_name("panel.tcss")
@@ -36,7 +38,7 @@ class _Timed(Panel):
     async def time_key(self, times, name, key):
         before, began = self.place(), time.perf_counter()
         self.simulate_key(key)
-        await self.until(lambda: self.place() != before and self.state.is_settled)
+        await asyncio.wait_for(self.until(lambda: self.place() != before and self.state.is_settled), 30)
         times.add(name, time.perf_counter() - began)
         await asyncio.sleep(0.05)
 
@@ -58,7 +60,7 @@ async def _opened(checkpoints, times, name, first_keys=()):
 async def _use(checkpoints, times, name, first_keys, keys):
     async with _opened(checkpoints, times, name, first_keys) as panel:
         for key in keys:
-            await panel.time_key(times, (key if key in ("o", "]") else "key", name), key)
+            await panel.time_key(times, (key if key in ("o", NEXT_HUNK) else "key", name), key)
 
 
 def browsing(scratch):
@@ -112,8 +114,8 @@ def review(scratch):
         turn(checkpoints, {path: _source(number, 5, 25, 45) for number, path in enumerate(paths[:files])})
     for _round in range(3):
         for files in (20, 2000):
-            asyncio.run(_use(opened[files], times, files, ["]"], "]o" * 8))
-    for key, name in (("o", "keep"), ("]", "next hunk")):
+            asyncio.run(_use(opened[files], times, files, [NEXT_HUNK], [NEXT_HUNK, "o"] * 8))
+    for key, name in (("o", "keep"), (NEXT_HUNK, "next hunk")):
         report(f"review, {name}: 2,000 files to 20", times[key, 2000], times[key, 20], 1.5, faster=False)
     for checkpoints in opened.values():
         checkpoints.close()

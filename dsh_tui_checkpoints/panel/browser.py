@@ -9,11 +9,12 @@ from textual.widgets import Input, Static
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.checkpoints import LONGEST_COMMENT
+from dsh_tui_checkpoints.panel.browsing import Tone
 from dsh_tui_checkpoints.panel.double_press import KEYS
 from dsh_tui_checkpoints.panel.focus import PaneName
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, NOTICE, PLAIN, STRONG, Palette
 from dsh_tui_checkpoints.panel.panes import DiffView, FileList, Pane, RowList
-from dsh_tui_checkpoints.panel.state import PanelState, Tone
+from dsh_tui_checkpoints.panel.state import PanelState
 from dsh_tui_checkpoints.presenting import review_words
 
 _LONGEST_TEXT = 500

@@ -15,7 +15,7 @@ from dsh_tui_checkpoints.checkpoints import NAME_AND_MODE, Change, Comment, loca
 from dsh_tui_checkpoints.panel.document import DiffQuery, Document, Hunk, Kind, wrapped_length, wrapped_part
 from dsh_tui_checkpoints.panel.palette import BAD, GOOD, NOTICE, PLAIN, QUIET, STRONG, Palette
 from dsh_tui_checkpoints.panel.source import Source
-from dsh_tui_checkpoints.presenting import hunks
+from dsh_tui_checkpoints.presenting import file_words, hunks
 
 SIDE_BY_SIDE_WIDTH = 120
 _Place = tuple[bool, int]
@@ -72,7 +72,7 @@ class Diff(Document):
         if edits is None:
             label = _("the whole file")
         elif edits == [NAME_AND_MODE]:
-            label = _("hunk {number} of {count}, the file's name or mode").format(**counts)
+            label = _("hunk {number} of {count}, {what}").format(**counts, what=file_words.name_or_mode(self._change))
         else:
             label = _("hunk {number} of {count}, line {line}").format(**counts, line=edits[0].new_start + 1)
         header = Text.assemble(("✓ " if edits and edits[0] in marked else "@ ", STRONG), label, style=palette.accent)

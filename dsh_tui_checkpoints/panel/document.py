@@ -12,6 +12,7 @@ from dsh_tui_checkpoints.base.lines import Edit
 from dsh_tui_checkpoints.base.text import inert
 from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.checkpoints import Change, Comment
+from dsh_tui_checkpoints.panel.file_listing import FileListing
 from dsh_tui_checkpoints.panel.palette import NOTICE, Palette
 from dsh_tui_checkpoints.panel.source import Source
 from dsh_tui_checkpoints.presenting import file_words, hunks
@@ -38,18 +39,38 @@ class DiffQuery(NamedTuple):
     notes: tuple[str, ...]
     comments: tuple[Comment, ...]
     planned: bool
+    is_turned_round: bool
     blame: bool
     options: Options
     width: int
 
     @classmethod
     def of(
-        cls, change: Change, options: Options, width: int, comments: Iterable[Comment], *, planned: bool, blame: bool
+        cls,
+        listing: FileListing,
+        change: Change,
+        options: Options,
+        width: int,
+        comments: Iterable[Comment],
+        *,
+        blame: bool,
     ) -> "DiffQuery":
+        planned = listing.plan is not None
         notes = tuple(file_words.notes(change, planned=planned))
         own = tuple(comment for comment in comments if os.fsdecode(comment.path) == change.path)
         sides = change.old, change.new, change.edited_hunks, change.clashes
-        return cls(change.path, file_words.path_of(change), sides, notes, own, planned, blame, options, width)
+        return cls(
+            change.path,
+            file_words.path_of(change),
+            sides,
+            notes,
+            own,
+            planned,
+            listing.is_turned_round,
+            blame,
+            options,
+            width,
+        )
 
 
 class Hunk(NamedTuple):

@@ -74,7 +74,7 @@ class DoublePress:
             return False
         else:
             self.disarm()
-            return key == "escape"
+            return key in ("escape", "o")  # Half a reject must not turn into a keep.
         return True
 
     def show_offer(self, offer: Offer, counted: int) -> None:

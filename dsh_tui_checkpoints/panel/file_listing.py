@@ -54,6 +54,11 @@ class FileListing:
     def files(self) -> list[Change]:
         return self.changes.files if self.changes else []
 
+    @property
+    def is_turned_round(self) -> bool:
+        """A plan that goes back is shown as the change that it takes away, so that it reads forward too."""
+        return self.plan is not None and self.plan.action != "undo"
+
     def line_of(self, index: int) -> int:
         return index + bisect_right(self.groups, index, key=lambda group: group[0])
 

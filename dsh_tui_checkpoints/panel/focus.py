@@ -23,6 +23,8 @@ class Focus(NamedTuple):
     """None for all of the row."""
     name: str = ""
     """The picks in the middle of a sentence."""
+    hunk: int = 0
+    """The number of the hunk in its file."""
 
     @property
     def mode(self) -> str:
@@ -49,9 +51,9 @@ def on_screen(row: Checkpoint | None, viewer: Viewer, pane: PaneName, marks: Mar
         return Focus("file", row, listing, (listing.changes.pick(change),), file_words.path_of(change))
     edits, name = hunks[viewer.hunk_number].edits, file_words.path_of(change)
     if edits and edits[0].start < 0:
-        name = _("the new name or mode of {path}").format(path=quote(change.path))
+        name = _("{what} of {path}").format(what=file_words.name_or_mode(change), path=quote(change.path))
     elif edits:
         lines = sum(max(edit.end - edit.start, edit.new_end - edit.new_start) for edit in edits)
         name = ngettext("{count} line at {path}:{line}", "{count} lines at {path}:{line}", lines)
         name = name.format(count=lines, path=quote(change.path), line=edits[0].new_start + 1)
-    return Focus("hunk", row, listing, (listing.changes.pick(change, edits),), name)
+    return Focus("hunk", row, listing, (listing.changes.pick(change, edits),), name, viewer.hunk_number)

@@ -16,12 +16,13 @@ class KeepOutcome(NamedTuple):
     """`listing` is the review without what was kept, if it was the review that the user kept from."""
 
     text: str
-    was_kept: bool
+    number: int | None
+    """Of the keep, if there was anything to keep."""
     listing: FileListing | None = None
 
 
 def keep(checkpoints: Checkpoints, reviewer: Reviewer, focus: Focus) -> KeepOutcome:
-    _level, row, listing, picks, name = focus
+    _level, row, listing, picks, name, _hunk = focus
     changes, work = (listing.changes, listing.work) if listing else (None, None)
     if focus.mode == "since" and picks is None and row and row.turn_start:
         changes = (work := work_of(checkpoints, row)).changes()
@@ -30,10 +31,10 @@ def keep(checkpoints: Checkpoints, reviewer: Reviewer, focus: Focus) -> KeepOutc
     kept = reviewer.keep(changes.picks() if picks is None else picks, work)
     if not kept.paths:
         text = _("Nothing was kept: this is reviewed already, or is part of a change that the row “now” has whole.")
-        return KeepOutcome(text if work else _("Nothing to review"), was_kept=False)
+        return KeepOutcome(text if work else _("Nothing to review"), None)
     name = name or (work_name(work) if work else _("all that was unreviewed"))
     revised = replace(listing, changes=changes.revised(kept.files)) if listing and isinstance(changes, Review) else None
-    return KeepOutcome(_("Kept {what}. O takes that back.").format(what=name), was_kept=True, listing=revised)
+    return KeepOutcome(_("Kept {what}. O takes that back.").format(what=name), kept.number, revised)
 
 
 def comment(reviewer: Reviewer, draft: Comment, text: str) -> list[Comment]:

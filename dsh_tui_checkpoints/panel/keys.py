@@ -175,6 +175,8 @@ class _Situation(NamedTuple):
 
     pane: PaneName
     on_now: bool
+    has_files: bool
+    has_kept: bool
     comments: int
     in_host: bool
     width: int
@@ -182,15 +184,18 @@ class _Situation(NamedTuple):
 
 def _hints(situation: _Situation, palette: Palette) -> Text:
     """As many of the main keys as fit. The keys for help and for leaving are always among them."""
-    pane, on_now, comments, in_host, width = situation
+    pane, on_now, has_files, has_kept, comments, in_host, width = situation
     hunks, restore, undo, mark = ("]", _("hunks")), ("r r", _("restore")), ("u u", _("undo")), ("Space", _("mark"))
     keep, take_out, comment = ("o", _("keep")), ("x x", _("reject") if on_now else _("take out")), ("c", _("comment"))
     if pane != "rows":
         wanted = [("] [", _("hunks")), keep, take_out, comment, mark, undo, ("J K", _("files")), ("b", _("blame"))]
+    elif on_now and not has_files:
+        wanted = [("j", _("turns")), undo, ("s", _("save"))]
     elif on_now:
         wanted = [hunks, ("o", _("keep all")), ("x x", _("reject all")), ("j", _("turns")), undo, ("s", _("save"))]
     else:
         wanted = [restore, take_out, *[("w w", _("rewind"))] * in_host, undo, hunks, keep, ("→", _("steps")), mark]
+    wanted[3:3] = [("O", _("unkeep"))] * has_kept
     wanted[3:3] = [("S", _("send {count}").format(count=comments))] if comments else []
     wanted += [("/", _("find")), ("a", _("all"))]
     last = [("?", _("help")), ("q", _("close")) if pane == "rows" else ("Esc", _("back"))]
@@ -212,7 +217,13 @@ class Hints(Static):
     def show(self) -> None:
         state = self._state
         wanted = _Situation(
-            state.pane, state.shows_review, len(state.comments), bool(state.session), self.app.size.width
+            state.pane,
+            state.shows_review,
+            bool(state.view.files),
+            bool(state.keeps),
+            len(state.comments),
+            bool(state.session),
+            self.app.size.width,
         )
         if wanted != self._drawn_for:
             self._drawn_for = wanted

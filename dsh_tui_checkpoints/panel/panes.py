@@ -211,6 +211,7 @@ class RowList(Pane):
         turn = "" if is_step else words.turn
         is_marked = not is_step and row.turn_start in self._marked_turns()
         has_prompt_above = row.kind == "pre-turn" and row.number in listing.ended_turns
+        run = listing.folded.get(row.number)
         # On a narrow screen the prompt and the counts say more than the hash.
         short_hash = f" {row.short_hash}" * (self.scrollable_content_region.width >= _WIDTH_FOR_HASHES)
         return Text.assemble(
@@ -219,6 +220,7 @@ class RowList(Pane):
             " " + set_cell_size(turn, max(cell_len(turn), 6 if is_step else 8)),
             (f" {row.id:<5}{short_hash} {words.when}  ", QUIET),
             (words.flags, NOTICE),
+            (_("[{count} rejects, → lists them] ").format(count=run) if run else "", QUIET),
             (
                 _("before it") if has_prompt_above else words.title,
                 QUIET if row.kind in ("pre-turn", "baseline") else PLAIN,
@@ -306,7 +308,7 @@ class FileList(Pane):
         if cell_len(path) > room:  # The start of a path is cut off, since its end says the most.
             path = "…" + set_cell_size(path[::-1], room - 1)[::-1]
         counted = change.added is not None
-        added, removed = (change.removed, change.added) if planned else (change.added, change.removed)
+        added, removed = (change.removed, change.added) if listing.is_turned_round else (change.added, change.removed)
         return Text.assemble(
             ("✓" if change.path in marks.files else "±" if change.path in marks.hunks else " ", NOTICE + STRONG),
             (kind, _STATUS_STYLES.get(change.status, self._palette.accent)),
@@ -368,7 +370,7 @@ class DiffView(Pane):
         if (query := self._state.shown.document_query) is None:
             return "", ""
         if query.planned:
-            return query.title, _("the change that this takes back")
+            return query.title, _("the change that this takes back") if query.is_turned_round else _("what this writes")
         return query.title, _("blame") if query.blame else _("whitespace hidden") if query.options.ignore_space else ""
 
     def _placeholder(self) -> str:

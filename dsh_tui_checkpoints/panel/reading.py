@@ -73,8 +73,7 @@ def read(checkpoints: Checkpoints, changes: ChangeList, change: Change, query: D
         return in_words(_("This path is left as it is.") if query.planned else _("There are no lines to show."))
     if change.is_folder:
         return in_words(_("A folder, with no changed files in it."))
-    # A plan goes back, so it is turned round: it then shows the change that it would take away.
-    old, new = changes.sides(change)[:: -1 if query.planned else 1]
+    old, new = changes.sides(change)[:: -1 if query.is_turned_round else 1]
     sizes = {"old": size(len(old)), "new": size(len(new))}
     if lines.is_binary(old) or lines.is_binary(new):
         return in_words(_("A binary file: {old} → {new}.").format(**sizes))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 
 from msgspec.structs import replace
 
@@ -44,6 +45,8 @@ class RowListing:
     rows: list[Row] = field(default_factory=list)
     words: Rows = field(default_factory=Rows)
     comments: tuple[Comment, ...] = ()
+    folded: dict[int, int] = field(default_factory=dict)
+    """For a safety row that stands for a run of rejects: how many there are."""
     failure: str = ""
 
     @cached_property
@@ -62,6 +65,19 @@ def turn_id(row: Checkpoint) -> str:
     return row_id(row.turn_start or row.number)
 
 
+def _fold(
+    rows: list[Checkpoint], rejects: set[int], expanded: frozenset[int]
+) -> tuple[list[Checkpoint], dict[int, int]]:
+    """Each rejected hunk has a safety row, and they would push the turns off the screen. A run shows its newest."""
+    listed, folded = [], {}
+    for is_run, members in groupby(rows, key=lambda row: row.number in rejects):
+        run = list(members)
+        if is_run and len(run) > 1 and expanded.isdisjoint(row.number for row in run):
+            folded[run[0].number], run = len(run), run[:1]
+        listed += run
+    return listed, folded
+
+
 class RowLister:
     """Reads the rows, and remembers the paths that each changed so that typing a filter stays fast."""
 
@@ -78,9 +94,11 @@ class RowLister:
             rows = [each for row in rows for each in (row, *self._steps(row, scope))]
         since = min((row.number for row in rows), default=1) - 1
         rewound = self._checkpoints.rewound_turns(reviewer.session) if reviewer.session else set()
-        words = Rows(self._checkpoints.operations(since), rewound)
+        operations = self._checkpoints.operations(since)
+        rejects = {operation.safety for operation in operations if operation.kind == "reject"}
+        rows, folded = (rows, {}) if scope.is_filtered else _fold(rows, rejects, scope.expanded)
         now: list[Row] = [None] if rows and not scope.is_filtered else []
-        return RowListing(scope, [*now, *rows], words, tuple(reviewer.comments.waiting()))
+        return RowListing(scope, [*now, *rows], Rows(operations, rewound), tuple(reviewer.comments.waiting()), folded)
 
     def _history(self, session: str | None) -> list[Checkpoint]:
         recent = [] if self._has_listed else self._checkpoints.history(session, recent=_FIRST_ROWS)

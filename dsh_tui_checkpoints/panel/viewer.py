@@ -32,6 +32,8 @@ class Viewer:
         """The cursor has come to a hunk from afar, so that hunk should be scrolled to the top."""
         self._preferred_path: str | None = None
         self._landing: _Landing | None = None
+        self._returning: _Landing | None = None
+        """Where the cursor goes in the next list."""
 
     @property
     def files(self) -> list[Change]:
@@ -63,6 +65,12 @@ class Viewer:
         self.listing, self.counted = listing, counted
         otherwise = clamp(self.index, len(self.files)) if is_refresh else 0
         self.index = next((index for index, change in enumerate(self.files) if change.path == wanted), otherwise)
+        if self._returning and listing:
+            place, self._returning = self._returning, None
+            if (
+                index := next((n for n, change in enumerate(self.files) if change.path == place.path), None)
+            ) is not None:
+                self.index, self._landing = index, place
         if self.file is None:
             self._landing = None
             self.hide_outdated_diff()
@@ -92,6 +100,10 @@ class Viewer:
     def head_for(self, hunk: int) -> None:
         """Go to a hunk of the selected file, as soon as `land` finds its diff up to date."""
         self._landing = _Landing(self.file.path, hunk) if self.file else None
+
+    def return_to(self, path: str, hunk: int) -> None:
+        """Go to a hunk that the next list will have again."""
+        self._returning = _Landing(path, hunk)
 
     def land(self) -> None:
         """The caller has seen that the diff on screen is that of the selected file as it is listed."""

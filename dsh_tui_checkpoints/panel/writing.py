@@ -75,7 +75,7 @@ def _plan_restore(checkpoints: Checkpoints, row: Checkpoint | None, picks: Itera
 
 
 def _plan_take_out(checkpoints: Checkpoints, reviewer: Reviewer, request: Request) -> tuple[str, Plan]:
-    _level, row, listing, picks, name = focus = request.focus
+    _level, row, listing, picks, name, _hunk = focus = request.focus
     if focus.mode == "review":
         heading = _("Reject {what}").format(what=name or _("all that is unreviewed"))
         return heading, reviewer.plan_reject(picks)
@@ -125,6 +125,8 @@ def offer(checkpoints: Checkpoints, reviewer: Reviewer, session: str | None, req
     left = (change for change in files if change.status == "skipped" and not change.optional)
     said = _skipped((change.path, change.reason) for change in left if change.reason)
     optional = [change.path for change in files if change.optional]
+    if request.leave_conflicts and not (plan.writes or optional):
+        raise _refusal(_("Without the files in conflict, there is nothing to write."))
     if plan.writes:
         effect = _written(files)
     elif said or optional or request.action == "rewind":

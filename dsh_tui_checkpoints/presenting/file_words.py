@@ -76,6 +76,14 @@ def path_of(change: Change) -> str:
     return f"{quote(change.old_path)} → {path}" if change.old_path else path
 
 
+def name_or_mode(change: Change) -> str:
+    """What has changed about a file apart from its lines."""
+    has_new_mode = change.old and change.new and change.old.mode != change.new.mode
+    if change.old_path:
+        return _("the new name and mode") if has_new_mode else _("the new name")
+    return _("the new mode")
+
+
 def _changed_since_rescue() -> str:
     return _("changed since; `dsh-checkpoints rescue ID --to DIR` gives the old bytes")
 

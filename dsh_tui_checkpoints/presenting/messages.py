@@ -60,6 +60,8 @@ def outcome(restored: Restored, plan: Plan, *, undo_keys: str = "") -> str:
     ):
         if changes:
             said.append(text.format(what=_amount(changes, named=not undo_keys)))
+    if restored.safety and plan.with_markers:
+        said.append(_("Resolve the conflict markers in {files}.").format(files=names(plan.with_markers, 3)))
     if restored.safety:
         undo = undo_keys or f"`dsh-checkpoints undo {restored.safety.id}`"
         said.append(_("{undo} takes this back.").format(undo=undo))

@@ -25,9 +25,9 @@ def kept(result: Kept) -> str:
 
 
 def taken_back(result: Kept) -> str:
-    if not result.paths:
-        return _("The keep is taken back, but none of its changes is still there.")
-    return _("To review again: {files}.").format(files=names(result.paths, _NAMES_SHOWN))
+    said = [_("To review again: {files}.").format(files=names(result.paths, _NAMES_SHOWN))] if result.paths else []
+    said += [_("Deleted since: {files}.").format(files=names(result.gone, _NAMES_SHOWN))] if result.gone else []
+    return " ".join(said) or _("The keep is taken back, but none of its changes is still there.")
 
 
 def comment_count(number: int) -> str:

@@ -159,7 +159,8 @@ def _operation(tracker: Tracker, plan: Plan, safety: int, writes: tuple[Differen
         _public(plan, writes),
         turn=plan.target.turn if is_revert and len(plan.turns) == 1 else None,
         turns=tuple(first.number for first in plan.turns),
-        is_partial=is_revert and (plan.is_partial or bool(plan.skipped)),
+        is_partial=is_revert and (plan.is_partial or bool(plan.skipped or plan.with_markers)),
+        with_markers=plan.with_markers,
         private_writes=tuple(write for write in writes if write.path in rescued.paths),
         repositories=tuple((path, rescue.number) for path, (rescue, _each) in rescued.repositories.items()),
     )

@@ -43,6 +43,7 @@ class PlanBuilder:
         self.optional: Writes = {}
         self.conflicts: dict[RepoPath, Conflict] = {}
         self.conflicts_if_picked: dict[RepoPath, Conflict] = {}
+        self.with_markers: set[RepoPath] = set()
         self.growing: set[RepoPath] = set()
         """Files that a program may still be appending to."""
         self.kept: list[RepoPath] = []
@@ -61,9 +62,7 @@ class PlanBuilder:
         self.remarks: dict[RepoPath, Change] = {}
         """Left-out paths that stay as they are with nothing lost, so they do not count as skipped."""
         self._live = live
-
-    def now(self, path: RepoPath) -> Entry | None:
-        return self.history.store.snapshots.entry(self.present.snapshot, path)
+        self.now: Callable[[RepoPath], Entry | None] = history.store.snapshots.finder(self.present.snapshot)
 
     def skip_left_out(self, path: RepoPath, now: Entry | None, wanted: Entry | None) -> None:
         """Name a path that one side left out, unless it is only new build output or the like."""
@@ -122,6 +121,7 @@ class PlanBuilder:
             warnings=tuple(self.warnings),
             origins=self.origins,
             conflicts_if_picked=self.conflicts_if_picked,
+            with_markers=frozenset(self.with_markers),
             rescued=self._rescued_part(),
             moves=self.moves,
             databases={path: files for files in groups for path in files},

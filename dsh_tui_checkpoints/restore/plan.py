@@ -64,6 +64,7 @@ class Background(NamedTuple):
     origins: Mapping[RepoPath, tuple[Origin, ...]]
     conflicts_if_picked: Mapping[RepoPath, Conflict]
     """Paths that would be optional, were they not in conflict."""
+    with_markers: frozenset[RepoPath]
     rescued: RescuedPart
     moves: Mapping[RepoPath, RepoPath]
     """A file that is deleted here comes back there."""
@@ -98,8 +99,15 @@ class Plan:
     """The session that will list its safety row. With None, all do."""
 
     @property
+    def with_markers(self) -> tuple[RepoPath, ...]:
+        """The files that it writes conflict markers into."""
+        return tuple(write.path for write in self.writes if write.path in self.background.with_markers)
+
+    @property
     def warnings(self) -> list[str]:
         warnings = list(self.background.warnings)
+        if self.with_markers:
+            warnings.append(_("Conflict markers go into {files}.").format(files=names(self.with_markers)))
         if held_back := sorted(self.background.rescued.unignored & self.skipped.keys() - self.optional.keys()):
             warning = _(
                 "No ignore rule covers {files} any more, so the next checkpoint would store what was rescued. "

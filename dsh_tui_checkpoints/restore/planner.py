@@ -43,6 +43,9 @@ def plan_undo(builder: PlanBuilder, operation: Operation) -> Plan:
     if changed and not builder.writes:
         message = _("Nothing was written: {files} changed after the restore. To lose that, restore {id}.")
         raise CheckpointError("stale-plan", message.format(files=names(changed), id=operation.id))
+    if operation.kind in ("revert", "reject", "undo"):
+        captured = (write for write in builder.writes.values() if write.path not in builder.private)
+        builder.moves = builder.history.renames.among(captured, builder.contents.read)
     return builder.build()
 
 

@@ -3,8 +3,6 @@
 import os
 from collections.abc import Collection
 
-from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import names
 from dsh_tui_checkpoints.base.types import RepoPath, SkipReason, is_within, parents
 from dsh_tui_checkpoints.history.changes import Pick, of_files
 from dsh_tui_checkpoints.history.merge import take_out
@@ -137,8 +135,7 @@ class _Reverter:
             during = of_files(builder.history.store.snapshots.compare(work.first.snapshot, work.last.snapshot))
             paths = (RepoPath(os.fsencode(change.path)) for change in during)
             builder.kept = [path for path in paths if path not in self._net.touched and path not in builder.origins]
-        if marked := sorted(builder.moves.get(path, path) for path in self._with_markers):
-            builder.warnings.append(_("Conflict markers go into {files}.").format(files=names(marked)))
+        builder.with_markers = {builder.moves.get(path, path) for path in self._with_markers}
         rescued.bring_back(builder, work.rescues(), work.first.number)
         builder.kept = [path for path in builder.kept if path not in builder.private]
         builder.turns = work.turns

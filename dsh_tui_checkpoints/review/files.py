@@ -142,13 +142,15 @@ class Files:
 
     def before_keep(self, file: FileReview, earlier: FileReview, kept: Entry | None) -> FileReview:
         """Take back the keep that turned the reviewed entry of `earlier` into `kept`. It may have changed since."""
+        first_path = earlier.reviewed_path or file.reviewed_path
+        earlier = replace(earlier, path=file.path, reviewed_path=None if first_path == file.path else first_path)
         if (file.reviewed, file.present) == (kept, earlier.present):
             return replace(earlier, keeps=file.keeps)
         # The keep is replayed as a turn's change, then the hand edits since, and then the turns' changes since.
         replay = self._as_one_item(replace(earlier, present=kept, keeps=file.keeps))
         if file.reviewed != kept:
             replay = self.after_outside_edit(replay, file.reviewed, "hand")
-        result = replace(replay, present=file.present, reviewed_path=replay.reviewed_path or file.reviewed_path)
+        result = replace(replay, present=file.present, reviewed_path=earlier.reviewed_path)
         if (text := self.text(replay)) and (later := self.text(file)):
             result = replace(result, credit=Credit.joining([earlier.credit, file.credit]))
             return self._with_text(result, texts.after_turn(text, later.present, later.hunks))

@@ -6,7 +6,7 @@ does not grow with the number of old ones. Any other catches up in one leap when
 """
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -23,6 +23,7 @@ from dsh_tui_checkpoints.review.commits import Commit, UnreadableCommitError
 from dsh_tui_checkpoints.review.files import Files
 from dsh_tui_checkpoints.review.ledger import Ledger
 from dsh_tui_checkpoints.store.catalog import Catalog
+from dsh_tui_checkpoints.store.records import unknown_steps
 from dsh_tui_checkpoints.store.review_records import ALL_SESSIONS, Credit, FileReview, Scope
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_folder, is_left_out
 
@@ -49,6 +50,10 @@ def _credit(origins: list[Origin]) -> Credit:
         Credit(call.turn_start, call.turn_start, contested=doubt if doubt in ("overlap", "after-turn") else "")
         for call, doubt in ((origin.call, origin.doubt) for origin in origins)
     )
+
+
+def _editor(interval: Interval, origins: list[Origin]) -> EditedBy:
+    return "" if interval.operation else "others" if origins else "hand"
 
 
 class Follower:
@@ -171,15 +176,18 @@ class Follower:
     def _moves(self, interval: Interval, differences: list[Difference]) -> Moves:
         """Finding moves reads files, so it is done only where one could matter."""
         gone = (each for each in differences if blob_of(each.old) and not blob_of(each.new))
-        if not any(
-            interval.origins(each)
-            or (
-                any(file.is_open for file in self.ledger.at(each.path).values()) and not self._goes_back(interval, each)
-            )
-            for each in gone
-        ):
-            return {}
-        return self._history.renames.among(differences, self._contents.read)
+        if any(interval.origins(each) or self.ledger.at(each.path) for each in gone):
+            return self._history.renames.among(differences, self._contents.read)
+        return {}
+
+    @staticmethod
+    def _origins(interval: Interval, difference: Difference) -> list[Origin]:
+        """Conflict markers count as the reverted turns' work, since nobody has reviewed them."""
+        if _is_hidden(difference.old) or _is_hidden(difference.new):
+            return []
+        if interval.operation and difference.path in interval.operation.with_markers:
+            return [Origin(unknown_steps(start), "") for start in interval.operation.turns]
+        return interval.origins(difference)
 
     def _writer(self, scope: Scope, origins: list[Origin]) -> Credit | None:
         own = [each for each in origins if scope in (ALL_SESSIONS, self.scope_of_turn(each.call.turn_start))]
@@ -189,9 +197,9 @@ class Follower:
         is_shared = len(own) < len(origins)  # Among all sessions it is no matter which of two made a change.
         return credit if is_shared or credit.contested != "overlap" else replace(credit, contested="")
 
-    def _take_in_change(self, interval: Interval, difference: Difference, scopes: Iterable[Scope]) -> None:
-        known = self.ledger.at(difference.path, scopes := tuple(scopes))
-        origins = [] if _is_hidden(difference.old) or _is_hidden(difference.new) else interval.origins(difference)
+    def _take_in_change(self, interval: Interval, difference: Difference, scopes: Sequence[Scope]) -> None:
+        known = self.ledger.at(difference.path, scopes)
+        origins = self._origins(interval, difference)
         old, new = _as_file(difference.old), _as_file(difference.new)
         for scope in scopes if origins else known:
             file = known.get(scope) or FileReview(scope, difference.path, old, old)
@@ -199,17 +207,16 @@ class Follower:
             if writer := self._writer(scope, origins):
                 self._put_written(self.files.after_turn(file, new, writer), interval.new)
             elif scope in known:
-                editor: EditedBy = "" if interval.operation else "others" if origins else "hand"
-                changed = self._after_outside_change(file, new, editor, self._goes_back(interval, difference))
+                goes_back = self._goes_back(interval, difference)
+                changed = self._after_outside_change(file, new, _editor(interval, origins), goes_back)
                 if file.is_open or changed.is_open:
                     self.ledger.put(changed)
 
     def _after_outside_change(
         self, file: FileReview, present: Entry | None, editor: EditedBy, goes_back: bool = False
     ) -> FileReview:
-        is_users_deletion = present is None and bool(
-            editor
-        )  # It is no turn's, even if one had deleted the file before.
+        # That is no turn's work, even if one had deleted the file before.
+        is_users_deletion = present is None and bool(editor)
         if not is_users_deletion and (remembered := self.ledger.remembered(file.scope, file.path, present)):
             return self.files.after_return(file, remembered)
         if goes_back:  # It has no review of that time, so nothing was unreviewed then.
@@ -229,32 +236,29 @@ class Follower:
                 file = replace(file, reviewed_path=None)
         self.ledger.put(file)
 
-    def _take_in_move(self, interval: Interval, gone: Difference, made: Difference, followed: Iterable[Scope]) -> None:
-        sources, targets, followed = self.ledger.at(gone.path), self.ledger.at(made.path), tuple(followed)
-        origins = interval.origins(gone) and interval.origins(made)
+    def _take_in_move(self, interval: Interval, gone: Difference, made: Difference, followed: Sequence[Scope]) -> None:
+        sources, targets = self.ledger.at(gone.path), self.ledger.at(made.path)
+        origins = self._origins(interval, made)
+        has_one_cause = bool(origins) == bool(self._origins(interval, gone))
         for scope in dict.fromkeys([*followed, *(scope for scope, file in sources.items() if file.is_open)]):
             source = sources.get(scope) or FileReview(scope, gone.path, None, None)
             source = source if source.is_open else source.settled(gone.old)
             target = targets.get(scope) or FileReview(scope, made.path, None, None)
             writer = self._writer(scope, origins)
-            if target.is_open or not (writer or source.is_open) or (interval.origins(gone) and not origins):
+            if target.is_open or not has_one_cause or not (writer or scope in sources):
                 for difference in (made, gone) if scope in followed else ():
                     self._take_in_change(interval, difference, [scope])
                 continue
-            first_path = source.reviewed_path or (gone.path if writer and source.reviewed else None)
-            file = replace(
-                source,
-                path=made.path,
-                reviewed_path=None if first_path == made.path else first_path,
-                credit=Credit.joining([source.credit, writer]) if writer else source.credit,
-                keeps=target.keeps,
-            )
-            if scope in followed and made.new != file.present:
-                editor: EditedBy = "" if interval.operation else "others" if origins else "hand"
-                file = (
-                    self.files.after_turn(file, made.new, writer)
-                    if writer
-                    else self.files.after_outside_edit(file, made.new, editor)
+            file = replace(source, path=made.path, keeps=source.keeps + target.keeps)
+            if self._goes_back(interval, made) and (then := self.ledger.remembered(scope, made.path, made.new)):
+                file = self.files.after_return(replace(file, reviewed_path=source.reviewed_path or gone.path), then)
+            elif writer:
+                first_path = source.reviewed_path or (gone.path if source.reviewed else None)
+                file = replace(file, reviewed_path=first_path, credit=Credit.joining([source.credit, writer]))
+                file = file if made.new == file.present else self.files.after_turn(file, made.new, writer)
+            elif scope in followed and made.new != file.present:
+                file = self._after_outside_change(
+                    file, made.new, _editor(interval, origins), self._goes_back(interval, made)
                 )
-            self.ledger.put(source.settled(None))
-            self.ledger.put(file)
+            self.ledger.put(replace(source.settled(None), moved_to=made.path))
+            self.ledger.put(replace(file, reviewed_path=None) if file.reviewed_path == file.path else file)

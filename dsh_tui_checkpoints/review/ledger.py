@@ -31,6 +31,14 @@ class Ledger:
     def get(self, scope: Scope, path: RepoPath) -> FileReview:
         return self.at(path, [scope]).get(scope) or FileReview(scope, path, None, None)
 
+    def whereabouts(self, scope: Scope, path: RepoPath) -> FileReview:
+        """The review of the file that was at `path`, wherever it has been moved since."""
+        file, passed = self.get(scope, path), {path}
+        while file.moved_to and file.moved_to not in passed:
+            passed.add(file.moved_to)
+            file = self.get(scope, file.moved_to)
+        return file
+
     def remembered(self, scope: Scope, path: RepoPath, present: Entry | None) -> FileReview | None:
         return self._unsaved.get((scope, path, present)) or self._stored.remembered(scope, path, present)
 
@@ -43,6 +51,12 @@ class Ledger:
         key = file.scope, file.path, file.present
         self._unsaved.pop(key, None)
         self._unsaved[key] = self._latest[file.path][file.scope] = file
+
+    def remember(self, file: FileReview) -> None:
+        """Replace the review of an earlier content. The one in force stays so."""
+        in_force = self.get(file.scope, file.path)
+        self.put(file)
+        self.put(in_force)
 
     def save(self, *keeps: Keep) -> None:
         """The reviewed texts are written first, so that no record names content that a kill would lose."""

@@ -34,6 +34,8 @@ class Kept(NamedTuple):
     paths: list[str]
     files: tuple[FileReview, ...] = ()
     """For `Review.revised`."""
+    gone: tuple[str, ...] = ()
+    """The files that have been deleted since, so that a keep cannot be taken back for them."""
 
 
 def take_in_finished_turns(history: History) -> None:
@@ -147,16 +149,20 @@ class Reviewer:
             reviews = self._store.catalog.reviews
             if (keep := reviews.last_keep(self._scope) if number is None else reviews.keep(number)) is None:
                 raise nothing
-            reopened = []
+            reopened, gone = [], set()
             for earlier, kept in keep.files:
-                file = follower.caught_up(follower.ledger.get(earlier.scope, earlier.path), state)
-                if file.present or file.is_open or not earlier.present:
-                    follower.ledger.put(earlier)  # The file may yet go back to the content that it had then.
-                    file = replace(follower.files.before_keep(file, earlier, kept), keeps=file.keeps + 1)
-                    follower.ledger.put(file)
-                    reopened += [file] * file.is_open
+                file = follower.caught_up(follower.ledger.whereabouts(earlier.scope, earlier.path), state)
+                if not (file.present or file.is_open) and earlier.present:
+                    gone.add(os.fsdecode(earlier.path))
+                    continue
+                # The file may yet go back to the path and the content that it had then.
+                follower.ledger.remember(earlier)
+                follower.ledger.put(
+                    file := replace(follower.files.before_keep(file, earlier, kept), keeps=file.keeps + 1)
+                )
+                reopened += [file] * file.is_open
             follower.ledger.save(Keep(keep.number, keep.scope))
-            return _kept(keep.number, reopened)
+            return _kept(keep.number, reopened)._replace(gone=tuple(sorted(gone)))
 
     # Rejecting
 

@@ -119,6 +119,8 @@ class Operation(Struct, frozen=True, omit_defaults=True):
     """The first rows of the turns that a revert or reject was about."""
     is_partial: bool = False
     """A revert left some of its turns' changes in."""
+    with_markers: tuple[RepoPath, ...] = ()
+    """The files that a revert wrote conflict markers into."""
     made_ignored: tuple[RepoPath, ...] = ()
     """The paths that it made where an ignore rule hid them from the start. An undo may remove these."""
     private_writes: tuple[Difference, ...] = ()

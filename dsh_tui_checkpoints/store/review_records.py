@@ -56,7 +56,9 @@ class FileReview(Struct, frozen=True, omit_defaults=True):
     hunks: tuple[Hunk, ...] = ()
     """Empty for as long as `credit` holds for every line too, which saves comparing them."""
     keeps: int = 0
-    """How often something had been kept at this path by then."""
+    """Goes up with each keep in the file, so it tells whether an earlier review may be out of date."""
+    moved_to: RepoPath | None = None
+    """Where the file that was here went, by which a keep finds it to be taken back."""
 
     @property
     def is_open(self) -> bool:

@@ -4,9 +4,10 @@ import re
 import stat
 from collections.abc import Callable, Container, Iterable, Mapping
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple, Protocol, cast
 
-from dsh_tui_checkpoints.base.types import LeftOutReason, Oid, RepoPath
+from dsh_tui_checkpoints.base.types import ROOT, LeftOutReason, Oid, RepoPath, folder_of, parents
 from dsh_tui_checkpoints.store.objects import Objects, Sink
 from dsh_tui_checkpoints.store.packs import BLOB, TREE, object_id
 
@@ -194,6 +195,24 @@ class Snapshots:
     def entry(self, snapshot: Snapshot, path: RepoPath) -> Entry | None:
         """What is at `path`. Anything below a left-out folder is left out too."""
         return self.follower(path)(snapshot)
+
+    def finder(self, snapshot: Snapshot) -> Callable[[RepoPath], Entry | None]:
+        """`entry` for many paths in one snapshot: it looks each folder up only once."""
+        folders: dict[RepoPath, Listing | Entry] = {ROOT: self.listing(snapshot)}  # A left-out one has its entry.
+
+        def entry_at(path: RepoPath) -> Entry | None:
+            folder, _slash, name = path.rpartition(b"/")
+            if folder not in folders:
+                for each in reversed(list(takewhile(lambda each: each not in folders, parents(path)))):
+                    above, own_name = folders[folder_of(each)], each.rpartition(b"/")[2]
+                    if isinstance(above, Listing):
+                        entry = above.entry(own_name)
+                        above = entry if entry and is_left_out(entry) else self.listing(above.inside(own_name))
+                    folders[each] = above
+            found = folders[RepoPath(folder)]
+            return found.entry(name) if isinstance(found, Listing) else found
+
+        return entry_at
 
     def follower(self, path: RepoPath) -> Callable[[Snapshot], Entry | None]:
         """`entry` for one path in a series of snapshots: it stops at the first folder that it has met before."""

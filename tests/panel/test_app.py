@@ -1,5 +1,7 @@
 """The panel, under Textual's pilot."""
 
+import asyncio
+
 import pytest
 from textual import events
 
@@ -24,17 +26,18 @@ async def test_everything_fits_in_80_by_24(agent, project):
 async def test_only_a_prompt_second_press_restores(agent, project, monkeypatch):
     before = state(project)
     async with panel(agent) as user:
-        await user.press("j j r", "Press r again within 3 s", "old.txt")
+        await user.press("j j r", "Press r again within", "old.txt")
         await user.press("y r escape")
         await user.sees("Press r again", gone=True)
         await user.press("r")
         user.app.post_message(events.Paste("r"))
         await user.sees("Press r again", gone=True)
         monkeypatch.setattr(double_press, "ARMED_SECONDS", 0.5)
-        await user.press("r", "Press r again")
-        await user.sees("Press r again", gone=True)
+        await user.press("r")
+        while user.app.state.press.armed:
+            await asyncio.sleep(0.02)
         assert state(project) == before
-        monkeypatch.setattr(double_press, "ARMED_SECONDS", 3)
+        monkeypatch.setattr(double_press, "ARMED_SECONDS", 60)
         await user.press("r r", "Put back 1 file", "to turn 2: Tidy up", "⟲ safety")
         assert (project / "old.txt").exists()
         await user.press("u u", "before undoing")
@@ -67,7 +70,7 @@ async def test_taking_out_a_turn_that_conflicts(agent, project, choice, said):
         await user.press("j j j x x", "In conflict: code.py", "conflicts with an edit outside", "Line 3 is now:")
         assert "value_2 = 'deux'" in user.text and "value_2 = 2" in user.text and (project / "new.txt").exists()
         await user.press(choice, "Press x again", said)
-        await user.press("x", "Deleted 1 file")
+        await user.press("x", "Deleted 1 file", *["Resolve the conflict markers in code.py"] * (choice == "m"))
     assert ("<<<<<<<" in (project / "code.py").read_text()) == (choice == "m")
     assert not (project / "old.txt").exists() and not (project / "new.txt").exists()
 

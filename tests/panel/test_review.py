@@ -59,9 +59,10 @@ class TestHunks:
     async def test_a_keep_and_a_reject_are_taken_back(self, agent, project):
         async with panel(agent) as user:
             await user.press("] o", "Kept 1 line at code.py:3", "+2 −2")
-            await user.press("O", "To review again: code.py", "›@ hunk 2 of 2")
-            await user.press("[ x x", "Put back 1 file", "hunk 1 of 1")
-            await user.press("u u", "of 2, line")
+            await user.press("O", "To review again: code.py", "›@ hunk 1 of 2", "O unkeep")
+            await user.press("x x", "Put back 1 file", "hunk 1 of 1")
+            await user.press("] u", "+ value_2 = 'two'", "what this writes")
+            await user.press("u", "› M code.py", "›@ hunk 1 of 2")
         assert (project / "code.py").read_text() == EDITED
 
     async def test_a_hand_edit_inside_is_marked_and_a_hasty_reject_stops_at_its_warning(self, agent, project):
@@ -72,13 +73,18 @@ class TestHunks:
             await user.sees("This also takes out what you", "Press x again")
         assert "'deux'" in (project / "code.py").read_text()
 
+    async def test_o_after_half_a_reject_only_disarms(self, agent):
+        async with panel(agent) as user:
+            await user.press("x", "Press x again")
+            await user.press("o ]", "›@ hunk 1 of 2", "To review: 3 files")
+
     async def test_a_new_mode_is_an_item_of_its_own(self, agent, project):
         agent.begin()
         with agent.tool():
             (project / "code.py").chmod(0o755)
         agent.end()
         async with panel(agent) as user:
-            await user.press("] x", "Reject the new name or mode of code.py")
+            await user.press("] x", "Reject the new mode of code.py")
             await user.press("x", "hunk 1 of 2, line 3")
         assert state(project)["code.py"] == (0o100644, EDITED.encode())
 
@@ -156,6 +162,15 @@ class TestRows:
         async with panel(agent, session="s1") as user:
             assert "safety" not in user.text
             await user.press("a", "⟲ safety")
+
+    async def test_a_run_of_rejects_is_one_row(self, agent):
+        async with panel(agent) as user:
+            for path in ("code.py", "new.txt", "old.txt"):
+                agent.checkpoints.reject([path])
+            await user.sees("[3 rejects", "● turn 2")
+            await user.press("j right")
+            await user.sees("[3 rejects", gone=True)
+            assert user.text.count("⟲ safety") == 3
 
     async def test_a_switches_the_review_to_all_sessions(self, agent):
         Agent(agent.checkpoints, "s2").turn({"theirs": "1\n"})

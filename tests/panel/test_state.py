@@ -11,6 +11,11 @@ from dsh_tui_checkpoints.panel.state import PanelState
 from tests.support import write
 
 
+@pytest.fixture
+def patient():
+    """These tests move the clock themselves, so the countdown keeps its true length."""
+
+
 class Bench:
     """Answers the state's queries when the test says so, in place of the panel's jobs."""
 

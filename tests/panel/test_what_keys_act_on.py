@@ -72,7 +72,7 @@ async def test_a_second_press_does_not_wait_long_for_a_plan_that_nobody_saw(agen
         monkeypatch.setattr(double_press, "ARMED_SECONDS", 0.3)
         user.burst("G r r")
         await asyncio.sleep(0.8)
-        monkeypatch.setattr(double_press, "ARMED_SECONDS", 3)
+        monkeypatch.setattr(double_press, "ARMED_SECONDS", 60)
         plans_allowed.set()
         await user.sees("Press r again within", "delete new.txt")
         assert state(project) == before

@@ -110,6 +110,13 @@ class TestOperations:
         checkpoints.restore(first.id)
         assert unreviewed(checkpoints) == BOTH
 
+    def test_conflict_markers_never_count_as_reviewed(self, checkpoints, project):
+        turn(checkpoints, change_line(project, "edit 2\n", "again\n"))
+        checkpoints.revert("t1", markers=True)
+        assert "<<<<<<<" in "".join(unreviewed(checkpoints)["f"])
+        checkpoints.reject()
+        assert texts(project) == {"f": TEXT}
+
     def test_a_bisect_changes_nothing(self, checkpoints):
         turn(checkpoints, {"g": "new\n"})
         checkpoints.bisect(lambda _row: "bad" if (checkpoints.path / "g").exists() else "good")
@@ -156,6 +163,18 @@ class TestMoves:
         checkpoints.reviewer().keep([moved])
         checkpoints.reject()
         assert texts(project) == {"new/g": TEXT}
+
+    def test_a_keep_holds_when_an_undo_moves_the_file_and_is_taken_back_where_it_is_now(self, checkpoints, moved):
+        checkpoints.apply(checkpoints.reviewer().plan_reject([moved]))
+        assert [change.status for change in checkpoints.plan_undo().changes] == ["renamed"]
+        checkpoints.undo()
+        checkpoints.keep()
+        checkpoints.undo()
+        assert unreviewed(checkpoints) == {}
+        checkpoints.reviewer().take_back()
+        assert unreviewed(checkpoints) == BOTH
+        checkpoints.undo()
+        assert (unreviewed(checkpoints), checkpoints.review().files[0].old_path) == ({"new/g": BOTH["f"]}, "f")
 
     def test_a_moved_file_that_is_deleted_comes_back_at_its_first_path(self, checkpoints, project, moved):
         turn(checkpoints, {"new/g": None})
@@ -259,6 +278,11 @@ class TestKeep:
         checkpoints.reviewer().take_back()
         checkpoints.reject()
         assert texts(project) == {"f": edited(10)}
+
+    def test_a_file_that_has_gone_since_is_named(self, checkpoints, project):
+        checkpoints.keep()
+        write(project, {"f": None})
+        assert checkpoints.reviewer().take_back().gone == ("f",)
 
     def test_the_list_can_be_revised_without_reading_it_again(self, checkpoints):
         turn(checkpoints, {"a": "1\n", "z": "2\n"})

@@ -118,7 +118,8 @@ class Slots(Player):
             is_unmoved, file.path = file.path == file.reviewed_path, self.fresh_path() if kind == "move" else None
             if who != "turn" and (is_unmoved or kind == "delete"):
                 file.reviewed_path = file.path
-            self.keeps = []  # A keep is not taken back for a file that has gone from its path.
+            if kind == "delete":
+                self.keeps = []  # A keep is not taken back for a file that has gone.
         else:
             self.edit(file, who, put_back=kind == "put back")
         self.flush()

@@ -168,7 +168,7 @@ class Tui(Host):
 class TuiScreen(Terminal):
     """What a user sees of dsh-TUI, and does in it."""
 
-    IN_PANEL = "x x"
+    IN_PANEL = "  ? "
 
     def submit(self, text):
         self.press(text)
