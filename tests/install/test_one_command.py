@@ -44,7 +44,7 @@ def test_dsh_tui_from_a_git_url_with_pip(tui, repository, installers, project, h
     assert (project / "a").read_text() == "mine\n"
     assert "The plugin is installed in: dsh-tui" in tui.run("-C", project, "doctor")
     tui.env["DSH_TUI_LANG"] = "zh"
-    assert "`~/.dsh/checkpoints/bin/dsh-checkpoints list` 会" in tui.run("-C", project, "restore", "cp99", status=1)
+    assert "`~/.dsh/checkpoints/bin/dsh-checkpoints list` 可列出" in tui.run("-C", project, "restore", "cp99", status=1)
 
 
 def test_dsh_tui_from_the_tarball_works_on_while_it_builds(tui, repository, installers, project, tmp_path):
