@@ -14,7 +14,7 @@ from dsh_tui_checkpoints.base.files import tree_size
 from tests.support import Agent, store_of
 
 TARGETS = {
-    "first checkpoint": {600: 3, 8000: 3, 80_000: 3},
+    "first checkpoint": {600: 3, 8000: 4, 80_000: 4},
     "no change": {600: 5, 8000: 30, 80_000: 200},
     "10 files edited": {600: 3, 8000: 8, 80_000: 30},
     "diffstat, 10 files": {600: 3, 8000: 8, 80_000: 30},

@@ -1,5 +1,6 @@
 """Reads and writes what the panel's state asks for, and hands the results back to it. It knows nothing of widgets."""
 
+from dsh_tui_checkpoints.panel.keeping import KeepOutcome
 import asyncio
 import threading
 import time
@@ -46,6 +47,8 @@ class Jobs:
         self._changed = changed
         self._lister = RowLister(checkpoints)
         self._counter = RowCounter(checkpoints)
+        self._already_shown: dict[object, object] = {}
+        """For each revision of the catalog that only the panel's own keep made: the one before that."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._latest: dict[Job, tuple[object, asyncio.Task[None] | None]] = {}
 
@@ -209,7 +212,8 @@ class Jobs:
             await asyncio.wait(running)
 
     def _look_at_catalog(self) -> object:
-        return self._checkpoints.status().revision
+        revision = self._checkpoints.status().revision
+        return self._already_shown.get(revision, revision)
 
     def _look_at_workspace(self) -> object:
         return self._checkpoints.fingerprint() if self._state.rows.rows else None
@@ -222,13 +226,22 @@ class Jobs:
                 self._state.say(text, "warning")
 
     async def _run_errand(self) -> None:
-        if errand := self._state.errand:
-            try:
-                result = await self.lanes.run("write", lambda: errand.run(self._checkpoints, self._reviewer()))
-            except Exception as error:
-                self._state.fail_errand(explain(error))
-            else:
-                self._state.finish_errand(result)
+        if (errand := self._state.errand) is None:
+            return
+
+        def run() -> object:
+            before = self._look_at_catalog()
+            result = errand.run(self._checkpoints, self._reviewer())
+            if isinstance(result, KeepOutcome) and result.listing:  # Reading a long review again would slow the keys.
+                self._already_shown[self._checkpoints.status().revision] = before
+            return result
+
+        try:
+            result = await self.lanes.run("write", run)
+        except Exception as error:
+            self._state.fail_errand(explain(error))
+        else:
+            self._state.finish_errand(result)
 
     async def _make_offer(self) -> None:
         if (armed := self._state.press.armed) is None:
