@@ -101,10 +101,8 @@ class Timeline:
 
     def _written_by(self, operation: Operation, next_state: Snapshot) -> dict[RepoPath, Entry | None]:
         """One that was interrupted may have stopped anywhere, so the state after it has to tell."""
-        done = operation.state == "done"
-        return {
-            path: new for path, _old, new in operation.writes if done or self.snapshots.entry(next_state, path) == new
-        }
+        entry_at = None if operation.state == "done" else self.snapshots.finder(next_state)
+        return {path: new for path, _old, new in operation.writes if entry_at is None or entry_at(path) == new}
 
     def entry(self, state: State, path: RepoPath) -> Entry | None:
         return self.follower(path)(state)
@@ -120,11 +118,12 @@ class Timeline:
         if not (old.written or new.written):
             return found
         compared = {difference.path: difference for difference in found}
+        entry_at = self.snapshots.finder(old.snapshot)
         for path in old.written.keys() | new.written.keys():
             if path in compared:
                 _path, was, now = compared[path]
             else:
-                was = now = self.snapshots.entry(old.snapshot, path)
+                was = now = entry_at(path)
             compared[path] = Difference(path, old.written.get(path, was), new.written.get(path, now))
         return [each for _path, each in sorted(compared.items()) if each.old != each.new]
 

@@ -1,6 +1,5 @@
 """Reads and writes what the panel's state asks for, and hands the results back to it. It knows nothing of widgets."""
 
-from dsh_tui_checkpoints.panel.keeping import KeepOutcome
 import asyncio
 import threading
 import time
@@ -13,6 +12,7 @@ from dsh_tui_checkpoints.checkpoints import ChangeList, Checkpoints, Reviewer
 from dsh_tui_checkpoints.panel import file_listing, reading, writing
 from dsh_tui_checkpoints.panel.document import Document
 from dsh_tui_checkpoints.panel.file_listing import FileListing
+from dsh_tui_checkpoints.panel.keeping import KeepOutcome
 from dsh_tui_checkpoints.panel.lanes import Lanes
 from dsh_tui_checkpoints.panel.row_counts import RowCounter
 from dsh_tui_checkpoints.panel.row_listing import RowLister, RowListing

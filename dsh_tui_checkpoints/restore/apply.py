@@ -86,11 +86,8 @@ def _capture(tracker: Tracker, plan: Plan) -> tuple[Snapshot, list[RepoPath]]:
     """The present state, and the planned paths that it does not hold as the plan showed them."""
 
     def unsaved(now: Snapshot) -> list[RepoPath]:
-        return [
-            path
-            for path, old, _new in _public(plan, plan.writes)
-            if old and tracker.store.snapshots.entry(now, path) != old
-        ]
+        entry_at = tracker.store.snapshots.finder(now)
+        return [path for path, old, _new in _public(plan, plan.writes) if old and entry_at(path) != old]
 
     if differing := unsaved(now := tracker.capture()):
         differing = unsaved(now := tracker.capture(distrust=differing))
@@ -169,8 +166,8 @@ def _operation(tracker: Tracker, plan: Plan, safety: int, writes: tuple[Differen
 def _made_ignored(tracker: Tracker, writes: tuple[Difference, ...]) -> tuple[RepoPath, ...]:
     with suppress(CheckpointError):
         if made := [write.path for write in writes if write.old is None]:
-            now = tracker.look()
-            return tuple(path for path in made if is_left_out(tracker.store.snapshots.entry(now, path)))
+            entry_at = tracker.store.snapshots.finder(tracker.look())
+            return tuple(path for path in made if is_left_out(entry_at(path)))
     return ()
 
 

@@ -82,8 +82,9 @@ def _move_back(
 def _fit_folders(builder: PlanBuilder, draft: dict[RepoPath, Entry | None]) -> None:
     """Folders that the turns made go if they end up empty, and those that they removed get their modes back."""
     around = {(folder, entry is not None) for path, entry in draft.items() for folder in parents(path)}
+    entry_before = builder.history.store.snapshots.finder(builder.target.snapshot)
     for folder, is_needed in sorted(around):
-        before, now = builder.history.store.snapshots.entry(builder.target.snapshot, folder), builder.now(folder)
+        before, now = entry_before(folder), builder.now(folder)
         if not is_needed and before is None and is_folder(now):
             draft.setdefault(folder, None)
         elif is_needed and is_folder(before) and now is None:

@@ -118,7 +118,7 @@ async def test_views_of_other_files_are_as_before(opened, project):
     checkpoints.forget("secret")
     async with Panel(checkpoints).run_test() as pilot:
         await (user := User(pilot)).sees("cp2 ")
-        await user.press("t", "What changed just before cp2", "M other")
+        await user.press("g j t", "What changed just before cp2", "M other")
 
 
 def test_a_plan_from_before_cannot_bring_it_back(checkpoints, project):

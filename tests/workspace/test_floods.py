@@ -215,7 +215,7 @@ def test_every_process_makes_the_same_choice_and_keeps_to_it(opened, project, se
         for each in dice.sample([watching, scanning], dice.randint(1, 2)):
             assert each.fingerprint() == expected
         if (action := dice.random()) < 0.7:
-            assert dice.choice([watching, scanning]).save().snapshot == expected
-            assert dice.choice([watching, scanning]).save().snapshot == expected
+            assert dice.choice([watching, scanning]).save().snapshot == expected[0]
+            assert dice.choice([watching, scanning]).save().snapshot == expected[0]
         elif action < 0.75:
             generous.save()
