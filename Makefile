@@ -2,14 +2,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOCALES := dsh_tui_checkpoints/locales
+ON_WINDOWS := $(addprefix tests/,base cli history panel platforms recording restore review store workspace) \
+	--ignore-glob='*test_upgrade*'
+ON_MOUNTS := tests/restore tests/safety/test_model*.py
 
-.PHONY: demo test lint bench soak sequences crashes floors screenshots locales
+.PHONY: demo test test-windows test-apfs test-exfat lint bench soak sequences crashes floors screenshots locales
 
 demo: .venv/product
 	$(BIN)/dsh-checkpoints demo
 
 test: .venv/tools
 	$(BIN)/python -m pytest $(ARGS)
+
+test-windows:
+	tests/testbed/windows-python --check
+	tests/testbed/windows-python .venv/windows .
+	.venv/windows/python -m pytest $(or $(ARGS),$(ON_WINDOWS))
+
+test-apfs test-exfat: test-%: .venv/tools
+	SEQUENCES=$${SEQUENCES:-20} $(BIN)/python -m pytest --disk $* $(or $(ARGS),$(ON_MOUNTS))
 
 lint: .venv/tools node_modules/.package-lock.json
 	$(BIN)/ruff check

@@ -37,7 +37,7 @@ def disk(request):
         folder = None
         if kind := request.config.getoption("disk"):
             request.getfixturevalue("tmp_path_factory").getbasetemp()  # The home folder stays on the usual disk.
-            folder = stack.enter_context(disks.mounted(kind))
+            folder = stack.enter_context(disks.mounted(kind, required=True))
             stack.enter_context(pytest.MonkeyPatch.context()).setattr(tempfile, "tempdir", str(folder))
         yield folder
 

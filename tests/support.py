@@ -1,6 +1,7 @@
 """Helpers that know nothing of how the product works inside."""
 
 import hashlib
+import io
 import itertools
 import os
 import stat
@@ -9,12 +10,14 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from dsh_tui_checkpoints import CheckpointError
 from dsh_tui_checkpoints.base.system import Process
 from dsh_tui_checkpoints.host.events import SessionInfo, ToolCall, step_of
+from tests.platforms.limits import IS_WINE
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-P", "-m", "dsh_tui_checkpoints"]
@@ -75,11 +78,27 @@ def shown(checkpoints, row, path):
     return git(store_of(checkpoints), "cat-file", "blob", f"{row.hash}:{path}")
 
 
+def _in_this_process(arguments):
+    """Under Wine, starting Python takes far longer than the command does."""
+    from dsh_tui_checkpoints.cli import main
+
+    streams = {
+        name: io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for name in ("stdin", "stdout", "stderr")
+    }
+    argv = ["dsh-checkpoints", *map(str, arguments)]
+    with mock.patch.multiple(sys, argv=argv, **streams), pytest.raises(SystemExit) as end:
+        main()
+    said = (streams[name].buffer.getvalue().decode().replace("\r\n", "\n") for name in ("stdout", "stderr"))
+    return subprocess.CompletedProcess(arguments, end.value.code, *said)
+
+
 def cli(folder, *arguments, status=0, **options):
     command = [*COMMAND, "-C", folder, *arguments]
-    if options.get("text", True):
-        options.setdefault("encoding", "utf-8")
-    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, **options)
+    if IS_WINE and not options:
+        done = _in_this_process(command[len(COMMAND) :])
+    else:
+        encoding = "utf-8" if options.get("text", True) else None
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, encoding=encoding, **options)
     assert done.returncode == status, (done.stdout, done.stderr)
     assert "Traceback" not in str(done.stderr)
     return done

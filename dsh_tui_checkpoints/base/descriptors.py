@@ -55,7 +55,10 @@ class _Parking:
 
     def park(self, descriptor: int) -> None:
         with self._mutex:
-            self.parked[descriptor] = _inode(os.fstat(descriptor))
+            try:
+                self.parked[descriptor] = _inode(os.fstat(descriptor))
+            except OSError:  # A network or FUSE mount has lost the file, and its locks with it.
+                os.close(descriptor)
 
     def survey(self) -> None:
         """Find the files that the program has open, and close the parked descriptors of all others."""

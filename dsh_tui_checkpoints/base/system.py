@@ -1,11 +1,12 @@
 """The small calls that differ between Linux, macOS and Windows."""
 
+import errno
 import os
 import stat
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from operator import attrgetter
@@ -168,15 +169,39 @@ def unlink(path: StrOrBytes, check: Callable[[], None] = lambda: None) -> None:
 
     def attempt() -> None:
         check()
-        with _writable(path), suppress(FileNotFoundError):
-            os.unlink(path)
+        with suppress(FileNotFoundError):
+            _delete(path)
 
     patiently(attempt)
+
+
+def _delete(path: StrOrBytes) -> None:
+    if sys.platform == "win32" and (status := os.lstat(path)).st_nlink > 1 and not status.st_mode & stat.S_IWRITE:
+        # All the names of a file share its read-only flag, so it is set again before this one goes with its handle.
+        with _writable(path):
+            descriptor = os.open(path, os.O_RDONLY | os.O_TEMPORARY)
+        os.close(descriptor)
+        if not os.path.lexists(path):
+            return
+    with _writable(path):
+        os.unlink(path)
 
 
 def lacks_right(error: OSError) -> bool:
     """Whether one path is off limits: no permission, open in another program, or no right to make symlinks."""
     return isinstance(error, PermissionError) or getattr(error, "winerror", None) == 1314
+
+
+def start_command(command: Sequence[str], folder: os.PathLike[str]) -> subprocess.Popen[bytes]:
+    """Start a user's command in `folder`. Windows finds `npm.cmd` only by its full name, and names no missing file."""
+    program = command[0]
+    if sys.platform == "win32":
+        import shutil
+
+        if not (found := shutil.which(os.path.join(folder, program) if os.path.dirname(program) else program)):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), program)
+        program = os.path.abspath(found)
+    return subprocess.Popen([program, *command[1:]], cwd=folder)
 
 
 def start_in_background(code: str, *arguments: str) -> subprocess.Popen[bytes]:

@@ -41,7 +41,10 @@ def _c_escape(match: re.Match[str]) -> str:
 
 def quote(path: str | bytes | os.PathLike[str]) -> str:
     """A path as git shows it: unchanged, or C-quoted where it needs escapes. No two paths look the same."""
-    escaped, count = _UNSAFE_IN_PATH.subn(_c_escape, os.fsdecode(path))
+    text = os.fsdecode(path)
+    if os.sep == "\\" and not _UNSAFE_IN_PATH.search(text.replace(os.sep, "/")):
+        return text  # On Windows, a backslash only parts the names.
+    escaped, count = _UNSAFE_IN_PATH.subn(_c_escape, text)
     return f'"{escaped}"' if count else escaped
 
 

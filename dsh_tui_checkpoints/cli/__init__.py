@@ -14,7 +14,8 @@ def main() -> None:
 
         _prepare_streams()
         with speaking(preferred_language(in_host=False)):
-            cli(prog_name="dsh-checkpoints")
+            # On Windows, click would expand patterns and variables in every argument, even in a name or a command.
+            cli(prog_name="dsh-checkpoints", windows_expand_args=False)
     sys.exit(1)
 
 

@@ -3,12 +3,12 @@
 import os
 import shlex
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
 import click
 
+from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.errors import CheckpointError, cause
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, quote
@@ -69,7 +69,7 @@ def save(message: str, as_json: bool) -> None:
 def _execute(command: tuple[str, ...], folder: Path) -> int:
     """The command's exit status, as a shell gives it. A signal to us is the command's to handle."""
     try:
-        process = subprocess.Popen(command, cwd=folder)
+        process = system.start_command(command, folder)
     except OSError as error:
         output.warn(_("Cannot run the command ({cause}).").format(cause=cause(error)), colour="red")
         return 127 if isinstance(error, FileNotFoundError) else 126
@@ -147,7 +147,7 @@ def _verdict_of(status: int) -> Verdict:
 def _try(command: tuple[str, ...], folder: Path) -> Verdict:
     if not folder.is_dir():  # This checkpoint is from before the folder that the command is to run in.
         return "skip"
-    with subprocess.Popen(command, cwd=folder) as process:
+    with system.start_command(command, folder) as process:
         try:
             return _verdict_of(process.wait())
         finally:

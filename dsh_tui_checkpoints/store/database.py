@@ -22,7 +22,11 @@ class Database:
         self._folder = file and file.parent
         self._mutex = threading.RLock()
         self._db = sqlite3.connect(file or ":memory:", timeout=60, isolation_level=None, check_same_thread=False)
-        self._db.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 65536")
+        try:
+            self._db.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 65536")
+        except sqlite3.Error:
+            self._db.close()  # Windows would not let `doctor` replace a file that is still open.
+            raise
 
     def close(self) -> None:
         with self._mutex:

@@ -161,7 +161,9 @@ def _build(store: Store, rows: list[Checkpoint], needed: list[Oid], work: Path) 
     except (KeyError, pygit2.GitError) as error:
         raise OSError(str(error)) from error
     finally:
-        git.free()  # It has the old packs open, and Windows would not let them go.
+        # These have the old packs open, which Windows would not let go. Importing pygit2 keeps this frame alive.
+        del add, builder
+        git.free()
     return next(work.glob("*.pack"))
 
 

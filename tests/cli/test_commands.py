@@ -88,6 +88,7 @@ def test_install_says_what_is_missing(project):
     assert "dsh is not on PATH" in said and "pnpm is not on PATH" in said
 
 
+@pytest.mark.needs("any name", "posix")
 def test_hostile_text_is_inert_on_a_terminal(project):
     cli(project, "save")
     write(project, {"\x1b]0;x\x07[b]\udcff": "\x1b[2Jwiped\n"})
@@ -100,6 +101,7 @@ def test_hostile_text_is_inert_on_a_terminal(project):
     assert r"\033" in json.loads(cli(project, "diff", "cp1", "--json").stdout)[0]["path"]
 
 
+@pytest.mark.needs("posix")
 def test_on_a_terminal_it_asks_pages_and_opens_the_panel(project):
     run(project, "seq 100 > a")
     terminal = Terminal([*COMMAND, "diff", "cp1"], project, os.environ | {"PAGER": "sed s/^/paged:/"})
@@ -116,6 +118,7 @@ def test_on_a_terminal_it_asks_pages_and_opens_the_panel(project):
     assert terminal.exit_status() == 0 and not (project / "a").exists()
 
 
+@pytest.mark.needs("posix")
 def test_bisect_prints_the_turn_and_survives_ctrl_c(project, tmp_path):
     for script in ("touch a", "echo bug > b", "touch c"):
         run(project, script)

@@ -48,4 +48,6 @@ def test_tab_in_bash(recorded, project, tmp_path):
 def test_what_is_offered(recorded, project, line, offered):
     asked = {"COMP_WORDS": f"dsh-checkpoints {line}", "COMP_CWORD": str(len(line.split()))}
     environment = os.environ | asked | {"_DSH_CHECKPOINTS_COMPLETE": "zsh_complete"}
-    assert subprocess.check_output(COMMAND, cwd=project, env=environment, text=True).splitlines()[1::3] == offered
+    assert (
+        subprocess.check_output(COMMAND, cwd=project, env=environment, encoding="utf-8").splitlines()[1::3] == offered
+    )

@@ -51,6 +51,7 @@ def test_saving_in_a_folder_that_the_workspace_leaves_out_says_so(recorded, proj
     assert "leave this folder out" in inside(project / "sub", "save").stderr
 
 
+@pytest.mark.needs("removing open files")
 def test_a_folder_that_was_removed_under_the_shell_comes_back(recorded, project):
     script = 'cd sub && "$@" run -- rm -r ../sub && "$@" revert last --yes'
     subprocess.run(["bash", "-c", script, "bash", *COMMAND], cwd=project, check=True, capture_output=True)
@@ -71,6 +72,7 @@ def test_attach_is_for_the_current_folder(recorded, opened, project, tmp_path):
     assert opened(project / "moved").get("moved") and recorded.get("last")
 
 
+@pytest.mark.needs("symlinks")
 def test_absolute_paths_inside_the_workspace_are_fine(recorded, project, tmp_path):
     (tmp_path / "alias").symlink_to(project)
     (project / "link").symlink_to("sub")

@@ -67,6 +67,7 @@ def test_show_gives_a_files_exact_bytes(recorded, project):
             recorded.read("last^", path)
 
 
+@pytest.mark.needs("posix")
 def test_on_a_terminal_a_file_is_only_text(opened, project):
     turn(opened(), {"a": "\x1b]0;x\x07\n", "b": b"\0"}, prompt="one\n\x1b]0;y\x07")
     for name, words in (("last:a", r"\x1b]0;x"), ("last:b", "A binary file"), ("last", r"\x1b]0;y")):
@@ -74,6 +75,7 @@ def test_on_a_terminal_a_file_is_only_text(opened, project):
         assert terminal.exit_status() == 0 and words in terminal.text and terminal.screen.title == ""
 
 
+@pytest.mark.needs("symlinks", "modes", "any name")
 def test_export_gives_the_exact_state(opened, project, tmp_path, unprivileged):
     write(project, {"a": "1\r\n", "shut/key": "k", 'odd"\n\udcff': "", "run": "r"})
     (project / "void").mkdir()
@@ -124,6 +126,7 @@ def test_less_shows_no_escape_codes(opened, project, environment):
     assert terminal.exit_status() == 0
 
 
+@pytest.mark.needs("any name")
 def test_status_quotes_a_path_once(project, home):
     write(home, {".dsh/checkpoints/config.toml": "maxFileBytes = 20"})
     write(project, {".gitignore": "*.key\n", 'a"b.key': "", "big\tone": "x" * 30, "x\n.key": "1"})

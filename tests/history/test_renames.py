@@ -18,6 +18,7 @@ def with_edit(text):
 
 @pytest.mark.parametrize("alike", [False, True])
 @pytest.mark.parametrize("count", [3, 300, 1500])
+@pytest.mark.needs("many files")
 def test_a_folder_that_moved_with_a_line_changed_in_each_file(opened, project, count, alike):
     checkpoints, chosen = opened(), count // 4
     write(project, {f"old/m{n}.py": module(n, alike) for n in range(count)})

@@ -182,6 +182,7 @@ def change_at_random(generator, project):
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.needs("symlinks", "modes")
 def test_any_mix_of_two_sessions_and_hand_edits_gives_the_same_files(opened, project, receiver, applied, seed):
     generator, checkpoints = random.Random(seed), opened()
     agents, running = [Agent(checkpoints, name) for name in ("s1", "s2")], set()

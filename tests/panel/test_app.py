@@ -122,6 +122,7 @@ async def test_it_follows_the_disk_and_new_turns_without_moving_the_cursor(agent
         await user.sees("A third", "› ◦ turn 2")
 
 
+@pytest.mark.needs("any name", "modes")
 async def test_hostile_text_binary_files_and_modes(agent, project):
     files = {"[locale]/page.tsx": "[bold]x[/]\x1b[2J\n", "\x1b[31m\udcff": b"\xff\n", "z.bin": b"\0"}
     agent.turn(files, "[red]prompt\x1b[0m")
@@ -156,6 +157,7 @@ async def test_no_color_and_the_mouse(agent, monkeypatch):
         assert not {colour for colour in colours if colour and not colour.is_default}
 
 
+@pytest.mark.needs("many files")
 async def test_a_huge_turn(agent):
     agent.turn({"big.py": "x = 1\n" * 100_000 + "the_end\n"} | {f"many/{number}": "1\n" for number in range(5000)})
     async with panel(agent, size=(100, 30)) as user:

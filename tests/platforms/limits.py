@@ -22,11 +22,13 @@ _WINE = {
     "symlinks": "Wine makes no symlinks.",
     "long paths": "Wine does not take long paths.",
     "many gits": "Under Wine, git takes too long to start for a test that asks it hundreds of times.",
+    "many files": "Under Wine, thousands of files take minutes.",
     "native tools": "Under Wine, git and sh are bridges to Linux's, which see other paths and processes.",
 }
 _FUSE = {
     "case": "This disk takes names that differ only in case for one.",
     "inotify": "A FUSE mount is scanned, and not watched.",
+    "reading deleted files": "The mount loses a deleted file that is still open.",
     "leases": "On a FUSE mount, Linux does not tell whether a file is open for writing.",
     "long paths": "The mount keeps its files in a folder whose own path is long.",
 }
@@ -47,9 +49,13 @@ _KNOWN = {*_WINDOWS, *_WINE, *_DISKS["exfat"]}
 
 lacking = _WINDOWS | (_WINE if IS_WINE else {}) if IS_WINDOWS else {}
 """What this run lacks, with the reasons."""
+disk = None
+"""The kind of mount that the workspaces are on, if any."""
 
 
 def use_disk(kind):
+    global disk
+    disk = kind
     lacking.update(_DISKS[kind])
 
 

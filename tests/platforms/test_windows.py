@@ -141,6 +141,12 @@ def test_a_pipe_gets_utf_8(project):
 
 
 @windows
+def test_run_finds_a_cmd_file_and_leaves_its_arguments_alone(project):
+    write(project, {"tools/say.cmd": "@echo %*\r\n", "a.py": ""})
+    assert cli(project, "run", "--", "tools/say", "*.py", "~", cwd=project).stdout.strip() == "*.py ~"
+
+
+@windows
 def test_install_finds_cmd_files_under_a_path_with_a_space(tmp_path, home):
     programs, calls = tmp_path / "Program Files", tmp_path / "calls"
     write(programs, {"dsh.cmd": f'@echo %*>>"{calls}"\r\n', "pnpm.cmd": "@echo off\r\n"})

@@ -39,6 +39,7 @@ def test_a_turn_with_steps_owns_only_what_they_change(checkpoints, project):
 
 
 @pytest.mark.parametrize("named", ["real/f", "./real//f", "{project}/real/f", "link", "linked/f", "real", "."])
+@pytest.mark.needs("symlinks")
 def test_the_ways_to_name_a_path(checkpoints, project, named):
     write(project, {"real/f": "1"})
     (project / "link").symlink_to("real/f")

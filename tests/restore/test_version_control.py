@@ -1,8 +1,8 @@
 """The user's own repository is read, and never written."""
 
 import os
-import shutil
 
+from dsh_tui_checkpoints.base.files import remove_tree
 from tests.support import cli, commit_all, git, restoring, state, stored, version_control, write
 
 
@@ -36,7 +36,7 @@ class TestTheUsersGitIsTheirs:
         write(project, {"a": "1"})
         commit_all(project)
         with restoring(checkpoints) as restore:
-            shutil.rmtree(project / ".git")
+            remove_tree(project / ".git")
             write(project, {"a": None})
             restore()
             assert os.listdir(project) == ["a"]

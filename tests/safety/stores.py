@@ -3,9 +3,16 @@
 import hashlib
 import io
 import os
+import tempfile
 from pathlib import Path
 
+from tests.platforms import limits
 from tests.support import git
+
+
+def place_for_stores(scratch):
+    """`scratch` itself, but with `--disk` a folder at home, where a user's stores are too. The mounts are slow."""
+    return Path(tempfile.mkdtemp(dir=Path.home()) if limits.disk else scratch)
 
 
 def store_folder(store_dir, workspace):

@@ -21,11 +21,10 @@ from hypothesis.stateful import (
 )
 
 from dsh_tui_checkpoints import Checkpoints, Settings
-from dsh_tui_checkpoints.base.files import remove_tree
 from tests.platforms.limits import has
 from tests.safety.model.world import within
 from tests.safety.sequences import examples, shard_name, shards
-from tests.safety.stores import blob_name, fsck, read_objects, states_of, store_folder
+from tests.safety.stores import blob_name, fsck, place_for_stores, read_objects, states_of, store_folder
 from tests.support import git, state, write
 
 LIMIT = 40
@@ -52,7 +51,7 @@ class Workspace(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.scratch = Path(tempfile.mkdtemp())
-        self.stores = Path(tempfile.mkdtemp(dir=Path.home()))
+        self.stores = place_for_stores(self.scratch)
         self.root = self.scratch / "project"
         write(self.scratch, {"project/a/b": "start", "outside/a": "theirs"})
         self.outside = state(self.scratch / "outside")
@@ -77,7 +76,6 @@ class Workspace(RuleBasedStateMachine):
             fsck(self.store)
         finally:
             shutil.rmtree(self.scratch)
-            remove_tree(self.stores)
 
     def existing(self, pick, kind=lambda _mode: True):
         found = [path for path, (mode, _data) in sorted(state(self.root, {".git"}).items()) if kind(mode)]

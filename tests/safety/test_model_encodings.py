@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from dsh_tui_checkpoints import Checkpoints, Settings
 from tests.safety.sequences import examples, shard_name, shards
+from tests.safety.stores import place_for_stores
 from tests.support import state, write
 
 ENCODINGS = [("utf-8", "\n"), ("latin-1", "\r\n"), ("utf-16", "\r\n")]
@@ -41,7 +42,7 @@ def check_revert(edits, pick, by_hand, rename):
     taken, names = pick % len(edits), ["f0", "f1", "f2"]
     with tempfile.TemporaryDirectory() as scratch:
         write(root := Path(scratch, "project"), replay([], names))
-        with Checkpoints(root, settings=Settings(store_dir=f"{scratch}/store")) as checkpoints:
+        with Checkpoints(root, settings=Settings(store_dir=f"{place_for_stores(scratch)}/store")) as checkpoints:
             rows = {}
             for number in range(len(edits)):
                 files = replay(edits[: number + 1], names)

@@ -14,7 +14,7 @@ import pytest
 from dsh_tui_checkpoints import Checkpoints, Settings
 from tests.platforms.limits import has
 from tests.safety.sequences import shard_name, shards
-from tests.safety.stores import holds
+from tests.safety.stores import holds, place_for_stores
 from tests.support import Agent, state, store_of, write
 
 SHARDS = [[int(os.environ["SEED"])]] if "SEED" in os.environ else shards(0.1)
@@ -130,8 +130,9 @@ class Sequence:
         self.editor = Editor(self.project, self.random)
         write(self.project, {path: self.editor.content() for path in PATHS if self.random.random() < 0.8})
         write(self.project, {".gitignore": "\n".join(RULES), ".checkpointignore": "private"})
-        self.budget = self.random.choice([1000, 6000, 1 << 20])
-        settings = Settings(store_dir=str(scratch / "store"), max_file_bytes=LARGEST_CAPTURED, rescue_bytes=self.budget)
+        self.budget = self.random.choice([1000, 6000, 1 << 20] if has("reading deleted files") else [1 << 20])
+        store = place_for_stores(scratch) / "store"
+        settings = Settings(store_dir=str(store), max_file_bytes=LARGEST_CAPTURED, rescue_bytes=self.budget)
         self.checkpoints = Checkpoints(self.project, watch=bool(seed % 2), settings=settings)
         self.agent = Agent(self.checkpoints)
         self.last_rescue = 0

@@ -89,6 +89,7 @@ def test_a_store_that_belongs_to_another_user(opened, unprivileged, levels_up):
             use(opened())
 
 
+@pytest.mark.needs("removing open files")
 def test_a_record_in_the_catalog_that_is_not_one(opened, project):
     turn(checkpoints := opened(), {"a": ""})
     checkpoints._store.catalog.query("UPDATE checkpoints SET data = '{' WHERE number = 2")
@@ -97,6 +98,7 @@ def test_a_record_in_the_catalog_that_is_not_one(opened, project):
     assert "turn 1" in cli(project, "list").stdout
 
 
+@pytest.mark.needs("removing open files")
 def test_a_current_folder_that_has_been_removed(project):
     script = f'cd "{project}" && rmdir "{project}" && exec "$@"'
     for command in ("list", "save", "status"):

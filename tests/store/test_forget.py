@@ -57,6 +57,7 @@ def test_a_moved_workspace_is_found_and_attached(project, tmp_path):
     assert json.loads(cli(tmp_path / "home", "status", "--json").stdout) == []
 
 
+@pytest.mark.needs("removing open files")
 def test_a_resident_process_outlives_the_removal_of_its_store(checkpoints, project):
     write(project, {"d/a": "1"})
     checkpoints.save()
@@ -66,7 +67,7 @@ def test_a_resident_process_outlives_the_removal_of_its_store(checkpoints, proje
     fsck(checkpoints)
 
 
-@pytest.mark.parametrize("size", [100, 6_000_000])
+@pytest.mark.parametrize("size", [100, pytest.param(6_000_000, marks=pytest.mark.needs("removing open files"))])
 def test_looking_stores_nothing(checkpoints, project, size):
     secret = os.urandom(12).hex().encode()
     write(project, {"f": TEXT})

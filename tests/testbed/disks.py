@@ -26,10 +26,10 @@ def why_not():
 
 
 @contextmanager
-def mounted(kind):
-    """An empty folder on such a file system. Without the tools, this skips the test."""
+def mounted(kind, *, required=False):
+    """An empty folder on such a file system. Without the tools, this skips the test, unless it is `required`."""
     if reason := why_not():
-        pytest.skip(reason)
+        (pytest.fail if required else pytest.skip)(reason)
     folder = Path(tempfile.mkdtemp(prefix=kind))
     subprocess.run([SCRIPT, folder, kind], check=True)
     try:

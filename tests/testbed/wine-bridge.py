@@ -1,4 +1,4 @@
-"""The git.exe and sh.exe that windows-python installs. Wine starts a Linux program, but cannot wait for it.
+"""The git.exe and others that windows-python installs. Wine starts a Linux program, but cannot wait for it.
 
 Imports are slow under Wine and tests call this thousands of times, so it uses only what is built into Python.
 """

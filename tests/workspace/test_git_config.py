@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from dsh_tui_checkpoints.workspace.git_config import parse
 from tests.support import git
 
@@ -17,6 +19,7 @@ def spelled(variable):
     return key + (b"" if variable.value is None else b"\n" + variable.value) + b"\0"
 
 
+@pytest.mark.needs("many gits")
 def test_parsing_agrees_with_git(tmp_path):
     generator, compared = random.Random(0), 0
     for _case in range(400):
@@ -36,6 +39,7 @@ def test_parsing_agrees_with_git(tmp_path):
     assert compared > 200
 
 
+@pytest.mark.needs("many gits")
 def test_truth_agrees_with_git(tmp_path):
     values = ["", "true", "Yes", "ON", "1", "-2", "0x10", "1k", "False", "no", "off", "0", "00", "0x0", "0k", '""']
     data = ("[a]\nk\n" + "".join(f"k = {value}\n" for value in values)).encode()

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import pytest
 
+from dsh_tui_checkpoints.base.files import remove_tree
 from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.project import Project
 from tests.support import ROOT, captured, commit_all, git, write
@@ -23,7 +24,7 @@ def stages(request, tmp_path):
 
 def become(folder, stage):
     """Put a stage's repository in place of the one in `folder`."""
-    shutil.rmtree(folder / "main/.git", ignore_errors=True)
+    remove_tree(folder / "main/.git")
     shutil.copytree(stage, folder, dirs_exist_ok=True)
 
 

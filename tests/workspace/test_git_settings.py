@@ -81,6 +81,7 @@ def test_what_only_newer_versions_of_git_understand(checkpoints, home):
     assert captured(checkpoints) == set("ab")
 
 
+@pytest.mark.needs("symlinks")
 def test_a_condition_that_names_the_repository_through_a_symlink(opened, home, monkeypatch):
     (home / "link").symlink_to("Work")
     monkeypatch.setenv("PWD", str(home / "link/app"))
@@ -163,6 +164,7 @@ def test_git_variables_do_not_apply(opened, home, monkeypatch):
     assert captured(opened()) == set("bc")
 
 
+@pytest.mark.needs("pipes")
 def test_includes_that_lead_in_a_circle_or_to_no_file(project, home):
     os.mkfifo(home / "pipe")
     write(home, {".gitconfig": "".join(map(including, [".gitconfig", "pipe", "Work", "nothing", "a.inc"]))})

@@ -1,5 +1,7 @@
 """A checkpoint is taken whatever is in its way, and names what it could not read."""
 
+import pytest
+
 from dsh_tui_checkpoints.workspace import contents
 from tests.support import cli, git, shown, store_of, stored, write
 
@@ -10,6 +12,7 @@ class TestCaptureNeverFailsSilently:
         git(project / "inner", "init")
         assert stored(checkpoints, checkpoints.save()) == {"a", "inner/b"}
 
+    @pytest.mark.needs("modes")
     def test_unreadable_paths_are_named_and_kept(self, checkpoints, project, unprivileged):
         write(project, {"a": "1", "shut": "2", "dark/c": "3", "dim/d": "4"})
         for name, mode in (("shut", 0), ("dark", 0), ("dim", 0o400)):
@@ -58,11 +61,13 @@ class TestCaptureNeverFailsSilently:
         assert (project / "a").read_bytes() == b"x\r\ny\n"
         assert not list(home.glob(".dsh/**/planted"))
 
+    @pytest.mark.needs("case")
     def test_names_that_differ_in_case_have_separate_histories(self, opened, tmp_path):
         write(tmp_path, {"App/a": "", "app/b": ""})
         opened(tmp_path / "App").save()
         assert opened(tmp_path / "app").history() == []
 
+    @pytest.mark.needs("symlinks")
     def test_a_symlink_to_the_workspace_has_the_same_history(self, opened, project, tmp_path):
         (tmp_path / "link").symlink_to(project)
         row = opened().save()

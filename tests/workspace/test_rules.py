@@ -120,6 +120,7 @@ CASED_NAMES = ["a", "A", "b", "B", "Z", "aB", "Ab", "AB", "_", "-", "1", "]", "_
     [(PIECES, NAMES, "false"), (CASED_PIECES, CASED_NAMES, "false"), (CASED_PIECES, CASED_NAMES, "true")],
     ids=["wildcards", "brackets", "ignoring-case"],
 )
+@pytest.mark.needs("many gits")
 def test_ignore_rules_agree_with_git(opened, project, seed, pieces, names, ignore_case):
     generator = random.Random(seed)
     git(project, "init")

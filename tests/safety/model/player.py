@@ -8,7 +8,7 @@ from random import Random
 from dsh_tui_checkpoints import Checkpoints, Settings
 from tests.safety.model.edits import Edits
 from tests.safety.model.world import Call, Turn, World
-from tests.safety.stores import store_folder
+from tests.safety.stores import place_for_stores, store_folder
 
 SESSIONS = ("a", "b")
 BY_TURNS = {"edit": 12, "create": 3, "delete": 2, "move": 1, "rename": 1, "move_folder": 1, "create_empty": 1}
@@ -23,7 +23,7 @@ class Player:
         self.world = World(scratch / "project")
         self.edits = Edits(self.world, self.random)
         self.trace, self.tally, self.turns = [], Counter(), []
-        self.store_dir = scratch / "store"
+        self.store_dir = place_for_stores(scratch) / "store"
         self.watch = self.chance(0.1)
         self.is_large = self.chance(0.03)
         self.world.change(self.edits.starting_files(alike=300 if self.is_large else self.choose({4: 9, 20: 1})))
