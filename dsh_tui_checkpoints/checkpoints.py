@@ -15,7 +15,7 @@ from dsh_tui_checkpoints.base.logs import log
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.system import Process
 from dsh_tui_checkpoints.base.text import names, storable
-from dsh_tui_checkpoints.base.types import LeftOutReason
+from dsh_tui_checkpoints.base.types import LeftOutReason, RepoPath
 from dsh_tui_checkpoints.history import blame, file_log, report
 from dsh_tui_checkpoints.history.blame import Line
 from dsh_tui_checkpoints.history.changes import NAME_AND_MODE, Change, ChangeList, Pick, files_written
@@ -44,6 +44,7 @@ from dsh_tui_checkpoints.restore.export import Exported, export_rescued, export_
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.restore.restorer import Paths, Restorer
 from dsh_tui_checkpoints.review.comments import LONGEST_COMMENT, located
+from dsh_tui_checkpoints.review.following import scope_of
 from dsh_tui_checkpoints.review.listing import Review
 from dsh_tui_checkpoints.review.reviewer import Kept, Reviewer, take_in_finished_turns
 from dsh_tui_checkpoints.store import doctor, forget, gc
@@ -222,13 +223,23 @@ class Checkpoints:
     def get(self, id: str, session: str | None = None, *, for_turn: bool = False) -> Checkpoint:
         """The checkpoint with this id, hash, safety branch or label, or `last`, `t3` or `t3^` among `session`'s turns.
 
-        With `for_turn` the row only has to stand for its turn, so a running one will do and a shared hash will not.
+        With `for_turn` the row only has to stand for its turn, so a running one will do.
         """
-        return Ids(self._history, session).find(id, for_turn=for_turn)
+        return Ids(self._history, self.session(session)).find(id, for_turn=for_turn)
 
     def ids(self, session: str | None = None) -> dict[str, Checkpoint]:
         """The names that `get` knows, but for hashes and steps, each with a row that it speaks of."""
-        return Ids(self._history, session).all()
+        return Ids(self._history, self.session(session)).all()
+
+    def session(self, name: str | None) -> str | None:
+        """The whole id of the session that a user has named by it, or by its beginning. None stays None."""
+        try:
+            return None if name is None else Ids(self._history).session_named(name)
+        except CheckpointError:
+            catalog = self._store.catalog
+            if name and catalog.reviews.open_files(scope_of(catalog, storable(name))):
+                return name  # What is unreviewed outlasts the pruning of its turns.
+            raise
 
     def sessions(self) -> dict[str, Checkpoint]:
         """Each session that has turns, with a row of its newest."""
@@ -416,7 +427,10 @@ class Checkpoints:
     # Review
 
     def reviewer(self, session: str | None = None, *, all_sessions: bool = False) -> Reviewer:
-        """The review of a session's turns, by default of the newest turn's session. It keeps and rejects hunks too."""
+        """The review of a session's turns, by default of the newest turn's session. It keeps and rejects hunks too.
+
+        Like `history`, it takes a whole id, which may be that of a host's session that has recorded nothing yet.
+        """
         if session and all_sessions:
             raise CheckpointError("bad-request", _("Ask for one session or for all, not for both."))
         if not (session or all_sessions):
@@ -426,21 +440,32 @@ class Checkpoints:
 
     def review(self, paths: Paths = None, *, session: str | None = None, all_sessions: bool = False) -> Review:
         """What the turns changed and the user has neither kept nor rejected, with its line counts."""
-        found = self.reviewer(session, all_sessions=all_sessions).changes(paths)
+        found = self.reviewer(self.session(session), all_sessions=all_sessions).changes(paths)
         found.counted()
         return found
 
     def keep(self, paths: Paths = None, *, session: str | None = None, all_sessions: bool = False) -> Kept:
         """Count what `review` shows as reviewed. No file is written."""
-        reviewer = self.reviewer(session, all_sessions=all_sessions)
+        reviewer = self.reviewer(self.session(session), all_sessions=all_sessions)
         return reviewer.keep(reviewer.changes(paths).picks())
 
     def plan_reject(self, paths: Paths = None, *, session: str | None = None, all_sessions: bool = False) -> Plan:
         """What it would take to put what `review` shows back to the reviewed text."""
-        return self.reviewer(session, all_sessions=all_sessions).plan_reject(paths=paths)
+        return self.reviewer(self.session(session), all_sessions=all_sessions).plan_reject(paths=paths)
 
     def reject(self, paths: Paths = None, *, session: str | None = None, all_sessions: bool = False) -> Restored:
         return self._restorer.apply_at_once(lambda: self.plan_reject(paths, session=session, all_sessions=all_sessions))
+
+    def others_to_review(self, session: str | None) -> Iterator[str]:
+        """The newest session of each review, other than that of `session`, that has unreviewed changes."""
+        self._keep_review_current()
+        catalog = self._store.catalog
+        seen = {scope_of(catalog, session)} if session else set()
+        for other in self.sessions():
+            if (scope := scope_of(catalog, other)) not in seen:
+                seen.add(scope)
+                if catalog.reviews.open_files(scope) and self.reviewer(other).changes().files:
+                    yield other
 
     def _keep_review_current(self) -> None:
         with suppress(CheckpointError):  # Whoever next asks for the review does this again, and hears why it fails.
@@ -489,11 +514,19 @@ class Checkpoints:
 
         Its rescued copies go too. A version-control folder has only those: it stays guarded, and gives None.
         """
+        name, is_repository = self.find_to_forget(path)
+        return (forget.forget_rescued if is_repository else forget.forget_path)(self._store, name)
+
+    def find_to_forget(self, path: PathLike) -> tuple[RepoPath, bool]:
+        """The path as it is stored, and whether it is a version-control folder. Refuses all that `forget` would."""
         repository = repository_named(self._tracker.root, path)
         name = repository or relative(self._tracker.root, path)
-        if self._store.exists() and name:
+        if not name:
+            message = _("That is the whole workspace. `dsh-checkpoints forget`, with no path, removes all its history.")
+            raise CheckpointError("bad-path", message)
+        if self._store.exists():
             if os.path.lexists(self._tracker.root + name) or forget.is_known(self._store, name):
-                return (forget.forget_rescued if repository else forget.forget_path)(self._store, name)
+                return name, repository is not None
             # A pruned row, or a checkpoint that failed, may have left it in a pack.
             forget.drop_unreachable(self._store)
-        raise CheckpointError("bad-path", _("No checkpoint holds {path}.").format(path=names([name or b"."])))
+        raise CheckpointError("bad-path", _("No checkpoint holds {path}.").format(path=names([name])))

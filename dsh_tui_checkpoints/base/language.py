@@ -69,3 +69,8 @@ def _(message: str) -> str:
 
 def ngettext(singular: str, plural: str, count: int) -> str:
     return _with_usable_command(_catalog(_language.get()).ngettext(singular, plural, count))
+
+
+def N_(message: str) -> str:
+    """Marks a text for the catalog that is translated later, and only if it is shown."""
+    return message

@@ -10,13 +10,29 @@ def main() -> None:
     # The imports are in here so that Ctrl+C while they load ends as quietly as it does later.
     with suppress(KeyboardInterrupt):
         from dsh_tui_checkpoints.base.language import preferred_language, speaking
-        from dsh_tui_checkpoints.cli.commands import cli
 
         _prepare_streams()
         with speaking(preferred_language(in_host=False)):
-            # On Windows, click would expand patterns and variables in every argument, even in a name or a command.
-            cli(prog_name="dsh-checkpoints", windows_expand_args=False)
+            try:
+                from dsh_tui_checkpoints.cli.commands import cli
+
+                # On Windows, click would expand patterns and variables in every argument, even in a name or a command.
+                cli(prog_name="dsh-checkpoints", windows_expand_args=False)
+            except ImportError as error:
+                sys.exit(_damage(error))
     sys.exit(1)
+
+
+def _damage(error: ImportError) -> str:
+    """Uses only the standard library, since any other may be the one that is missing."""
+    from dsh_tui_checkpoints.base.installation import private_root
+    from dsh_tui_checkpoints.base.language import _
+
+    if private_root():
+        text = _("The plugin's Python environment is damaged ({cause}). Restart dsh, which builds it again.")
+    else:
+        text = _("This installation is damaged ({cause}). Install the package dsh-tui-checkpoints again.")
+    return text.format(cause=error)
 
 
 def _prepare_streams() -> None:

@@ -6,7 +6,7 @@ from itertools import groupby
 import click
 import msgspec
 
-from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.language import N_, _
 from dsh_tui_checkpoints.base.text import cells, padded, quote, source_line
 from dsh_tui_checkpoints.checkpoints import (
     Change,
@@ -16,7 +16,9 @@ from dsh_tui_checkpoints.checkpoints import (
     Touch,
 )
 from dsh_tui_checkpoints.cli import output
+from dsh_tui_checkpoints.cli.arguments import explaining
 from dsh_tui_checkpoints.cli.completion import complete_session
+from dsh_tui_checkpoints.cli.help import Command
 from dsh_tui_checkpoints.cli.root import json_option, place, workspace
 from dsh_tui_checkpoints.presenting import messages, row_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson, RowJson
@@ -28,20 +30,27 @@ def _say_empty(checkpoints: Checkpoints) -> None:
         output.warn(_("{folder} has some. Run this there, or name it with -C.").format(folder=quote(above)))
 
 
-@click.command("list")
-@click.option("--steps", is_flag=True, help="Include tool calls, and edits between them.")
-@click.option("-n", "--max-count", "limit", metavar="N", type=click.IntRange(0), help="Only the newest N rows.")
+@click.command(
+    "list",
+    cls=Command,
+    help=N_(
+        "List the checkpoints, newest first.\n\n"
+        "The marks: ◇ a session's start, ◦ before a turn, ● after a turn, ◆ saved by you, ⟲ the safety row from"
+        " before a restore, revert, reject or undo, · a tool call or edits outside any turn."
+    ),
+)
+@click.option("--steps", is_flag=True, help=N_("Include tool calls, and edits between them."))
+@click.option("-n", "--max-count", "limit", metavar="N", type=click.IntRange(0), help=N_("Only the newest N rows."))
 @click.option(
     "--session",
     metavar="NAME",
     shell_complete=complete_session,
-    help="Only this session and those it was rewound from.",
+    help=N_("Only this session and those it was rewound from."),
 )
 @json_option
 def list_(steps: bool, limit: int | None, session: str | None, as_json: bool) -> None:
-    """List the checkpoints, newest first."""
     checkpoints = workspace()
-    rows = checkpoints.history(session, steps=steps, limit=limit)
+    rows = checkpoints.history(checkpoints.session(session), steps=steps, limit=limit)
     if as_json:
         output.print_json([RowJson.of(row) for row in rows])
     elif rows or limit == 0:
@@ -71,11 +80,15 @@ def _log_heading(touch: Touch) -> list[str]:
     return [output.row_line(turn), *(_("or {turn}").format(turn=output.row_line(each)) for each in touch.other_turns)]
 
 
-@click.command()
+@click.command(
+    cls=Command,
+    help=N_(
+        "List what touched a file or a folder, newest first.\n\nThat is turns, restores, and edits outside any turn."
+    ),
+)
 @click.argument("path", type=click.Path(readable=False))
 @json_option
 def log(path: str, as_json: bool) -> None:
-    """List the turns, restores and other edits that touched a file or a folder, newest first."""
     touches = workspace().log(place().path(path))
     if as_json:
         output.print_json(
@@ -96,12 +109,13 @@ def log(path: str, as_json: bool) -> None:
     output.page(lines)
 
 
-@click.command()
+@click.command(cls=Command, help=N_("Show the turn and prompt behind each line of a file."))
 @click.argument("path", type=click.Path(readable=False))
 @json_option
 def blame(path: str, as_json: bool) -> None:
-    """Show the turn and prompt behind each line of a file."""
-    lines = workspace().blame(place().path(path))
+    checkpoints = workspace()
+    with explaining(checkpoints, [path]):
+        lines = checkpoints.blame(place().path(path))
     if as_json:
         output.print_json(
             [

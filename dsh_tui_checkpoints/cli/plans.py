@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import click
 
-from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.language import N_, _
 from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.checkpoints import Change, Checkpoints, Plan
 from dsh_tui_checkpoints.cli import output
@@ -16,9 +16,9 @@ from dsh_tui_checkpoints.presenting.json_forms import FileJson
 def plan_options(command: Callable[..., None]) -> Callable[..., None]:
     """The options of every command that shows a plan and carries it out."""
     optional = click.option(
-        "--include-optional", is_flag=True, help="Also write the files that are left unless picked."
+        "--include-optional", is_flag=True, help=N_("Also write the files that are left unless picked.")
     )
-    dry_run = click.option("--dry-run", "-n", is_flag=True, help="Show the plan, and write nothing.")
+    dry_run = click.option("--dry-run", "-n", is_flag=True, help=N_("Show the plan, and write nothing."))
     return optional(dry_run(yes_option(json_option(command))))
 
 
@@ -27,9 +27,16 @@ def _cannot_come_back(change: Change) -> bool:
 
 
 def carry_out(
-    checkpoints: Checkpoints, plan: Plan, *, dry_run: bool, yes: bool, as_json: bool, include_optional: bool
+    checkpoints: Checkpoints,
+    plan: Plan,
+    *,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+    include_optional: bool,
+    has_markers: bool = False,
 ) -> None:
-    """The keywords are the values of `plan_options`."""
+    """The keywords are the values of `plan_options`. A conflict in a plan that `has_markers` cannot take them."""
     if place().current != checkpoints.path:
         output.warn(_("In the workspace {folder}:").format(folder=quote(checkpoints.path)))
     plan = plan.with_optional() if include_optional else plan
@@ -42,7 +49,7 @@ def carry_out(
     if plan.optional:
         output.warn(_("To pick a file that is left, name it after --. --include-optional picks them all."))
     if plan.conflicts:
-        can_be_marked = any(change.status == "conflict" and not change.rescued for change in plan.changes)
+        can_be_marked = not has_markers and any(change.clashes and not change.rescued for change in plan.changes)
         advice = _("Use --skip-conflicts, --markers, or -- PATH…")
         output.warn(advice if can_be_marked else _("--skip-conflicts goes ahead with the other files."))
     if plan.action == "revert" and any(map(_cannot_come_back, plan.changes)):

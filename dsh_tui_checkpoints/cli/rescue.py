@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import click
 
-from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.language import N_, _
 from dsh_tui_checkpoints.base.text import size
 from dsh_tui_checkpoints.checkpoints import Checkpoints, RescueEntry
 from dsh_tui_checkpoints.cli import output
+from dsh_tui_checkpoints.cli.arguments import WithPaths
 from dsh_tui_checkpoints.cli.completion import complete_id
-from dsh_tui_checkpoints.cli.root import WithPaths, finish_copy, json_option, session_option, workspace
+from dsh_tui_checkpoints.cli.root import finish_copy, json_option, session_option, workspace
 from dsh_tui_checkpoints.presenting.json_forms import FileJson, iso_time
 
 
@@ -51,15 +52,21 @@ def _list(checkpoints: Checkpoints, as_json: bool) -> None:
         output.page(_lines(checkpoints, entries))
 
 
-@click.command(cls=WithPaths)
+@click.command(
+    cls=WithPaths,
+    needs_id=True,
+    help=N_(
+        "List what was rescued, or copy it into a folder.\n\n"
+        "That is the ignored files, large files and repositories that a turn destroyed."
+    ),
+)
 @click.argument("id", required=False, shell_complete=complete_id)
-@click.option("--to", metavar="DIR", type=click.Path(readable=False), help="A new folder, outside the workspace.")
+@click.option("--to", metavar="DIR", type=click.Path(readable=False), help=N_("A new folder, outside the workspace."))
 @session_option
 @json_option
 def rescue(id: str | None, to: str | None, session: str | None, as_json: bool, paths: list[str] | None) -> None:
-    """List the ignored files, large files and repositories that were rescued, or copy one turn's into a folder."""
     if (id is None) != (to is None) or (paths and id is None):
-        raise click.UsageError("Give both an ID and --to DIR, or neither.")
+        raise click.UsageError(_("Give both an ID and --to DIR, or neither."))
     checkpoints = workspace()
     if id is None or to is None:
         _list(checkpoints, as_json)

@@ -3,45 +3,47 @@
 import shlex
 import sys
 from collections.abc import Callable
+from itertools import islice
 
 import click
 
-from dsh_tui_checkpoints.base.errors import CheckpointError
-from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.language import N_, _
 from dsh_tui_checkpoints.base.text import inert
 from dsh_tui_checkpoints.checkpoints import Checkpoints, Reviewer
 from dsh_tui_checkpoints.cli import output, plans
+from dsh_tui_checkpoints.cli.arguments import WithPaths
 from dsh_tui_checkpoints.cli.completion import complete_session
-from dsh_tui_checkpoints.cli.root import WithPaths, json_option, workspace
+from dsh_tui_checkpoints.cli.root import json_option, workspace
 from dsh_tui_checkpoints.presenting import review_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson
 
 
 def _session_options(command: Callable[..., None]) -> Callable[..., None]:
     session = click.option(
-        "--session", metavar="NAME", shell_complete=complete_session, help="Instead of the newest turn's session."
+        "--session", metavar="NAME", shell_complete=complete_session, help=N_("Instead of the newest turn's session.")
     )
-    return session(click.option("--all", "all_sessions", is_flag=True, help="The turns of all sessions.")(command))
+    return session(click.option("--all", "all_sessions", is_flag=True, help=N_("The turns of all sessions."))(command))
 
 
 def _reviewer(checkpoints: Checkpoints, session: str | None, all_sessions: bool) -> Reviewer:
-    """A session that has no turns is refused, so that a typo does not read as nothing to review."""
-    reviewer = checkpoints.reviewer(session, all_sessions=all_sessions)
-    if session is not None:
-        try:
-            checkpoints.get("last", session, for_turn=True)
-        except CheckpointError:
-            if not reviewer.changes().files:  # What is unreviewed outlasts the pruning of its turns.
-                raise
+    """Also tells of the other sessions, since "Nothing to review" must not pass for the whole workspace."""
+    reviewer = checkpoints.reviewer(checkpoints.session(session), all_sessions=all_sessions)
+    others = [] if all_sessions else list(islice(checkpoints.others_to_review(reviewer.session), 2))
+    if others:
+        if others[1:]:
+            text = _("This is about the session {session}. Others have unreviewed changes: add --all.")
+        else:
+            text = _("This is about the session {session}. Another has unreviewed changes: use --all, or {option}")
+        option = f"--session {inert(shlex.quote(others[0]))}"
+        output.warn(text.format(session=inert(reviewer.session or ""), option=option))
     return reviewer
 
 
-@click.command(cls=WithPaths)
-@click.option("--stat", is_flag=True, help="List the files, with their line counts.")
+@click.command(cls=WithPaths, help=N_("Show the changes that are neither kept nor rejected."))
+@click.option("--stat", is_flag=True, help=N_("List the files, with their line counts."))
 @json_option
 @_session_options
 def review(stat: bool, as_json: bool, session: str | None, all_sessions: bool, paths: list[str] | None) -> None:
-    """Show the changes that are neither kept nor rejected."""
     found = _reviewer(workspace(), session, all_sessions).changes(paths)
     if as_json:
         output.print_json([FileJson.of(change, planned=False) for change in found.counted()])
@@ -56,11 +58,10 @@ def review(stat: bool, as_json: bool, session: str | None, all_sessions: bool, p
         output.warn(review_words.to_review([]))
 
 
-@click.command(cls=WithPaths)
-@click.option("--undo", is_flag=True, help="Take the last keep back.")
+@click.command(cls=WithPaths, help=N_("Count the unreviewed changes as reviewed. No file is written."))
+@click.option("--undo", is_flag=True, help=N_("Take the last keep back."))
 @_session_options
 def keep(undo: bool, session: str | None, all_sessions: bool, paths: list[str] | None) -> None:
-    """Count the unreviewed changes as reviewed. No file is written."""
     if undo and paths:
         raise click.UsageError(_("--undo takes back the whole of the last keep, so it takes no paths."))
     reviewer = _reviewer(workspace(), session, all_sessions)
@@ -76,11 +77,10 @@ def keep(undo: bool, session: str | None, all_sessions: bool, paths: list[str] |
         click.echo(review_words.to_review([]))
 
 
-@click.command(cls=WithPaths)
+@click.command(cls=WithPaths, help=N_("Take the unreviewed changes out, back to the reviewed text."))
 @plans.plan_options
 @_session_options
 def reject(session: str | None, all_sessions: bool, paths: list[str] | None, **flags: bool) -> None:
-    """Take the unreviewed changes out, back to the reviewed text."""
     checkpoints = workspace()
     plans.carry_out(checkpoints, _reviewer(checkpoints, session, all_sessions).plan_reject(paths=paths), **flags)
 

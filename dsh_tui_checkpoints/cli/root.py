@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any, cast
 
 import click
-from click.shell_completion import CompletionItem
 
 from dsh_tui_checkpoints.base.errors import CheckpointError, explain
-from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.language import N_, _
 from dsh_tui_checkpoints.base.logs import start_logging
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.text import quote
@@ -21,45 +20,31 @@ from dsh_tui_checkpoints.checkpoints import (
     Stores,
 )
 from dsh_tui_checkpoints.cli import output
-from dsh_tui_checkpoints.cli.completion import SEPARATOR_SEEN, complete_path, complete_session
+from dsh_tui_checkpoints.cli.completion import complete_session
+from dsh_tui_checkpoints.cli.help import Command
 from dsh_tui_checkpoints.cli.place import Place
 from dsh_tui_checkpoints.presenting import file_words, messages, review_words
 
+_YES = "y", "yes", "是", "是的", "好"
+_NO = "", "n", "no", "否", "不", "不是"
 
-class _Root(click.Group):
-    """Ends every failure with one message and status 1. Click deals with its own errors, and with a closed pipe."""
+
+class _Root(Command, click.Group):
+    """Ends every failure with one message and status 1.
+
+    Click deals with its own errors and with a closed pipe, and `main` with a library that is missing.
+    """
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError, EOFError):
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError, EOFError, ImportError):
             raise
         except Exception as error:
             if not isinstance(error, CheckpointError):
                 start_logging()
             output.warn(explain(error), colour="red")
             ctx.exit(1)
-
-
-class WithPaths(click.Command):
-    """Gives the callback all that follows `--` as `paths`, made relative to the workspace, or None."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        split = args.index("--") if "--" in args else len(args)  # Click by itself drops the separator.
-        rest = super().parse_args(ctx, args[:split])
-        ctx.params["paths"] = args[split + 1 :] or None
-        ctx.meta[SEPARATOR_SEEN] = split < len(args)
-        return rest
-
-    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
-        return complete_path(incomplete) if ctx.meta[SEPARATOR_SEEN] else super().shell_complete(ctx, incomplete)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        ctx.params["paths"] = ctx.params["paths"] and list(map(place().path, ctx.params["paths"]))
-        return super().invoke(ctx)
-
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return [*super().collect_usage_pieces(ctx), "[-- PATH…]"]
 
 
 def settings() -> Settings:
@@ -100,15 +85,22 @@ def confirm(question: str, yes: bool) -> None:
         raise CheckpointError(
             "denied", _("Nothing was changed: there is no terminal to ask on. Add --yes to go ahead.")
         )
-    if not click.confirm(question, default=False, err=True):
+    prompt = _("{question} [y/N]").format(question=question)
+    answer = None
+    while answer not in (*_YES, *_NO):
+        answer = click.prompt(prompt, default="", show_default=False, err=True).strip().lower()
+    if answer in _NO:
         raise CheckpointError("denied", _("Nothing was changed."))
 
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+json_option = click.option("--json", "as_json", is_flag=True, help=N_("Print JSON."))
 session_option = click.option(
-    "--session", metavar="NAME", shell_complete=complete_session, help="The session whose turns `last` and t3 count."
+    "--session",
+    metavar="NAME",
+    shell_complete=complete_session,
+    help=N_("The session whose turns `last` and t3 count."),
 )
-yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+yes_option = click.option("--yes", "-y", is_flag=True, help=N_("Do not ask first."))
 SKIPPED = 3
 """The exit status of a command that is done, with paths skipped."""
 RUNS_A_COMMAND = {"allow_interspersed_args": False}
@@ -143,24 +135,28 @@ def show_panel(checkpoints: Checkpoints) -> None:
         checkpoints.reviewer(all_sessions=True).comments.remove(comment.number for comment in comments)
 
 
-@click.group(cls=_Root, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Root,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    help=N_(
+        "See what a coding agent changed, and go back. With no command, opens the panel.\n\n"
+        "An ID is cp12, a hash, a name given to `save -m`, `last` for the end of the newest turn, or t3 for the"
+        " end of turn 3. With ^ after it, as in last^, it is the moment before that turn.\n\n"
+        "Paths follow the IDs. Put -- before one that is gone, or that could be an ID.\n\n"
+        "Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 done with paths skipped."
+    ),
+)
 @click.option(
     "-C",
     "directory",
     metavar="DIR",
     type=click.Path(readable=False),
-    help="The workspace. Without it: the nearest folder, from here upwards, that has checkpoints.",
+    help=N_("The workspace. Without it: the nearest folder, from here upwards, that has checkpoints."),
 )
 @click.version_option(package_name="dsh-tui-checkpoints")
 @click.pass_context
 def cli(ctx: click.Context, directory: str | None) -> None:
-    """See what a coding agent changed, and go back. With no command, opens the panel.
-
-    An ID is cp12, a hash, a name given to `save -m`, `last` for the end of the newest turn, or t3 for the end of
-    turn 3. With ^ after it, as in last^, it is the moment before that turn.
-
-    Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 done with paths skipped.
-    """
     if ctx.invoked_subcommand:
         return
     if sys.stdin.isatty() and sys.stdout.isatty():

@@ -6,29 +6,28 @@ from pathlib import Path
 
 import click
 
-from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.language import N_, _
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.text import inert, names
 from dsh_tui_checkpoints.checkpoints import (
     Checkpoints,
 )
+from dsh_tui_checkpoints.cli.help import Command
 from dsh_tui_checkpoints.cli.root import show_panel
 
 
-@click.command()
-@click.option("--profile", default="dsh-tui", show_default=True, metavar="NAME", help="For dsh Web: web.")
+@click.command(cls=Command, help=N_("Add the plugin to a dsh profile."))
+@click.option("--profile", default="dsh-tui", show_default=True, metavar="NAME", help=N_("For dsh Web: web."))
 def install(profile: str) -> None:
-    """Add the plugin to a dsh profile."""
     from dsh_tui_checkpoints.host import install as installer
 
     installer.install(profile)
     click.echo(_("Installed in the profile {profile}. Restart dsh to load it.").format(profile=inert(profile)))
 
 
-@click.command()
-@click.option("--profile", metavar="NAME", help="Only this profile, instead of all that have the plugin.")
+@click.command(cls=Command, help=N_("Remove the plugin. The checkpoints stay."))
+@click.option("--profile", metavar="NAME", help=N_("Only this profile, instead of all that have the plugin."))
 def uninstall(profile: str | None) -> None:
-    """Remove the plugin. The checkpoints stay."""
     from dsh_tui_checkpoints.host import install as installer
 
     # The words are looked up first, because this may remove the very environment that holds them.
@@ -37,19 +36,18 @@ def uninstall(profile: str | None) -> None:
     click.echo(done.format(profiles=names(removed)) if removed else not_done)
 
 
-@click.command()
+@click.command(cls=Command, help=N_("Answer the plugin over standard input and output."))
 def serve() -> None:
-    """Answer the plugin over standard input and output."""
-    from dsh_tui_checkpoints.host.environments import keeping_own
+    from dsh_tui_checkpoints.host.environments import keeping_own, require_libraries
     from dsh_tui_checkpoints.host.server import serve_stdio
 
+    require_libraries()
     with keeping_own():
         serve_stdio()
 
 
-@click.command()
+@click.command(cls=Command, help=N_("Try it on a scratch project; needs no dsh."))
 def demo() -> None:
-    """Try it on a scratch project; needs no dsh."""
     from dsh_tui_checkpoints.cli.demo import demo_in_text, record_demo
 
     with tempfile.TemporaryDirectory(prefix="checkpoints-demo-") as scratch:

@@ -9,26 +9,17 @@ import msgspec
 
 from dsh_tui_checkpoints.base import lines
 from dsh_tui_checkpoints.base.errors import CheckpointError
-from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.language import N_, _
 from dsh_tui_checkpoints.base.text import first_line, inert, quote, size, source_line
 from dsh_tui_checkpoints.checkpoints import Change, ChangeList, Checkpoints, Report
 from dsh_tui_checkpoints.cli import output
+from dsh_tui_checkpoints.cli.arguments import WithPaths, split, split_range
 from dsh_tui_checkpoints.cli.completion import complete_id, complete_id_or_file, complete_range
-from dsh_tui_checkpoints.cli.root import WithPaths, finish, finish_copy, json_option, place, session_option, workspace
+from dsh_tui_checkpoints.cli.root import finish, finish_copy, json_option, place, session_option, workspace
 from dsh_tui_checkpoints.presenting import file_words, row_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson, RowJson
 
-stat_option = click.option("--stat", is_flag=True, help="Only the files and their line counts.")
-
-
-def _split(checkpoints: Checkpoints, text: str, separator: str) -> tuple[str, str | None]:
-    """An ID and what follows the separator, if one does. A label may hold the separator, so the longest is tried."""
-    first, found, rest = text.partition(separator)
-    labels = checkpoints.ids() if found else ()
-    fitting = (name for name in labels if separator in name and (text + separator).startswith(name + separator))
-    if label := max(fitting, key=len, default=""):
-        return label, None if label == text else text[len(label + separator) :]
-    return first, rest if found else None
+stat_option = click.option("--stat", is_flag=True, help=N_("Only the files and their line counts."))
 
 
 def _listed(found: ChangeList, *, as_patch: bool) -> list[Change]:
@@ -56,7 +47,13 @@ def _as_json(found: ChangeList) -> list[FileJson]:
     return [FileJson.of(change, planned=False) for change in _listed(found, as_patch=False)]
 
 
-@click.command(cls=WithPaths)
+@click.command(
+    cls=WithPaths,
+    help=N_(
+        "Show what changed.\n\n"
+        "With no ID, in the newest turn. With one, since that checkpoint. With two, or ID..ID, between them."
+    ),
+)
 @click.argument("old", metavar="[ID", required=False, shell_complete=complete_range)
 @click.argument("new", metavar="[ID]]", required=False, shell_complete=complete_id)
 @stat_option
@@ -65,12 +62,11 @@ def _as_json(found: ChangeList) -> list[FileJson]:
 def diff(
     old: str | None, new: str | None, stat: bool, session: str | None, as_json: bool, paths: list[str] | None
 ) -> None:
-    """Show what the newest turn changed, what changed since a checkpoint, or between two."""
     checkpoints = workspace()
     if old is None:
         found = checkpoints.show(checkpoints.get("last", session, for_turn=True).id, paths).changes
     else:
-        old, new = _split(checkpoints, old, "..") if new is None else (old, new)
+        old, new = split_range(checkpoints, old) if new is None else (old, new)
         found = checkpoints.compare(checkpoints.get(old, session).id, new and checkpoints.get(new, session).id, paths)
     if as_json:
         output.print_json(_as_json(found))
@@ -119,18 +115,19 @@ def _print_held(held: bytes | list[str]) -> None:
         output.page(map(source_line, lines.split(held)))
 
 
-@click.command(cls=WithPaths)
-@click.argument("name", metavar="[ID[:PATH]]", default="last", shell_complete=complete_id_or_file)
+@click.command(
+    cls=WithPaths, help=N_("Show a turn's prompt, calls and patch.\n\nWith ID:PATH, it prints a file as it was.")
+)
+@click.argument("name", metavar="[ID[:PATH]]", required=False, shell_complete=complete_id_or_file)
 @stat_option
 @session_option
 @json_option
-def show(name: str, stat: bool, session: str | None, as_json: bool, paths: list[str] | None) -> None:
-    """Show a turn's prompt, calls and patch or, with ID:PATH, a file as it was."""
+def show(name: str | None, stat: bool, session: str | None, as_json: bool, paths: list[str] | None) -> None:
     checkpoints = workspace()
-    id, path = _split(checkpoints, name, ":")
+    id, path = split(checkpoints, "last" if name is None else name, ":")
     if path is not None:
         if stat or as_json or paths:
-            raise click.UsageError("ID:PATH prints one file. It takes no --stat, --json or further paths.")
+            raise click.UsageError(_("ID:PATH prints one file. It takes no --stat, --json or further paths."))
         _print_held(_read(checkpoints, checkpoints.get(id, session).id, path or "."))
         return
     report = checkpoints.show(checkpoints.get(id, session, for_turn=True).id, paths)
@@ -143,7 +140,7 @@ def show(name: str, stat: bool, session: str | None, as_json: bool, paths: list[
 
 
 def _export_patches(checkpoints: Checkpoints, span: str, session: str | None) -> None:
-    first, last = _split(checkpoints, span, "..")
+    first, last = split_range(checkpoints, span)
     ends = [checkpoints.get(id, session).id for id in (first, first if last is None else last or "last")]
     mails, empty, skipped = checkpoints.export_patches(*ends)
     for row in empty:
@@ -156,16 +153,17 @@ def _export_patches(checkpoints: Checkpoints, span: str, session: str | None) ->
     finish(skipped)
 
 
-@click.command(cls=WithPaths)
+@click.command(cls=WithPaths, needs_id=True, help=N_("Copy a checkpoint into a folder, or print turns as patches."))
 @click.argument("id", metavar="ID[..ID]", shell_complete=complete_range)
-@click.option("--to", metavar="DIR", type=click.Path(readable=False), help="A new or empty folder for the files.")
-@click.option("--patches", is_flag=True, help="Print a mail for each turn, both ends included, for `git am --keep-cr`.")
+@click.option("--to", metavar="DIR", type=click.Path(readable=False), help=N_("A new or empty folder for the files."))
+@click.option(
+    "--patches", is_flag=True, help=N_("Print a mail for each turn, both ends included, for `git am --keep-cr`.")
+)
 @session_option
 @json_option
 def export(id: str, to: str | None, patches: bool, session: str | None, as_json: bool, paths: list[str] | None) -> None:
-    """Copy a checkpoint's files into a folder, or print a range of turns as patches."""
     if patches == (to is not None) or (patches and (paths or as_json)):
-        raise click.UsageError("Give either ID --to DIR [--json] [-- PATH…], or --patches ID..ID.")
+        raise click.UsageError(_("Give either ID --to DIR [--json] [-- PATH…], or --patches ID..ID."))
     checkpoints = workspace()
     if to is None:
         _export_patches(checkpoints, id, session)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import click
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
-from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.language import N_, _
 from dsh_tui_checkpoints.base.text import inert, names, quote, size
 from dsh_tui_checkpoints.checkpoints import (
     Coverage,
@@ -20,6 +20,8 @@ from dsh_tui_checkpoints.checkpoints import (
     real_folder,
 )
 from dsh_tui_checkpoints.cli import output
+from dsh_tui_checkpoints.cli.arguments import explaining
+from dsh_tui_checkpoints.cli.help import Command
 from dsh_tui_checkpoints.cli.root import confirm, json_option, place, settings, workspace, yes_option
 from dsh_tui_checkpoints.presenting import file_words, messages
 
@@ -91,10 +93,9 @@ def _lines(summary: Summary) -> Iterator[str]:
         yield "  " + _("left out ({reason}): {paths}").format(reason=file_words.reason(reason), paths=names(paths))
 
 
-@click.command()
+@click.command(cls=Command, help=N_("Show each workspace's store, its size, and what it leaves out."))
 @json_option
 def status(as_json: bool) -> None:
-    """Show each workspace's store, its size, and what it leaves out."""
     stores, here = Stores(settings()), place().workspace
     if not os.path.isdir(here):
         workspace()
@@ -124,9 +125,8 @@ def status(as_json: bool) -> None:
         output.page(line for block in blocks for line in block)
 
 
-@click.command()
+@click.command(cls=Command, help=N_("Prune old checkpoints by the settings, and repack the store."))
 def gc() -> None:
-    """Prune old checkpoints by the settings, and repack the store."""
     checkpoints = workspace()
     pruned, before, after = checkpoints.gc()
     text = _("Pruned {count} checkpoints. The store went from {before} to {after}.")
@@ -135,14 +135,16 @@ def gc() -> None:
         output.warn(warning)
 
 
-@click.command()
+@click.command(
+    cls=Command,
+    help=N_(
+        "Remove the workspace's history, or one path from all of it.\n\n"
+        "Your files are not touched. With -C, the workspace need not exist any more."
+    ),
+)
 @click.argument("path", required=False, type=click.Path(readable=False))
 @yes_option
 def forget(path: str | None, yes: bool) -> None:
-    """Remove the workspace's history, or one path from all of it.
-
-    Your files are not touched. With -C, the workspace need not exist any more.
-    """
     if path is None:
         stores, here = Stores(settings()), place().workspace
         stores.require(here)
@@ -151,7 +153,13 @@ def forget(path: str | None, yes: bool) -> None:
         click.echo(_("The history is gone."))
         return
     checkpoints = workspace()
-    confirm(_("Remove {path} from every checkpoint, for good?").format(path=quote(path)), yes)
+    with explaining(checkpoints, [path]):
+        name, is_repository = checkpoints.find_to_forget(place().path(path))
+    if is_repository:
+        question = _("Erase every rescued copy of {path} in {folder}, for good?")
+    else:
+        question = _("Remove {path} from every checkpoint of {folder}, for good? It is not protected afterwards.")
+    confirm(question.format(path=quote(name), folder=quote(checkpoints.path)), yes)
     count = checkpoints.forget(place().path(path))
     if count is None:
         text = _("Erased every rescued copy of {path}. It is still guarded.")
@@ -160,13 +168,12 @@ def forget(path: str | None, yes: bool) -> None:
             "Removed {path} from {count} checkpoints and from what was rescued. "
             "It stays out, and unguarded, unless .checkpointignore names it with “!”."
         )
-    click.echo(text.format(path=quote(path), count=count))
+    click.echo(text.format(path=quote(name), count=count))
 
 
-@click.command()
+@click.command(cls=Command, help=N_("Give this workspace the history that it had at its FORMER path."))
 @click.argument("former", type=click.Path(readable=False))
 def attach(former: str) -> None:
-    """Give this workspace the history that it had at its FORMER path."""
     checkpoints = workspace(folder=place().current)  # It has no store yet, so a folder above it is another workspace.
     stores = Stores(checkpoints.settings)
     # After `app` was renamed `App`, a disk that ignores case still finds it, and gives the new name as the real one.

@@ -10,7 +10,7 @@ import click
 
 from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.errors import CheckpointError, cause
-from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.language import N_, _
 from dsh_tui_checkpoints.base.text import inert, quote
 from dsh_tui_checkpoints.base.types import UNSAVED
 from dsh_tui_checkpoints.checkpoints import (
@@ -20,11 +20,12 @@ from dsh_tui_checkpoints.checkpoints import (
     Verdict,
 )
 from dsh_tui_checkpoints.cli import output
-from dsh_tui_checkpoints.cli.completion import complete_id
+from dsh_tui_checkpoints.cli.arguments import WithPaths, split_range
+from dsh_tui_checkpoints.cli.completion import complete_id, complete_range
+from dsh_tui_checkpoints.cli.help import Command
 from dsh_tui_checkpoints.cli.plans import carry_out, plan_options
 from dsh_tui_checkpoints.cli.root import (
     RUNS_A_COMMAND,
-    WithPaths,
     confirm,
     json_option,
     place,
@@ -32,7 +33,7 @@ from dsh_tui_checkpoints.cli.root import (
     workspace,
     yes_option,
 )
-from dsh_tui_checkpoints.presenting import rescue_words
+from dsh_tui_checkpoints.presenting import messages, rescue_words
 from dsh_tui_checkpoints.presenting.json_forms import RowJson
 
 
@@ -44,20 +45,21 @@ def _warn_if_left_out(checkpoints: Checkpoints, row: Checkpoint) -> None:
         output.warn(text.format(workspace=quote(workspace)))
 
 
-@click.command()
+@click.command(cls=Command, help=N_("Take a checkpoint now."))
 @click.option(
     "-m",
     "--message",
     default="",
     metavar="TEXT",
-    help="A name, which works as an ID. Named checkpoints are never pruned.",
+    help=N_("A name, which works as an ID. Named checkpoints are never pruned."),
 )
 @json_option
 def save(message: str, as_json: bool) -> None:
-    """Take a checkpoint now."""
     checkpoints = workspace()
     row = checkpoints.save(message)
     _warn_if_left_out(checkpoints, row)
+    if warning := messages.unusable_label(checkpoints, row):
+        output.warn(warning)
     output.warn_skipped({path: why for path, why in checkpoints.left_out(row.id).items() if why in UNSAVED})
     if as_json:
         output.print_json(RowJson.of(row))
@@ -81,10 +83,9 @@ def _execute(command: tuple[str, ...], folder: Path) -> int:
     return status if status >= 0 else 128 - status
 
 
-@click.command(context_settings=RUNS_A_COMMAND)
+@click.command(context_settings=RUNS_A_COMMAND, cls=Command, help=N_("Run a command as one turn, and exit as it did."))
 @click.argument("command", nargs=-1, required=True, metavar="-- CMD…")
 def run(command: tuple[str, ...]) -> None:
-    """Run a command as one turn, and exit as it did."""
 
     def on_rescue(first: Checkpoint, changes: list[Change]) -> None:
         if notice := rescue_words.notice(changes, first.id):
@@ -98,40 +99,53 @@ def run(command: tuple[str, ...]) -> None:
     sys.exit(status)
 
 
-@click.command(cls=WithPaths)
+@click.command(cls=WithPaths, needs_id=True, help=N_("Put the files back as they were at a checkpoint."))
 @click.argument("id", required=False, shell_complete=complete_id)
-@click.option("--finish", is_flag=True, help="In place of an ID: complete the restore that was interrupted.")
+@click.option("--finish", is_flag=True, help=N_("In place of an ID: complete the restore that was interrupted."))
 @session_option
 @plan_options
 def restore(id: str | None, finish: bool, session: str | None, paths: list[str] | None, **flags: bool) -> None:
-    """Put the files back as they were at a checkpoint."""
     if finish == (id is not None) or (finish and paths):
-        raise click.UsageError("Give either an ID or --finish.")
+        raise click.UsageError(_("Give either an ID or --finish."))
     checkpoints = workspace(check=not finish)
     plan = checkpoints.plan_finish() if id is None else checkpoints.plan(checkpoints.get(id, session).id, paths)
     carry_out(checkpoints, plan, **flags)
 
 
-@click.command(cls=WithPaths)
-@click.argument("id", shell_complete=complete_id)
-@click.option("--skip-conflicts", is_flag=True, help="Leave the files that conflict as they are.")
-@click.option("--markers", is_flag=True, help="Write conflict markers into the text files that conflict.")
+@click.command(
+    cls=WithPaths,
+    needs_id=True,
+    help=N_(
+        "Take out the turn that ID is part of, and keep all later work.\n\n"
+        "With ID..ID, it takes out those two turns and all between them."
+    ),
+)
+@click.argument("id", metavar="ID[..ID]", shell_complete=complete_range)
+@click.option("--skip-conflicts", is_flag=True, help=N_("Leave the files that conflict as they are."))
+@click.option("--markers", is_flag=True, help=N_("Write conflict markers into the text files that conflict."))
 @session_option
 @plan_options
 def revert(
     id: str, skip_conflicts: bool, markers: bool, session: str | None, paths: list[str] | None, **flags: bool
 ) -> None:
-    """Take out the turn that ID is part of, and keep all later work."""
     checkpoints = workspace()
-    plan = checkpoints.plan_revert(checkpoints.get(id, session, for_turn=True).id, paths, markers=markers)
-    carry_out(checkpoints, plan.without_conflicts() if skip_conflicts else plan, **flags)
+    first, last = split_range(checkpoints, id)
+    start = checkpoints.get(first, session, for_turn=True).id
+    through = None if last is None else checkpoints.get(last or "last", session, for_turn=True).id
+    plan = checkpoints.plan_revert(start, paths, markers=markers, through=through)
+    carry_out(checkpoints, plan.without_conflicts() if skip_conflicts else plan, has_markers=markers, **flags)
 
 
-@click.command()
+@click.command(
+    cls=Command,
+    help=N_(
+        "Take back the last restore, revert, reject or undo.\n\n"
+        "With an ID, it takes back the one whose safety row that is."
+    ),
+)
 @click.argument("id", required=False, shell_complete=complete_id)
 @plan_options
 def undo(id: str | None, **flags: bool) -> None:
-    """Take back the last restore, revert or undo, or the one whose safety row is ID."""
     checkpoints = workspace(check=False)
     carry_out(checkpoints, checkpoints.plan_undo(id), **flags)
 
@@ -154,16 +168,20 @@ def _try(command: tuple[str, ...], folder: Path) -> Verdict:
             process.kill()
 
 
-@click.command(context_settings=RUNS_A_COMMAND)
-@click.option("--since", metavar="ID", shell_complete=complete_id, help="The oldest checkpoint to try.")
+@click.command(
+    context_settings=RUNS_A_COMMAND,
+    cls=Command,
+    help=N_(
+        "Find the first checkpoint at which a command fails.\n\n"
+        "The command exits 0 for good, 125 to skip, any other status below 128 for bad, and 128 or more to "
+        "stop."
+    ),
+)
+@click.option("--since", metavar="ID", shell_complete=complete_id, help=N_("The oldest checkpoint to try."))
 @session_option
 @yes_option
 @click.argument("command", nargs=-1, required=True, metavar="-- CMD…")
 def bisect(since: str | None, session: str | None, yes: bool, command: tuple[str, ...]) -> None:
-    """Find the first checkpoint at which a command fails.
-
-    The command exits 0 for good, 125 to skip, any other status below 128 for bad, and 128 or more to stop.
-    """
     checkpoints = workspace()
     since = None if since is None else checkpoints.get(since, session).id
     question = _("Put old checkpoints into {folder} and run `{command}` on each? The files are put back afterwards.")

@@ -11,7 +11,7 @@ from dsh_tui_checkpoints.base.types import Oid, RepoPath
 from dsh_tui_checkpoints.history.file_log import Version, turn_rows, turn_starts, versions
 from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.store.records import Checkpoint
-from dsh_tui_checkpoints.store.snapshot import blob_of
+from dsh_tui_checkpoints.store.snapshot import blob_of, is_folder
 
 
 class _LineFields(NamedTuple):
@@ -60,9 +60,12 @@ def _went_back_to(found: list[Version], version: Version) -> int:
 def blame(history: History, path: RepoPath) -> list[Line]:
     now, contents = history.present(), history.contents()
     entry = history.store.snapshots.entry(now.snapshot, path)
+    if not path or is_folder(entry):
+        message = _("{path} is a folder. Name a file in it, or use `dsh-checkpoints log`, which takes a folder.")
+        raise CheckpointError("bad-path", message.format(path=quote(path or b".")))
     if (current := blob_of(entry)) is None:
         message = _("{path} is not a captured file now. `dsh-checkpoints log` and `status` say what became of it.")
-        raise CheckpointError("bad-path", message.format(path=quote(path or b".")))
+        raise CheckpointError("bad-path", message.format(path=quote(path)))
     contents.note_present([(path, entry)])
 
     def read(oid: Oid | None) -> bytes:

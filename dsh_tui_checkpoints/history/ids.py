@@ -16,12 +16,31 @@ from dsh_tui_checkpoints.store.store import ROW_NAME, unknown
 
 _CANDIDATES_SHOWN = 20
 _TURN_NAME = re.compile("last|t([0-9]{1,15})")
+_FIXED_NAME = rf"(?:{_TURN_NAME.pattern}|{ROW_NAME.pattern})\^?"
+_RESERVED = re.compile(rf"{_FIXED_NAME}(?:\.\.{_FIXED_NAME}|:\S+)?")
+"""What no label can stand for, even while it names nothing: such a name, a range of two, and a path in one."""
+_LISTED_DIGITS = 7
+_GIT_NAME = re.compile(r"(HEAD|@)\^?|.+(~[0-9]*|\^[0-9^]+|@\{.*\})")
 
 
 def _ambiguous(name: str, rows: list[Checkpoint]) -> CheckpointError:
     message = _("{id} fits several checkpoints: {ids}. Give one of these ids.")
     ids = ", ".join(["…"] * (len(rows) > _CANDIDATES_SHOWN) + [row.id for row in rows[-_CANDIDATES_SHOWN:]])
     return CheckpointError("ambiguous-id", message.format(id=inert(name[:80]), ids=ids))
+
+
+def _unknown(name: str) -> CheckpointError:
+    if not _GIT_NAME.fullmatch(name):
+        return unknown(name)
+    message = _(
+        "{id} is git's way to name a commit. Here, last is the end of the newest turn, t3 that of turn 3, "
+        "and last^ or t3^ the moment before that turn."
+    )
+    return CheckpointError("unknown-id", message.format(id=inert(name[:80])))
+
+
+def _is_named_by_label(row: Checkpoint) -> bool:
+    return row.kind == "manual" and bool(row.label) and not _RESERVED.fullmatch(row.label)
 
 
 class Ids:
@@ -35,19 +54,21 @@ class Ids:
     def find(self, name: str, *, for_turn: bool = False) -> Checkpoint:
         """With `for_turn` the row only has to stand for its turn, which need not have ended.
 
-        A hash names a state and not a turn, so one that several rows share is then ambiguous.
+        A built-in name wins over a label. Only a label such as 2024, which is shorter than the hashes that are listed
+        and begins one by chance, is ambiguous: to prefer the hash would restore a row that nobody meant.
         """
-        if ROW_NAME.fullmatch(name):  # No label can take a row's own id away from it.
+        if ROW_NAME.fullmatch(name):
             return self._store.find(name)
-        found = [row for row in self._rows if row.kind == "manual" and row.label and row.label == storable(name)]
+        found = [row for row in self._rows if _is_named_by_label(row) and row.label == storable(name)]
         try:
-            found += self._unlabelled(name, for_turn)
+            built_in = self._unlabelled(name, for_turn)
+            found = built_in if built_in and len(name) >= _LISTED_DIGITS else found + built_in
         except CheckpointError:
             if not found:
                 raise
         rows = sorted({row.number: row for row in found}.items())
         if len(rows) != 1:
-            raise _ambiguous(name, [row for _number, row in rows]) if rows else unknown(name)
+            raise _ambiguous(name, [row for _number, row in rows]) if rows else _unknown(name)
         return rows[0][1]
 
     def _unlabelled(self, name: str, for_turn: bool) -> list[Checkpoint]:
@@ -68,7 +89,34 @@ class Ids:
 
     def _with_hash(self, name: str, for_turn: bool) -> list[Checkpoint]:
         rows = self._store.catalog.with_hash(name.lower()) if re.fullmatch("[0-9a-fA-F]{4,40}", name) else []
-        return rows if for_turn or len({row.hash for row in rows}) > 1 else rows[-1:]
+        if len(rows) < 2 or len({row.hash for row in rows}) > 1:
+            return rows
+        if not for_turn:
+            return rows[-1:]
+        # A turn's end shares its hash with its last step, and with all that follows until a file changes.
+        return [row for row in rows if self._ends_a_turn_with_changes(row)] or rows
+
+    def _ends_a_turn_with_changes(self, row: Checkpoint) -> bool:
+        first = self._store.catalog.turn_beginning(row.turn_start or 0) if row.kind == "post-turn" else None
+        return first is not None and bool(Turn(self._history, first).changes().files)
+
+    def session_named(self, name: str) -> str:
+        """The session with this id, or the only one whose id begins so."""
+        name, catalog = storable(name), self._store.catalog
+        if catalog.session(name) or catalog.last_turn_start(name):
+            return name
+        known = list(dict.fromkeys(row.session for row in reversed(self._rows) if row.session))
+        fitting = [name] if name in known else [each for each in known if name and each.startswith(name)]
+        if len(fitting) == 1:
+            return fitting[0]
+        if fitting:
+            message = _("{session} begins several sessions: {sessions}. Give more of it.")
+        elif known:
+            message = _("There is no session {session} in this workspace. These have checkpoints: {sessions}.")
+        else:
+            message = _("There is no session {session}: this workspace has recorded none yet.")
+        message = message.format(session=inert(name[:80]) or '""', sessions=names(fitting or known, _CANDIDATES_SHOWN))
+        raise CheckpointError("ambiguous-id" if fitting else "unknown-id", message)
 
     def _no_turn(self, name: str) -> CheckpointError:
         if self._turns:
@@ -115,5 +163,5 @@ class Ids:
         """The names to offer, with a row for each: turns, then labels, then ids. Each kind is newest first."""
         turns, rows = self._turns[::-1], [row for row in reversed(self._rows) if row.is_milestone]
         found = ({"last": turns[0]} if turns else {}) | {f"t{row.turn}": row for row in turns}
-        found |= {row.label: row for row in rows if row.kind == "manual" and row.label}
+        found |= {row.label: row for row in rows if _is_named_by_label(row)}
         return found | {row.id: row for row in rows}

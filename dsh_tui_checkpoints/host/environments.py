@@ -7,6 +7,7 @@ This runs before any dependency is installed, so it uses only the standard libra
 """
 
 import hashlib
+import importlib.util
 import shutil
 import sqlite3
 import subprocess
@@ -48,8 +49,16 @@ def built_from(source: Path) -> Path | None:
 
 
 def server_check(python: Path) -> list[str | Path]:
-    """A command that fails unless this Python can load the server, and the libraries that it loads only when needed."""
-    return [python, "-E", "-P", "-c", "import dsh_tui_checkpoints.host.server, pygit2, textual.app"]
+    """A command that fails unless this Python can load `serve`, and the libraries that it loads only when needed."""
+    modules = "dsh_tui_checkpoints.cli.commands", "dsh_tui_checkpoints.host.server", "pygit2", "textual.app"
+    return [python, "-E", "-P", "-c", f"import {', '.join(modules)}"]
+
+
+def require_libraries() -> None:
+    """The plugin builds an environment again only if its server does not start, so that must fail without these."""
+    for name in ("pygit2", "rich", "textual") if private_root() else ():
+        if importlib.util.find_spec(name) is None:
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 
 def can_serve(python: Path) -> bool:

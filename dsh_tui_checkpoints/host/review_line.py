@@ -91,7 +91,7 @@ class ReviewCounter:
 
 
 def _count(workspace: Workspace, session: str, *, is_current: bool) -> str | None:
-    files = workspace.checkpoints.review(session=session).files
+    files = workspace.checkpoints.reviewer(session).changes().counted()
     if not files or is_current:
         return review_words.to_review(files) if files else None
     text = _("{count} (/checkpoints open {folder})")

@@ -87,7 +87,7 @@ class Screen:
         by_workspace = {each.workspace: each for each in outcomes}
         for shown in worth_showing({each.workspace: each.changes for each in outcomes}):
             workspace, row, changes, _complete = by_workspace[shown]
-            line = messages.turn_status(row, changes).removesuffix(" · /checkpoints")
+            line = messages.turn_status(row, changes)
             is_elsewhere = changes and workspace != self._workspaces.origin(session)
             lines.append(
                 _("{news} in {folder}").format(news=line, folder=quote(workspace.name)) if is_elsewhere else line

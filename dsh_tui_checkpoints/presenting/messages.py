@@ -1,5 +1,8 @@
 """The sentences about plans, their outcomes and the store."""
 
+from contextlib import suppress
+
+from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _, ngettext
 from dsh_tui_checkpoints.base.text import names, size
 from dsh_tui_checkpoints.base.types import is_repository_name
@@ -93,11 +96,20 @@ def saved(row: Checkpoint) -> str:
     return _("Saved {id}: {name}").format(id=row.id, name=row_words.title(row))
 
 
+def unusable_label(checkpoints: Checkpoints, row: Checkpoint) -> str | None:
+    """What to tell of a row that has just been saved, if its label does not lead to it."""
+    with suppress(CheckpointError):
+        if not row.label or checkpoints.get(row.label).number == row.number:
+            return None
+    text = _("“{label}” is a built-in ID or names another checkpoint too, so only {id} reaches this one.")
+    return text.format(label=row_words.title(row), id=row.id)
+
+
 def turn_status(row: Checkpoint, changes: list[Change]) -> str:
     captured = [change for change in changes if change.has_content]
     parts = [f"{file_words.count(len(captured))} {file_words.line_totals(captured)}"] if captured else []
     parts += rescue_words.turn_notes(changes)
-    return f"⟲ {row_words.turn_number(row)}: {' · '.join(parts) or _('no files changed')} · /checkpoints"
+    return f"⟲ {row_words.turn_number(row)}: {' · '.join(parts) or _('no files changed')}"
 
 
 def line_author(line: Line) -> str:

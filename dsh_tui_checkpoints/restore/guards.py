@@ -29,7 +29,10 @@ def check_no_conflicts(plan: Plan) -> None:
         return
     turns = ", ".join(map(str, sorted({turn for conflict in plan.conflicts.values() for turn in conflict.turns})))
     later = _("later turns ({turns})").format(turns=turns) if turns else _("later edits")
-    message = _("Nothing was written: {later} conflict in {files}. Leave those files out, or ask for conflict markers.")
+    message = _(
+        "Nothing was written: {later} conflict in {files}. Leave those files out. "
+        "Conflict markers fit only edited text, not a file that is binary or too large, or was added or deleted."
+    )
     raise CheckpointError("conflict", message.format(later=later, files=names(sorted(plan.conflicts))))
 
 

@@ -37,7 +37,8 @@ def test_keep_writes_no_file_and_can_be_taken_back(recorded, project):
     assert "Kept the changes to src/f." in inside(project / "src", "keep", "--", "f").stdout
     assert unreviewed(project) == ["gone", "src/bin"]
     cli(project, "keep")
-    assert cli(project, "review").stderr == cli(project, "keep").stdout == "Nothing to review\n"
+    assert cli(project, "review").stderr.endswith("\nNothing to review\n")
+    assert cli(project, "keep").stdout == "Nothing to review\n"
     assert cli(project, "keep", "--undo").stdout == "To review again: gone, src/bin.\n"
     assert unreviewed(project) == ["gone", "src/bin"] and state(project) == before
 
@@ -88,3 +89,12 @@ def test_with_no_turn_there_is_nothing_to_do_and_no_store_is_made(project, home)
     assert "no keep" in cli(project, "keep", "--undo", status=1).stderr
     assert "nothing to reject" in cli(project, "reject", "--yes", status=1).stderr
     assert not (home / ".dsh").exists()
+
+
+@pytest.mark.parametrize("command", [["review"], ["keep"], ["reject", "--yes"]], ids=str)
+def test_what_other_sessions_have_unreviewed_is_pointed_to(recorded, project, command):
+    assert "use --all, or --session 'an old one'" in cli(project, *command).stderr
+    turn(recorded, {"more": ""}, session="new")
+    cli(project, "run", "--", "true")
+    assert "session run. Others have unreviewed changes: add --all" in cli(project, *command).stderr
+    assert "unreviewed" not in cli(project, "keep", "--all").stderr + cli(project, *command).stderr

@@ -25,7 +25,7 @@ def test_numbers_count_in_the_newest_turns_session_or_the_given_one(opened):
     assert [checkpoints.get(*name) for name in (["t1"], ["t1", "old"], ["last", "old"])] == [newest, one, two]
     with refused("unknown-id", "session new has no t2", "--session"):
         checkpoints.get("t2")
-    with refused("unknown-id", "typo", "new, old"):
+    with refused("unknown-id", "no session typo", "new, old"):
         checkpoints.get("last", "typo")
 
 
@@ -48,18 +48,24 @@ def test_a_running_turn_has_a_start_and_no_end(agent):
     assert agent.checkpoints.get("last^").turn == agent.checkpoints.turn_of("last").first.turn == 2
 
 
-def test_a_label_names_its_row_unless_something_else_fits_too(opened, project):
+def test_a_label_names_its_row_unless_it_is_built_in_or_something_else_fits_too(opened, project):
     checkpoints = opened()
     end = turn(checkpoints, {"f": "1"})
-    labels = ["before: the 重构^", "twice", "twice", "t1", "t9", end.id, end.hash[:6]]
+    labels = ["before: the 重构^", "twice", "twice", "t1", "t9", end.id, end.hash[:6], "last", end.short_hash]
     write(project, {"f": "2"})
     rows = [checkpoints.save(label) for label in labels]
-    assert [checkpoints.get(name) for name in (labels[0], "t9", end.id)] == [rows[0], rows[4], end]
-    for name, candidates in (("twice", rows[1:3]), ("t1", [end, rows[3]]), (labels[6], [end, rows[6]])):
+    assert [checkpoints.get(name) for name in (labels[0], "t1", "last", end.id, end.short_hash)] == [
+        rows[0],
+        end,
+        end,
+        end,
+        end,
+    ]
+    for name, candidates in (("twice", rows[1:3]), (labels[6], [end, rows[6]])):
         with refused("ambiguous-id", ", ".join(row.id for row in candidates)):
             checkpoints.get(name)
     checkpoints.save()
-    for name in ("", "^", "prompt", "last^^", "t9^", "t", "t" + "9" * 30):
+    for name in ("", "^", "prompt", "last^^", "t9", "t9^", "t", "t" + "9" * 30):
         with refused("unknown-id"):
             checkpoints.get(name)
 
@@ -67,3 +73,27 @@ def test_a_label_names_its_row_unless_something_else_fits_too(opened, project):
 def test_with_no_turn_there_is_no_last(opened):
     with refused("unknown-id", "No turn is recorded"):
         opened().get("last")
+
+
+def test_a_shared_hash_stands_for_the_one_turn_that_made_that_state(opened):
+    checkpoints = opened()
+    first, _idle, _other = (turn(checkpoints, files) for files in ({"f": "1"}, {}, {"f": "2"}))
+    assert checkpoints.show(first.short_hash).row == first
+    again = turn(checkpoints, {"f": "1"})
+    with refused("ambiguous-id", f"{first.id}, {again.id}"):
+        checkpoints.plan_revert(first.short_hash)
+
+
+def test_a_session_goes_by_its_id_or_by_a_beginning_that_only_it_has(opened):
+    checkpoints = opened()
+    with refused("unknown-id", "recorded none"):
+        checkpoints.review(session="abc")
+    ends = [turn(checkpoints, {name: ""}, session=name) for name in ("ab", "abc1", "abd2")]
+    assert [checkpoints.get("last", name) for name in ("ab", "abc", "abd")] == ends
+    for method in (checkpoints.review, checkpoints.keep, checkpoints.reject):
+        with refused("ambiguous-id", "abd2, abc1, ab"):
+            method(session="a")
+        for name in ("nosuch", ""):
+            with refused("unknown-id", "abd2, abc1, ab"):
+                method(session=name)
+    assert checkpoints.keep(session="abc").paths == ["abc1"]

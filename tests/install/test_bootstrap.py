@@ -20,10 +20,10 @@ def start(repository, installers, home):
     (home / ".dsh/profiles/web/node_modules").mkdir(parents=True)
     (home / ".dsh/profiles/web/node_modules/dsh-tui-checkpoints-bridge").symlink_to(repository.folder)
 
-    def start_one(uv=True, **variables):
+    def start_one(*options, uv=True, **variables):
         env = installers.give_to({"HOME": str(home), "PATH": os.defpath}, uv=uv) | variables
         command = [sys.executable, "-E", "-S", "-B", "-m", "dsh_tui_checkpoints.host.bootstrap"]  # -S: no packages
-        started.append(subprocess.Popen(command, cwd=repository.folder, env=env, stdout=subprocess.PIPE))
+        started.append(subprocess.Popen([*command, *options], cwd=repository.folder, env=env, stdout=subprocess.PIPE))
         return started[-1]
 
     yield start_one
@@ -89,6 +89,18 @@ def test_a_former_environment_stays_while_its_server_runs(start, repository, hom
     assert environments(home) == [present]
     assert "LATER" in next(present.glob("lib/*/site-packages/dsh_tui_checkpoints/__init__.py")).read_text()
     assert str(present) in (home / ".dsh/checkpoints/bin/dsh-checkpoints").read_text()
+
+
+@pytest.mark.parametrize("library", ["click", "textual"])
+def test_an_environment_that_lacks_a_library_says_so_and_is_built_again(start, home, library):
+    broken = working_environment(start())
+    next(broken.glob(f"lib/*/site-packages/{library}")).rename(broken / "gone")
+    for command in ["serve", "doctor"] if library == "click" else ["serve"]:
+        done = subprocess.run([broken / "bin/dsh-checkpoints", command], input="", capture_output=True, text=True)
+        assert done.returncode == 1 and "Traceback" not in done.stderr
+        assert f"(No module named '{library}'). Restart dsh" in done.stderr
+    built = working_environment(start("--check"))
+    assert built != broken and environments(home) == [built]
 
 
 def test_pip_without_a_network(start, home):
