@@ -4,18 +4,18 @@ import sys
 
 import click
 
-from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.language import N_, _
 from dsh_tui_checkpoints.base.logs import log_file
 from dsh_tui_checkpoints.base.text import names, quote
 from dsh_tui_checkpoints.cli import output
+from dsh_tui_checkpoints.cli.help import Command
 from dsh_tui_checkpoints.cli.root import json_option, workspace
 from dsh_tui_checkpoints.presenting import messages
 
 
-@click.command()
+@click.command(cls=Command, help=N_("Check the installation and the store.\n\nIt also rebuilds a lost catalog."))
 @json_option
 def doctor(as_json: bool) -> None:
-    """Check the installation and the store, and rebuild a lost catalog."""
     from dsh_tui_checkpoints.host import profiles as host_profiles
 
     checkpoints = workspace(check=False)
@@ -29,7 +29,7 @@ def doctor(as_json: bool) -> None:
     else:
         installed = _("The plugin is installed in: {profiles}").format(profiles=names(profiles))
         click.echo(installed if profiles else _("The plugin is in no profile. `dsh-checkpoints install` adds it."))
-        click.echo(_("Log: {file}").format(file=quote(log_file())))
+        click.echo(_("Log: {file}").format(file=quote(log_file())) if log_file().exists() else _("Nothing is logged."))
         if diagnosis.rebuilt_catalog:
             click.echo(_("Rebuilt the catalog from the repository."))
         text = _("{count} checkpoints checked, {damaged} damaged.")

@@ -6,7 +6,7 @@ from pathlib import Path
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.installation import command_path
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import inert, quote
+from dsh_tui_checkpoints.base.text import cells, inert, quote
 from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.host import places
 from dsh_tui_checkpoints.host.events import SessionInfo
@@ -18,6 +18,8 @@ from dsh_tui_checkpoints.presenting import messages
 from dsh_tui_checkpoints.presenting.row_words import Rows
 
 _LISTED_ROWS = 30
+_BLANK = "\N{BRAILLE PATTERN BLANK}"
+"""Pads a column in dsh-TUI, whose transcript turns each run of white space into one space."""
 
 
 class SlashCommand:
@@ -35,14 +37,12 @@ class SlashCommand:
             case [] if command.scenes:
                 return CommandReply(open=places.tag(self._workspaces.of(session).path))
             case [] | ["list"]:
-                return errand(lambda: self._list(session))
+                return errand(lambda: self._list(command))
             case ["open", folder] if command.scenes:
                 return errand(lambda: CommandReply(open=places.tag(self._named(session, folder).path)))
             case ["save", *name]:
                 workspace = self._workspaces.of(session)
-                return workspace.submit(
-                    lambda: CommandReply([messages.saved(workspace.checkpoints.save("".join(name)))])
-                )
+                return workspace.submit(lambda: _save(workspace.checkpoints, "".join(name)))
             case ["back"] if command.scenes:
                 asking = self._rewinds.ask_again(session)
                 nothing = _("The files match the conversation already.")
@@ -52,14 +52,18 @@ class SlashCommand:
         message = _("There is no /checkpoints {words}. /checkpoints help lists what there is.")
         raise CheckpointError("bad-request", message.format(words=inert(command.input.strip()[:80])))
 
-    def _list(self, session: SessionInfo) -> CommandReply:
+    def _list(self, command: Command) -> CommandReply:
+        session = command.session
         self._workspaces.of(session)  # A session with no checkpoints yet has this workspace all the same.
         found, lines = self._workspaces.all_of(session.id), []
         for workspace in found:
             if len(found) > 1:
                 lines.append(f"{quote(workspace.path)}:")
-            lines += workspace.ask(lambda checkpoints: _rows(checkpoints, session.id))
-        return CommandReply([*lines, _("To go back, run `dsh-checkpoints` in the workspace.")])
+            lines += workspace.ask(
+                lambda checkpoints: _rows(checkpoints, session.id, _BLANK if command.scenes else " ")
+            )
+        way_back = _panel_line(command) if command.scenes else _("To go back, run `dsh-checkpoints` in the workspace.")
+        return CommandReply([*lines, way_back])
 
     def _named(self, session: SessionInfo, folder: str) -> Workspace:
         """Among the workspaces that the session has worked in, the one whose path ends in `folder`."""
@@ -71,20 +75,35 @@ class SlashCommand:
         return matches[0]
 
 
-def _rows(checkpoints: Checkpoints, session: str) -> list[str]:
-    rows, history = Rows(checkpoints.operations()), checkpoints.history(session)
-    lines = [
-        " ".join(filter(None, [*columns, flags + title]))
-        for *columns, flags, title in map(rows.of, history[:_LISTED_ROWS])
-    ]
+def _save(checkpoints: Checkpoints, label: str) -> CommandReply:
+    row = checkpoints.save(label)
+    return CommandReply(list(filter(None, [messages.saved(row), messages.unusable_label(checkpoints, row)])))
+
+
+def _rows(checkpoints: Checkpoints, session: str, blank: str) -> list[str]:
+    """A turn gets one line: that of its end or, while it runs, that of its start."""
+    history = checkpoints.history(session)
+    ended = {row.turn_start for row in history if row.kind == "post-turn"}
+    history = [row for row in history if row.kind != "pre-turn" or row.turn_start not in ended]
+    rows = list(map(Rows(checkpoints.operations()).of, history[:_LISTED_ROWS]))
+    widths = [max(map(cells, column)) for column in zip(*rows, strict=True)]
+
+    def filled(text: str, width: int) -> str:
+        return text + blank * (width - cells(text))
+
+    lines = [" ".join([*map(filled, columns, widths), flags + title]) for *columns, flags, title in rows]
     older = len(history) - len(lines)
     return [*lines, _("… and {count} older").format(count=older)] if older else lines
 
 
-def _help(command: Command) -> list[str]:
+def _panel_line(command: Command) -> str:
     ways_in = " · ".join(filter(None, ["/checkpoints", command.key]))
+    return _("{keys}: review the agent's changes, or go back to a turn").format(keys=ways_in)
+
+
+def _help(command: Command) -> list[str]:
     with_panel = [
-        _("{keys}: review the agent's changes, or go back to a turn").format(keys=ways_in),
+        _panel_line(command),
         _("/checkpoints open FOLDER: the same, in another workspace that this conversation has worked in"),
         _("/checkpoints back: after a rewind or /new, take the files back too"),
     ]

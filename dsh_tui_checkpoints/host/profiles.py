@@ -96,8 +96,7 @@ def _reason_not_loaded(profile: str) -> str | None:
     return None
 
 
-def _python_problem(profile: str) -> str | None:
-    package = folder(profile) / "node_modules" / PLUGIN
+def _python_problem(package: Path) -> str | None:
     if (package / "pyproject.toml").exists():
         if not (environment := environments.built_from(package)):
             return _("The plugin's Python environment is not ready. Start dsh, which builds it.")
@@ -121,11 +120,16 @@ def _problems_of_last_start(profile: str) -> list[str]:
 
 def _problems(profile: str) -> Iterator[str | None]:
     yield from rivals(profile)
+    if not (package := folder(profile) / "node_modules" / PLUGIN).exists():
+        # Every other check would fail too, and name a cause that is not the real one.
+        text = _("The plugin's folder is gone: {folder}. Install the plugin again, as you did before.")
+        yield text.format(folder=quote(package))
+        return
     try:
         yield _reason_not_loaded(profile)
     except CheckpointError as error:
         yield _("Cannot ask dsh whether it loads the plugin. {reason}").format(reason=error)
-    yield _python_problem(profile)
+    yield _python_problem(package)
     yield from _problems_of_last_start(profile)
 
 

@@ -54,6 +54,8 @@ class Rewinds:
         if opened.reopened or session.subagent or not self._screen.is_terminal or not front or front.id == session.id:
             return fork
         fork = fork._replace(follows=session.parent if self._screen.is_open(session.parent or "") else front.id)
+        if not self._from_panel:
+            self._screen.clear_news()  # It would read as the outcome of this rewind, even if the files are kept.
         if fork.parent or fork.inherited or not self._from_panel:
             self._switches[session.id] = _Switch(fork.follows or front.id, fork)
         else:
@@ -182,6 +184,7 @@ def _title(cut: Cut) -> str:
 
 def _describe(plan: Plan) -> str:
     files = plan.preview.files
-    captured = names([change.path for change in files if change.is_written and not change.rescued], _NAMES_SHOWN)
+    paths = [change.path for change in files if change.is_written and not change.rescued]
+    captured = _("Changes {files}").format(files=names(paths, _NAMES_SHOWN)) if paths else ""
     guarded = rescue_words.turn_notes([each for each in files if each.lost or (each.rescued and each.is_written)])
     return " ".join([*plan.warnings, " · ".join(filter(None, [captured, *guarded]))])

@@ -12,20 +12,22 @@ from tests.testbed.hosts import tool
 pytestmark = pytest.mark.host
 
 
-def test_the_list_has_a_line_for_each_row_and_the_help_names_the_command(tui, project):
+def test_the_list_has_a_line_for_each_turn_and_the_help_names_the_command(tui, project):
     with tui.install().started(project, size=(80, 40)) as screen:
         screen.turn(1, "run: touch first")
         screen.turn(2, "run: touch second")
         screen.submit("/checkpoints list")
         screen.wait_for("session start")
-        listed = [found[1] for line in screen.text.splitlines() if (found := re.match(r"\W*cp\d+ (. \w+ ?\d?)", line))]
-        assert listed[:4] == ["● turn 2", "◦ turn 2", "● turn 1", "◦ turn 1"], screen.text
+        listed = [found[1] for line in screen.text.splitlines() if (found := re.match(r"\W*cp\d+\W+(● turn \d)", line))]
+        assert listed == ["● turn 2", "● turn 1"] and "◦ turn" not in screen.text, screen.text
+        times = [re.match(r"\W*cp\d+ .*\d\d:\d\d", line) for line in screen.text.splitlines()]
+        assert len({found.end() for found in times if found}) == 1, screen.text
+        screen.wait_for("/checkpoints · alt+k: review")
 
         screen.submit("/checkpoints lost")
         screen.wait_for("/checkpoints help lists")
         screen.submit("/checkpoints help")
-        screen.wait_for("/checkpoints · alt+k")
-        command = re.search(r"/\S+/dsh-checkpoints", screen.text)[0]
+        command = eventually(lambda: re.search(r"/\S+/dsh-checkpoints", screen.text))[0]
     listing = subprocess.run([command, "list"], cwd=project, env=tui.env, capture_output=True, text=True, check=True)
     assert "touch second" in listing.stdout
 

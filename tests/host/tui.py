@@ -23,6 +23,7 @@ def choose(screen, answer):
     screen.wait_for(answer)
     screen.press(*[DOWN] * answers.index(answer), ENTER)
     screen.wait_until_gone(answer)
+    screen.settle()  # The host puts the prompt back only after the question has gone.
     screen.press(CLEAR_PROMPT)
 
 

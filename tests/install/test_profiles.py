@@ -59,6 +59,14 @@ def test_doctor_asks_dsh_whether_it_loads_the_plugin(home, project):
     assert "Cannot ask dsh" in problems(host, project)
 
 
+def test_doctor_names_only_what_is_really_wrong_when_the_plugins_folder_is_gone(home, project):
+    host = Web(home, "").install()
+    (host.profile_folder / "node_modules/dsh-tui-checkpoints-bridge").unlink()
+    said = host.run("-C", project, "doctor", status=1)
+    assert said.count("Profile web:") == 1 and "The plugin's folder is gone" in said
+    assert "Nothing is logged." in said and "Log:" not in said
+
+
 def test_a_home_with_a_space_survives_a_shell_as_on_windows(tmp_path, project, monkeypatch):
     """Windows is not here. This pnpm splits its arguments again, as the shell does that dsh uses there."""
     host = Web(tmp_path / "Ada Lovelace & Co", "")
