@@ -34,9 +34,9 @@ class Project:
     def around(cls, folder: bytes) -> "Project | None":
         """The repository that `folder` is in."""
         while not os.path.lexists(folder + b".git"):
-            folder, below = os.path.join(os.path.dirname(folder[:-1]), b""), folder
-            if len(folder) >= len(below) or not folder:
+            if os.path.dirname(folder) == folder:  # Going on from `C:/` to `C:` would lead to the current folder.
                 return None
+            folder = os.path.join(os.path.dirname(folder[:-1]), b"")
         return cls(folder)
 
     def config_files(self) -> list[bytes]:

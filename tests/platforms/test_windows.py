@@ -129,6 +129,12 @@ def test_a_file_that_a_scanner_holds_briefly_is_restored(edited, project, opened
     assert texts(project) == {"f": "one"}
 
 
+def test_the_repository_of_the_current_folder_is_not_the_workspaces(opened, project, tmp_path, monkeypatch):
+    write(tmp_path, {"other/.git/HEAD": "ref: refs/heads/elsewhere\n"})
+    monkeypatch.chdir(tmp_path / "other")
+    assert opened().save().head is None
+
+
 def test_the_demo_names_every_encoding(project):
     strict = {"PYTHONWARNDEFAULTENCODING": "1", "PYTHONWARNINGS": "error::EncodingWarning", "PYTHONUTF8": "0"}
     assert "reject" in cli(project, "demo", env=os.environ | strict).stdout

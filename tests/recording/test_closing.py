@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 
@@ -66,7 +67,7 @@ class TestTheClosingCheckpointFails:
 
 def test_edits_long_after_a_host_died_are_not_its_turns(opened, project, monkeypatch):
     checkpoints = opened()
-    with subprocess.Popen(["sleep", "60"]) as host:
+    with subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"]) as host:
         agent = Agent(checkpoints, pid=host.pid)
         with monkeypatch.context() as patch:
             patch.setattr(time, "time", lambda now=time.time: now() - 3600)
@@ -90,6 +91,7 @@ def test_a_turn_that_was_running_when_the_catalog_was_lost(checkpoints, project)
     assert texts(project) == {}
 
 
+@pytest.mark.needs("inotify")
 def test_a_turns_last_checkpoint_has_a_write_that_no_watcher_heard_of(opened, project, tmp_path):
     write(project, {f"d/{number}": "1" for number in range(3000)})
     checkpoints = opened(watch=True)
