@@ -13,7 +13,7 @@ COMMANDS = [
     *("restore cp1 -y", "restore --finish -y", "revert cp2 -y", "undo -y", "bisect -y -- touch ran", "forget a -y"),
 ]
 RESIDENT = """
-import logging, sys
+import logging, sys, time
 from dsh_tui_checkpoints import CheckpointError, Checkpoints, upkeep
 logging.getLogger("dsh_tui_checkpoints").addHandler(logging.FileHandler(sys.argv[2]))
 upkeep.QUIET_SECONDS = 0.05
@@ -90,8 +90,10 @@ def test_an_open_object_with_its_upkeep_thread(old, new, project, tmp_path):
     with old.script(RESIDENT, project, log) as running:
         assert running.stdout.readline() == "ready\n"
         before = upgraded(new, project)
-        # If its first round came before the upgrade, the next that touches the store is a minute later.
-        eventually(lambda: REFUSAL in log.read_text(), seconds=120)
+        # The thread touches the store once after each use, and may have done so before the upgrade.
+        print("setattr(checkpoints.tracker, 'last_used', time.monotonic())", file=running.stdin, flush=True)
+        assert running.stdout.readline() == "None\n"
+        eventually(lambda: REFUSAL in log.read_text(), explain=log.read_text)
         answers, _errors = running.communicate("".join(f"checkpoints.{call}\n" for call in CALLS), timeout=30)
         assert answers.split() == ["newer-store"] * len(CALLS)
         assert running.returncode == 0
