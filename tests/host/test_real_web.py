@@ -38,7 +38,7 @@ def test_rows_dialogs_and_a_restart(web):
         expect(dialog.get_by_role("button", name="Restore", exact=True)).to_be_disabled()
         dialog.get_by_role("checkbox", name="Restore b").press("Space")
         dialog.get_by_role("button", name="Restore", exact=True).press("Enter")
-        expect(row(page, 3)).to_contain_text("Restored in part. Taken out: b. Not taken out: c (not selected).")
+        expect(row(page, 3)).to_contain_text("Restored. Put back: b. Left alone: c (not selected).")
         assert texts(folder) == third | {"b": "one\n"}
         press(row(page, 3), "Undo restore")
         expect(row(page, 3)).to_contain_text("The restore was undone.")
@@ -83,7 +83,7 @@ def test_a_turn_of_five_thousand_files(web):
         expect(page.locator(".cp-dialog")).to_contain_text("5000 of 5000 files selected")
         page.get_by_role("checkbox", name="Restore many/1", exact=True).press("Space")
         press(page.locator(".cp-dialog"), "Restore")
-        expect(row(page, 1)).to_contain_text("Not taken out: many/1 (not selected)")
+        expect(row(page, 1)).to_contain_text("Left alone: many/1 (not selected)")
         assert texts(web.workspace) == {"many/1": "1\n"}
 
 

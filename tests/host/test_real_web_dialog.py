@@ -27,15 +27,21 @@ def test_a_conflict_waits_for_a_decision(web):
         dialog.get_by_role("radio", name="Leave the conflicting files out").check()
         main_button(dialog).click()
         expect(row(page, 2).get_by_role("status")).to_have_text(
-            "⚠ Restored in part. Taken out: b. Not taken out: a (conflicts with an edit outside any turn)."
+            "⚠ Restored in part. Put back: b. Left alone: a (conflicts with an edit outside any turn)."
         )
         assert texts(folder) == {"a": "by hand\n", "b": "one\n"}
 
-        open_dialog(page, 2).get_by_role("radio", name="Leave the conflicting files out").check()
+        keys, leave = page.keyboard, dialog.get_by_role("radio", name="Leave the conflicting files out")
+        tab_to(page, row(page, 2).get_by_role("button", name=UNDO), "Shift+Tab")
+        keys.press("Enter")
+        tab_to(page, leave)
+        keys.press("Space")
+        expect(leave).to_be_checked()
         expect(main_button(dialog)).to_be_disabled()
-        dialog.get_by_role("radio", name="Write conflict markers").check()
+        keys.press("ArrowDown")
         expect(dialog).to_contain_text("gets conflict markers")
-        main_button(dialog).click()
+        tab_to(page, main_button(dialog))
+        keys.press("Enter")
         expect(row(page, 2).get_by_role("status")).to_contain_text("Conflict markers are in a")
         assert re.fullmatch(r"<{7}.*\nby hand\n={7}\none\n>{7}.*\n", texts(folder)["a"])
 
@@ -61,7 +67,7 @@ def test_a_file_that_another_session_may_have_written_starts_unticked(web, tmp_p
             "left unless you pick it: another session's tool may have written it"
         )
         main_button(dialog).click()
-        expect(row(page, 1)).to_contain_text(re.compile("Not taken out: .*theirs .another session's tool"))
+        expect(row(page, 1)).to_contain_text(re.compile("Left alone: .*theirs .another session's tool"))
         assert set(texts(folder)) == {"mine", "theirs"}
 
         open_dialog(page, 1)
@@ -85,15 +91,15 @@ def test_what_is_said_about_your_edits_comes_from_the_plan(web):
         eventually((folder / "began").exists)
         write(folder, {"mine": "saved while the command ran"})
         open_dialog(page, 2)
-        expect(dialog).to_contain_text("An edit that you made to mine while the turn's command was running goes too.")
+        expect(dialog).to_contain_text("If you edited these files while the turn's command ran, those edits go too.")
         expect(dialog).not_to_contain_text(promise)
         press(dialog, "Cancel")
 
         write(folder, {"later": "by hand"})
         open_dialog(page, 1, "Restore to this turn…")
-        expect(dialog).to_contain_text("Edits made outside any turn go too, in later.")
+        expect(dialog).to_contain_text("This deletes later, which you")
         dialog.get_by_role("checkbox", name="Restore later").uncheck()
-        expect(dialog).not_to_contain_text("go too")
+        expect(dialog).not_to_contain_text("This deletes")
 
 
 def test_a_write_happens_once_and_cannot_be_cancelled_halfway(web, opened):
@@ -111,17 +117,24 @@ def test_a_write_happens_once_and_cannot_be_cancelled_halfway(web, opened):
             page.keyboard.press("Escape")
             press(dialog, "Close")
             expect(dialog).to_be_visible()
-        expect(row(page, 1).get_by_role("status")).to_have_text("Restored. Taken out: a, b.")
+        expect(row(page, 1).get_by_role("status")).to_have_text("Restored. Deleted: a, b.")
 
         write(folder, {"b": "made again by hand"})
         row(page, 1).get_by_role("button", name="Undo restore").dblclick()
-        expect(row(page, 1).get_by_role("status")).to_have_text(
-            "⚠ The restore was undone only in part. Put back: a. Not put back: b (changed since)."
+        expect(dialog.get_by_role("listitem").first).to_contain_text("skipped: changed since")
+        assert set(texts(folder)) == {"b"}
+        main_button(dialog).click()
+        expect(row(page, 1).get_by_role("status")).to_contain_text(
+            "⚠ The restore was undone only in part. Put back: a. Left alone: b (changed since)."
         )
         expect(row(page, 1).get_by_role("alert")).to_have_count(0)
         assert [each.kind for each in opened(folder).operations()] == ["revert", "undo"]
         page.reload()
-        expect(operations(page, 1)).to_contain_text("undone for only 1 of them")
+        expect(operations(page, 1)).to_contain_text("undone except for b")
+        (folder / "b").unlink()
+        press(row(page, 1), "Undo restore")
+        expect(operations(page, 1)).to_have_text(re.compile("undone$"))
+        assert texts(folder) == {"a": "1\n", "b": "1\n"}
 
 
 def test_five_hundred_files_by_keyboard_alone(web):
@@ -157,7 +170,7 @@ def test_five_hundred_files_by_keyboard_alone(web):
         expect(status).to_contain_text("486 of 500 files")
         assert tab_to(page, main_button(dialog)) <= 4
         keys.press("Enter")
-        expect(row(page, 1)).to_contain_text("Restored in part.")
+        expect(row(page, 1)).to_contain_text("Restored. Deleted: ")
         expect(opener).to_be_focused()
         assert set(texts(web.workspace)) == {f"many/{n}49" for n in range(5)} | {
             f"many/{n}" for n in (*range(490, 498), 500)
@@ -167,7 +180,7 @@ def test_five_hundred_files_by_keyboard_alone(web):
 def test_a_narrow_window_and_a_binary_file(web):
     name = "a-very-long-name-" * 8
     with web.started() as url, logged_in(url, viewport={"width": 480, "height": 640}) as page:
-        send(page, rf"run: printf 'a\0b' > picture; seq -s- 200 > {name}; touch $(seq -f z%g 40)", turn=1)
+        send(page, rf"run: printf 'a\0b' > picture; seq -s- 200 > {name}; touch $(seq -f z%g 60)", turn=1)
         send(page, "run: true", turn=2)
         dialog = open_dialog(page, 1, UNDO_ONLY)
         press(dialog, name)
@@ -177,3 +190,4 @@ def test_a_narrow_window_and_a_binary_file(web):
         expect(dialog).not_to_contain_text(re.compile("diff --git|index 0|/dev/null"))
         assert overflowing(page) == []
         expect(main_button(dialog)).to_be_in_viewport(ratio=1)
+        expect(dialog.get_by_role("button", name="Next")).to_be_in_viewport(ratio=1)

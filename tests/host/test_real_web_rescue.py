@@ -135,7 +135,7 @@ def test_the_secret_is_nowhere(web, folder, tmp_path):
         press(page.locator(".cp-dialog"), "Cancel")
         press(row(page, 1), "Review…")
         page.locator(".cp-pick", has_text=".env").click()
-        expect(page.locator(".cp-shown")).to_contain_text("no lines to show")
+        expect(page.locator(".cp-shown")).to_contain_text("Undoing the turn brings it back")
         press(page, "Done")
         press(row(page, 1), UNDO)
         press(page.locator(".cp-dialog"), "Restore")

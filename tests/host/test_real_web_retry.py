@@ -31,11 +31,11 @@ def test_the_files_and_a_fork_go_back_and_the_prompt_waits(web, tmp_path):
         asked = len(conversations(log))
 
         dialog = open_dialog(page, 2, RETRY)
-        expect(dialog).to_contain_text("Edits made outside any turn go too, in mine.")
+        expect(dialog).to_contain_text("This deletes mine, which you")
         dialog.get_by_role("checkbox", name="Restore mine").uncheck()
         main_button(dialog).click()
         expect(composer(page)).to_have_text(prompt)
-        expect(page.locator(".cp-retried")).to_contain_text("Put back: a. Deleted: b, c. Not put back: mine")
+        expect(page.locator(".cp-retried")).to_contain_text("Put back: a. Deleted: b, c. Left alone: mine")
         expect(row(page, 1)).to_contain_text("1 file changed")
         expect(row(page, 2)).to_have_count(0)
         assert texts(folder) == {"a": "first\n", "mine": "by hand"}

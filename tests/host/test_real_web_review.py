@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.host.web import main_button, open_dialog, operations, texts
+from tests.host.web import open_dialog, operations, texts
 from tests.support import eventually, write
 from tests.testbed import browser
 from tests.testbed.browser import composer, dialog_of, logged_in, overflowing, row, send, tab_to
@@ -69,11 +69,12 @@ def test_keeping_and_rejecting_hunks_files_and_all(web, opened):
         press(dialog, "Take back")
         expect(dialog).to_contain_text("To review: 2 files")
         press(dialog, "Reject all…")
-        main_button(dialog_of(page)).click()
+        browser.press(page.get_by_role("dialog", name="Reject changes"), "Reject")
         expect(dialog).to_contain_text("Nothing to review")
         assert texts(folder) == {"app.py": code(1), "extra": "1\n"}
         press(dialog, "Done")
-        expect(operations(page, 2)).to_contain_text("rejected changes in 2 files")
+        expect(operations(page, 2)).to_contain_text("rejected changes in 2 files · app.py, more")
+        expect(operations(page, 1).filter(has_text="rejected changes")).to_have_count(0)
 
 
 def test_by_keyboard_alone_with_comments_that_become_one_draft(web, tmp_path, opened):
@@ -106,6 +107,7 @@ def test_by_keyboard_alone_with_comments_that_become_one_draft(web, tmp_path, op
         keys.press("Enter")
 
         expect(dialog).to_have_count(0)
+        expect(composer(page)).to_be_focused()
         assert opened(folder).reviewer().comments.waiting() == []
         expect(row(page, 2)).to_have_count(0)
         page.get_by_role("button", name="Send message").click()
@@ -124,6 +126,35 @@ def test_by_keyboard_alone_with_comments_that_become_one_draft(web, tmp_path, op
             "no markup",
             "please",
         ]
+
+
+def test_a_filter_a_stale_hunk_and_legible_colours_in_a_narrow_window(web, opened):
+    folder = web.workspace
+    write(folder, {"app.py": code()})
+    with web.started() as url, logged_in(url, viewport={"width": 480, "height": 850}, color_scheme="light") as page:
+        send(page, edit(1, 20) + "; for n in $(seq 60); do echo $n > z$n; done", turn=1)
+        dialog = open_dialog(page, 1, REVIEW)
+        expect(dialog.get_by_role("listitem").nth(4)).to_be_in_viewport(ratio=0.9)
+        expect(dialog.get_by_role("button", name="Next")).to_be_in_viewport(ratio=1)
+        for selector in (".cp-good", ".cp-bad", ".cp-removed mark span", ".cp-added mark span"):
+            assert browser.contrast(dialog.locator(selector).first) >= 4.5, selector
+
+        dialog.get_by_role("tab", name="All unreviewed").click()
+        dialog.get_by_role("searchbox").fill("z6")
+        press(dialog, "Keep matches (2)")
+        expect(dialog).to_contain_text("Kept the changes to z6, z60.")
+        assert len(opened(folder).review().files) == 59
+        dialog.get_by_role("searchbox").fill("app")
+        expect(hunk(dialog, 20)).to_be_visible()
+
+        # The edit is made as the request leaves, so that no reload of the view can come between the two.
+        edited = "first\n" + code(1, 20)
+        page.route("**/*.review.reject*", lambda route: (write(folder, {"app.py": edited}), route.continue_()))
+        press(hunk(dialog, 20), "Reject")
+        expect(dialog.get_by_role("alert")).to_contain_text("The diff has been reloaded")
+        expect(hunk(dialog, 21)).to_be_visible()
+        expect(dialog).not_to_contain_text("Kept the changes")
+        assert texts(folder)["app.py"] == edited
 
 
 def test_a_review_follows_hand_edits_and_other_programs(web, opened):

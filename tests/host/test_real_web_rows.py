@@ -29,8 +29,25 @@ def test_each_restore_from_a_row_can_be_undone(web):
         page.reload()
         for index, back in enumerate([{"a"}, {"a", "b"}]):
             press(operations(page, 1).nth(index), "Undo restore")
-            expect(operations(page, 1).nth(index)).to_have_text(re.compile("1 file · undone$"))
+            expect(operations(page, 1).nth(index)).to_have_text(re.compile(f"1 file · {'ab'[index]} · undone$"))
             assert set(texts(folder)) == back
+
+
+def test_old_operations_are_folded_and_the_focus_stays_in_its_row(web):
+    with web.started() as url, logged_in(url) as page:
+        send(page, "run: echo 1 > a", turn=1)
+        send(page, "run: echo 1 > b", turn=2)
+        main_button(open_dialog(page, 1, UNDO_ONLY)).click()
+        expect(row(page, 1).get_by_role("status")).to_have_text("Restored. Deleted: a.")
+        for _round in range(4):
+            main_button(open_dialog(page, 2)).click()
+            press(row(page, 2), "Undo restore")
+            expect(row(page, 2).get_by_role("status")).to_contain_text("The restore was undone.")
+            expect(row(page, 2).get_by_role("button", name="Undo restore")).to_have_count(0)
+            expect(row(page, 2).get_by_role("status")).to_be_focused()
+        expect(operations(page, 2)).to_have_count(1)
+        row(page, 2).get_by_text("3 more").click()
+        expect(operations(page, 2)).to_have_count(4)
 
 
 def test_rows_follow_the_model_another_tab_and_a_lost_reply(web, tmp_path):

@@ -90,3 +90,22 @@ def overflowing(page):
       return left < 0 || right > innerWidth || scrolls || isTooTall
     }).map(each => each.outerHTML.slice(0, 120))"""
     return page.evaluate(script)
+
+
+def contrast(text):
+    """The WCAG contrast ratio between an element's text and the backgrounds behind it."""
+    script = """element => {
+      const canvas = document.createElement('canvas').getContext('2d')
+      function paint(colour) {
+        canvas.fillStyle = colour
+        canvas.fillRect(0, 0, 1, 1)
+        const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map(value => value / 255)
+          .map(value => (value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4))
+        return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05
+      }
+      const layers = []
+      for (let each = element; each; each = each.parentElement) layers.unshift(getComputedStyle(each).backgroundColor)
+      const [back, front] = [['white', ...layers].map(paint).at(-1), paint(getComputedStyle(element).color)]
+      return Math.max(back, front) / Math.min(back, front)
+    }"""
+    return text.evaluate(script)

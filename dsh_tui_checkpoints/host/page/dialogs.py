@@ -11,7 +11,7 @@ from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.checkpoints import Change, Checkpoints, Plan
 from dsh_tui_checkpoints.host import previews
-from dsh_tui_checkpoints.host.page import diffs, listing, plan_words
+from dsh_tui_checkpoints.host.page import diffs, listing, operations, plan_words
 from dsh_tui_checkpoints.host.page.forms import (
     ConflictChoice,
     FileDiff,
@@ -23,6 +23,7 @@ from dsh_tui_checkpoints.host.page.forms import (
     Selection,
     ViewRequest,
 )
+from dsh_tui_checkpoints.host.turn_operations import UndoId
 from dsh_tui_checkpoints.presenting import file_words
 
 
@@ -62,7 +63,8 @@ def _pick(plan: Plan, selection: Selection) -> _Picked:
 class Dialog:
     """One open dialog. `with_markers` makes the plan that writes conflict markers, if the user asks for that.
 
-    With `fork_at` it is a retry. With `rejects` it comes from a review, and reports in the words of that.
+    With `fork_at` it is a retry. With `rejects` it comes from a review, and reports in the words of that. `part`
+    then names its hunk, if it is one of several in a file.
     """
 
     def __init__(
@@ -75,6 +77,7 @@ class Dialog:
         with_markers: Callable[[], Plan] | None = None,
         fork_at: int | None = None,
         rejects: bool = False,
+        part: str | None = None,
     ) -> None:
         self.checkpoints, self.session = checkpoints, session
         self._plain = plan
@@ -82,7 +85,7 @@ class Dialog:
         self._with_markers = with_markers
         self._marking: Plan | None = None
         self._fork_at = fork_at
-        self._rejects = rejects
+        self._rejects, self._part = rejects, part
 
     @classmethod
     def for_turn(cls, checkpoints: Checkpoints, request: OpenRequest) -> "Dialog":
@@ -103,6 +106,17 @@ class Dialog:
         ).format(turn=number)
         return cls(checkpoints, session, checkpoints.plan(turn.first.id), about, fork_at=turn.first.seq - 1)
 
+    @classmethod
+    def for_undo(cls, checkpoints: Checkpoints, undo_id: UndoId) -> "Dialog":
+        """Takes back what earlier undos have left of an operation."""
+        operation = checkpoints.operation_at(checkpoints.get(undo_id.row))
+        if operation:
+            in_effect = operations.still_in_effect(operation, checkpoints.operations(since=operation.safety))
+            if not in_effect[operation.safety]:
+                raise CheckpointError("nothing-to-undo", _("That restore has been undone already."))
+        about = _("The selected files become what they were before that restore. The rest can be undone later.")
+        return cls(checkpoints, undo_id.session, checkpoints.plan_undo(undo_id.row), about)
+
     @cached_property
     def _conflicts(self) -> dict[str, Change]:
         return {change.path: change for change in self._plain.preview.files if change.status == "conflict"}
@@ -114,8 +128,13 @@ class Dialog:
             raise CheckpointError("unknown-plan", _("There is no such plan, or it has been used. Preview again."))
         return self._marking
 
-    def _file(self, change: Change, ticked: set[str]) -> PlannedFile:
-        notes = file_words.notes(change, planned=True)
+    def _urgency(self, change: Change) -> tuple[bool, ...]:
+        """What needs a decision or is warned of sorts first, since it could otherwise be many pages down."""
+        is_warned_of = change.outside or plan_words.is_contested(change)
+        return change.path not in self._conflicts, not change.optional, not is_warned_of, change.is_written
+
+    def _file(self, plan: Plan, change: Change, ticked: set[str]) -> PlannedFile:
+        notes = plan_words.notes(plan, change, planned=True)
         if change.rescued and _can_tick(change) and not change.is_folder:
             notes.insert(1, _("no diff, since it may hold secrets"))
         if change.path in self._conflicts and change.is_written:
@@ -130,9 +149,7 @@ class Dialog:
             self._marking = self._with_markers() if self._with_markers else self._plain
         plan = self._shown(request.conflicts)
         files, ticked = plan.preview.files, _pick(plan, request).ticked
-        # What needs a decision comes first, since it could otherwise be many pages down.
-        ordered = sorted(files, key=lambda each: (each.path not in self._conflicts, not each.optional, each.is_written))
-        page, paging = listing.one_page(ordered, request.filter, request.page)
+        page, paging = listing.one_page(sorted(files, key=self._urgency), request.filter, request.page)
         counted = listing.count_lines(plan.preview, page)
         paths = {change.path for change in ticked}
         promised, risks = plan_words.promises(plan, ticked, marked=not paths.isdisjoint(self._conflicts))
@@ -142,17 +159,17 @@ class Dialog:
         return PlanView(
             dialog_id=request.dialog_id,
             about=[self._about, *promised],
-            warnings=[*plan.warnings, *risks],
+            warnings=[*plan_words.own_warnings(plan), *risks],
             summary=file_words.summary(files, counted=counted) if previews.file_count(files) else "",
             selected=plan_words.selected(ticked, list(filter(_can_tick, files))),
             total=len(files),
-            files=[self._file(change, paths) for change in page],
+            files=[self._file(plan, change, paths) for change in page],
             paging=paging,
             conflict_question=plan_words.conflict_question(conflicts) if conflicts else None,
             conflicts=request.conflicts,
             choices_made=len(request.choices),
             writes=bool(ticked) and bool(request.conflicts or not conflicts),
-            is_plain=0 < len(ticked) == len(files) and not (plan.warnings or risks),
+            is_plain=0 < len(ticked) == len(plan_words.wanted(plan)) and not (plan.warnings or risks),
             fork_at=self._fork_at,
         )
 
@@ -169,5 +186,11 @@ class Dialog:
             self.checkpoints.check(plan)  # This refuses a conflict that the user has not decided on.
         restored = self.checkpoints.apply(_pick(plan, selection).plan.for_session(self.session))
         return plan_words.outcome(
-            self.checkpoints, self.session, plan, restored, marked=self._conflicts, rejects=self._rejects
+            self.checkpoints,
+            self.session,
+            plan,
+            restored,
+            marked=self._conflicts,
+            rejects=self._rejects,
+            part=self._part,
         )

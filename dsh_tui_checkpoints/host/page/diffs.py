@@ -79,8 +79,11 @@ def of_change(changes: ChangeList, change: Change, max_bytes: int) -> FileDiff:
 def of_conflict(change: Change, max_bytes: int) -> FileDiff:
     """The lines that stand in the way, as if they were removed, and what the revert wants there, as if added."""
     allowance, shown = Allowance(max_bytes), []
-    title = _("Line {line}: − as it is now, + as it was before the turn")
     for start, now, wanted in change.clashes:
+        if wanted:
+            title = _("Line {line}: − as it is now, + as it was before the turn")
+        else:
+            title = _("Line {line}: a later edit, inside what the turn added")
         present = (
             DiffLine("removed", number, None, _parts(line)) for number, line in enumerate(lines.split(now), start)
         )

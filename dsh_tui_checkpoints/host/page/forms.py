@@ -34,11 +34,13 @@ class RowsRequest(Message, forbid_unknown_fields=True):
 
 
 class RowOperation(Message):
-    """A restore, revert or reject that was aimed at a row's turn. It has no `undo_id` once it has been undone."""
+    """A restore, revert or reject that was aimed at a row's turn. It has no `undo_id` once all of it is undone."""
 
     number: int
     text: str
     undo_id: str | None
+    folded: bool
+    """It is old, and is shown only on request."""
 
 
 class TurnRow(Message):
@@ -200,15 +202,19 @@ class PlanView(Reply):
     writes: bool
     """Something is ticked, and no conflict waits for a decision."""
     is_plain: bool
-    """It writes all that it lists and warns of nothing, so whoever saw its hunks need not be shown it."""
+    """It skips nothing and warns of nothing, so a reject or an undo can apply it without showing it."""
     fork_at: int | None
     """For a retry: the last event of the conversation that the fork inherits."""
 
 
 class Outcome(Reply):
-    """What a write did, in sentences. `operation` is its number, or None if nothing was written."""
+    """What a write did, in sentences. `operation` is its number, or None if nothing was written.
+
+    After an undo, `undo_id` takes back what that has left, if anything.
+    """
 
     text: str
     complete: bool
+    """Nothing was left out, but for what the user unticked."""
     operation: int | None
     undo_id: str | None

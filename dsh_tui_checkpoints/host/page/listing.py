@@ -27,6 +27,12 @@ def one_page(changes: list[Change], text: str, page: int) -> tuple[list[Change],
     return found[first : first + PAGE_SIZE], Paging(page, pages, first, len(found), PAGE_SIZE)
 
 
+def named(changes: list[Change], limit: int) -> str:
+    """The first few as the lists show them, so a file that moves has both its names."""
+    more = [f"… (+{len(changes) - limit})"] * (len(changes) > limit)
+    return ", ".join([*map(file_words.path_of, changes[:limit]), *more])
+
+
 def count_lines(changes: ChangeList, page: list[Change]) -> bool:
     """Fills in the line counts of a short list, and of one page of a long one. Returns whether all have theirs."""
     paths = {change.path for change in page}

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.language import _, ngettext
 from dsh_tui_checkpoints.base.text import names
-from dsh_tui_checkpoints.checkpoints import Change, Checkpoints, Plan, Restored
+from dsh_tui_checkpoints.checkpoints import Change, Checkpoints, Plan, Restored, row_id
+from dsh_tui_checkpoints.host.page import listing
 from dsh_tui_checkpoints.host.page.forms import Outcome
 from dsh_tui_checkpoints.host.turn_operations import UndoId
 from dsh_tui_checkpoints.presenting import file_words
@@ -16,7 +17,32 @@ _NAMED = 5
 
 
 def _names(changes: list[Change]) -> str:
-    return names([change.path for change in changes], _NAMED)
+    return listing.named(changes, _NAMED)
+
+
+def wanted(plan: Plan) -> list[Change]:
+    """What a plan would write if nothing stood in its way."""
+    return [change for change in plan.preview.files if change.status not in ("kept", "refs")]
+
+
+def is_contested(change: Change) -> bool:
+    return any(origin.is_contested for origin in change.origins)
+
+
+def _with_rescue_id(texts: list[str], plan: Plan, about: Change | None) -> list[str]:
+    """Fills in the `rescue ID` that the core advises, since the page shows no ids that the user could look up."""
+    turn = about.origins[0].call.turn_start if about and about.origins else None
+    return [text.replace(" rescue ID ", f" rescue {row_id(turn) if turn else plan.target.id} ") for text in texts]
+
+
+def notes(plan: Plan, change: Change, *, planned: bool) -> list[str]:
+    said = file_words.notes(change if planned else replace(change, origins=()), planned=planned)
+    return _with_rescue_id(said, plan, change) if change.rescued else said
+
+
+def own_warnings(plan: Plan) -> list[str]:
+    held_back = next((change for change in plan.preview.files if change.reason == "unignored"), None)
+    return _with_rescue_id(plan.warnings, plan, held_back)
 
 
 def selected(ticked: list[Change], offered: list[Change]) -> str:
@@ -35,11 +61,14 @@ def selected(ticked: list[Change], offered: list[Change]) -> str:
 
 def promises(plan: Plan, ticked: list[Change], *, marked: bool) -> tuple[list[str], list[str]]:
     """What is safe to say about other people's work in the `ticked` files, and then the warnings about it."""
+    by_hand = [change for change in ticked if change.outside]
+    deleted = [change for change in by_hand if change.status == "deleted"]
     # The plan of a reject has a warning of its own for these.
-    by_hand = [change for change in ticked if change.outside and plan.action != "reject"]
-    contested = [change for change in ticked if any(origin.is_contested for origin in change.origins)]
+    edited = [change for change in by_hand if change.status != "deleted" and plan.action != "reject"]
+    contested = list(filter(is_contested, ticked))
     risks = (
-        (by_hand, _("Edits made outside any turn go too, in {files}.")),
+        (deleted, _("This deletes {files}, which you or another program made or edited outside any turn.")),
+        (edited, _("Edits made outside any turn go too, in {files}.")),
         (contested, _("Changes that may be another session's or your own go too, in {files}.")),
     )
     warnings = [text.format(files=_names(some)) for some, text in risks if some]
@@ -47,10 +76,8 @@ def promises(plan: Plan, ticked: list[Change], *, marked: bool) -> tuple[list[st
     if plan.action != "revert" or not ticked or warnings or plan.warnings or marked:
         return [], warnings
     # Only a file tool says what it writes. Whatever else changed while a command ran counts as that command's work.
-    unsure = [each for each in ticked if not each.origins or any(origin.call.paths is None for origin in each.origins)]
-    if unsure:
-        text = _("Later turns stay. An edit that you made to {files} while the turn's command was running goes too.")
-        return [text.format(files=_names(unsure))], []
+    if any(not each.origins or any(origin.call.paths is None for origin in each.origins) for each in ticked):
+        return [_("Later turns stay. If you edited these files while the turn's command ran, those edits go too.")], []
     return [_("Later turns and your own edits stay.")], []
 
 
@@ -63,12 +90,31 @@ def conflict_question(conflicts: list[Change]) -> str:
     return text.format(files=_names(conflicts))
 
 
-def _why_left(change: Change, restored: Restored) -> str:
+def _why_left(plan: Plan, change: Change, restored: Restored) -> str | None:
+    """Gives None for a file that the user unticked."""
     if change.status == "conflict" or change.lost:
-        return "; ".join(file_words.notes(replace(change, origins=()), planned=False))
-    if reason := restored.skipped.get(change.path) or change.reason:
-        return file_words.reason(reason)
-    return _("not selected")
+        return "; ".join(notes(plan, change, planned=False))
+    reason = restored.skipped.get(change.path) or change.reason
+    return file_words.reason(reason) if reason else None
+
+
+def _headline(plan: Plan, *, complete: bool, rejects: bool) -> str:
+    if plan.action == "undo":
+        return _("The restore was undone.") if complete else _("The restore was undone only in part.")
+    if rejects:
+        return _("Rejected.") if complete else _("Rejected in part.")
+    return _("Restored.") if complete else _("Restored in part.")
+
+
+def _what_was_written(done: list[Change], marked: Collection[str]) -> list[str]:
+    clean = [change for change in done if change.path not in marked]
+    groups = [
+        (_("Put back: {files}."), [each for each in clean if each.status != "deleted" and not each.old_path]),
+        (_("Deleted: {files}."), [each for each in clean if each.status == "deleted"]),
+        (_("Moved back: {files}."), [each for each in clean if each.old_path]),
+        (_("Conflict markers are in {files}; resolve them by hand."), [each for each in done if each.path in marked]),
+    ]
+    return [text.format(files=_names(some)) for text, some in groups if some]
 
 
 def outcome(
@@ -79,41 +125,38 @@ def outcome(
     *,
     marked: Collection[str] = (),
     rejects: bool = False,
+    part: str | None = None,
 ) -> Outcome:
-    """`plan` is the whole plan as it was shown, so that what the user left out is named too."""
+    """`plan` is the whole plan as it was shown, so that what the user left out is named too.
+
+    `part` names the hunk that was rejected, where its file has others.
+    """
     written = set(restored.written)
-    wanted = [change for change in plan.preview.files if change.status not in ("kept", "refs")]
-    done = [change for change in wanted if change.path in written]
-    left: dict[str, list[Change]] = defaultdict(list)
-    for change in wanted:
+    done = [change for change in wanted(plan) if change.path in written]
+    left: dict[str | None, list[Change]] = defaultdict(list)
+    for change in wanted(plan):
         if change.path not in written:
-            left[_why_left(change, restored)].append(change)
-    with_markers = [change for change in done if change.path in marked]
-    clean = [change for change in done if change.path not in marked]
-    complete = not (left or with_markers)
-    if plan.action == "undo":
-        headline = _("The restore was undone.") if complete else _("The restore was undone only in part.")
-    elif rejects:
-        headline = _("Rejected.") if complete else _("Rejected in part.")
-    else:
-        headline = _("Restored.") if complete else _("Restored in part.")
-    if plan.action in ("undo", "restore"):
-        did_not = _("Not put back: {files}.")
-        groups = [
-            (_("Put back: {files}."), [change for change in clean if change.status != "deleted"]),
-            (_("Deleted: {files}."), [change for change in clean if change.status == "deleted"]),
-        ]
-    else:
-        did_not, groups = _("Not taken out: {files}."), [(_("Taken out: {files}."), clean)]
-    groups.append((_("Conflict markers are in {files}; resolve them by hand."), with_markers))
-    said = [headline if restored.safety else _("Nothing was written.")]
-    said += [text.format(files=_names(some)) for text, some in groups if some]
-    if left:
-        said.append(did_not.format(files="; ".join(f"{_names(some)} ({why})" for why, some in left.items())))
+            left[_why_left(plan, change, restored)].append(change)
+    complete = not any(left) and written.isdisjoint(marked)
     if restored.safety is None:
-        return Outcome(" ".join(said), complete, None, None)
+        said = [_("Nothing was written.")]
+    elif part and complete:
+        said = [_("Rejected one change to {files} ({part}).").format(files=_names(done), part=part)]
+    else:
+        said = [_headline(plan, complete=complete, rejects=rejects), *_what_was_written(done, marked)]
+    if left:
+        reasons = (f"{_names(some)} ({why or _('not selected')})" for why, some in left.items())
+        said.append(_("Left alone: {files}.").format(files="; ".join(reasons)))
+    to_undo = restored.safety
+    if plan.action == "undo":
+        to_undo = plan.target if left else None
+        if "changed" in plan.skipped.values():
+            said.append(_("To undo the rest, take out the later edits, then press Undo restore again."))
     return Outcome(
-        " ".join(said), complete, restored.safety.number, str(UndoId.of(checkpoints, session, restored.safety))
+        text=" ".join(said),
+        complete=complete,
+        operation=restored.safety.number if restored.safety else None,
+        undo_id=str(UndoId.of(checkpoints, session, to_undo)) if to_undo else None,
     )
 
 

@@ -26,6 +26,8 @@ class Target(Message, forbid_unknown_fields=True):
     review_id: Id
     path: str | None = None
     item: Count | None = None
+    filter: str = ""
+    """Without a `path`, only the files that match this are meant."""
 
 
 class TakeBackRequest(Place, kw_only=True, forbid_unknown_fields=True):
@@ -106,7 +108,9 @@ class ReviewView(Reply):
     review_id: str
     summary: str
     total: int
+    filter: str
     has_open: bool
+    """Something is unreviewed in the files that match `filter`."""
     files: list[ReviewedFile]
     paging: Paging
     shown: ShownFile | None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.lines import Edit
-from dsh_tui_checkpoints.base.text import quote, unquote
+from dsh_tui_checkpoints.base.text import names, quote, unquote
 from dsh_tui_checkpoints.checkpoints import NAME_AND_MODE, Change, ChangeList, Checkpoints, Pick, Turn
 from dsh_tui_checkpoints.host import previews
 from dsh_tui_checkpoints.host.page import comments, listing
@@ -117,18 +117,26 @@ class ShownReview:
             sides = FileSides(self._changes, files[index])
             before, after = (quote(files[at].path) if 0 <= at < len(files) else None for at in (index - 1, index + 1))
             items = self._shown_items(files[index], sides, allowance)
-            shown = ShownFile(listed[index - paging.first], sides.notes, items, before, after)
+            shown = ShownFile(listed[index - paging.first], self._notes(files[index], sides), items, before, after)
         return ReviewView(
             review_id=review_id,
             summary=self._summary(counted=counted),
             total=len(self._files),
-            has_open=bool(still_open or self._first_open(self._files)),
+            filter=request.filter,
+            has_open=bool(still_open or self._first_open(files)),
             files=listed,
             paging=paging,
             shown=shown,
             comments=comments.listed(self._reviewer, files[index].path if files else None, sides),
             truncated=allowance.is_spent,
         )
+
+    def _notes(self, change: Change, sides: FileSides) -> list[str]:
+        if change.rescued and not change.lost:
+            return [
+                _("No checkpoint holds it, so it cannot be kept or rejected here. Undoing the turn brings it back.")
+            ]
+        return sides.notes
 
     def _summary(self, *, counted: bool) -> str:
         if self._turn is None:
@@ -160,14 +168,25 @@ class ShownReview:
 
     # Acting
 
-    def _picks(self, target: Target, *, by_hunk: bool) -> list[Pick]:
-        """With `by_hunk`, a file stands only for its open items, so that what was kept in it is not picked."""
-        files = self._files if target.path is None else [previews.change_named(self._files, target.path)]
+    def _item(self, target: Target) -> tuple[_Item, str | None]:
+        """The one item that is meant, and its title if its file has others."""
+        change = previews.change_named(self._files, target.path) if target.path else None
+        items = _items(self._changes, change, FileSides(self._changes, change)) if change else []
+        if target.item is None or target.item >= len(items):
+            raise CheckpointError("bad-request", _("That file has no such hunk. Open the review again."))
+        return items[target.item], items[target.item].title if len(items) > 1 else None
+
+    def _picks(self, target: Target, *, by_hunk: bool) -> tuple[list[Pick], str | None]:
+        """What is meant, and its title if it is only a part of a file's change."""
         if target.item is not None:
-            items = _items(self._changes, files[0], FileSides(self._changes, files[0])) if target.path else []
-            if target.item >= len(items):
-                raise CheckpointError("bad-request", _("That file has no such hunk. Open the review again."))
-            return [items[target.item].pick]
+            item, part = self._item(target)
+            return [item.pick], part
+        if target.path is not None:
+            return self._picks_in([previews.change_named(self._files, target.path)], by_hunk=by_hunk), None
+        return self._picks_in(listing.matching(self._files, target.filter), by_hunk=by_hunk), None
+
+    def _picks_in(self, files: list[Change], *, by_hunk: bool) -> list[Pick]:
+        """With `by_hunk`, a file stands only for its open items, so that what was kept in it is not picked."""
         if not by_hunk:
             return [self._changes.pick(change) for change in files if _has_content(change)]
         parts = [item.pick for each in files for item in _items(self._changes, each, FileSides(self._changes, each))]
@@ -178,20 +197,23 @@ class ShownReview:
         return list(joined.values())
 
     def keep(self, target: Target) -> KeepReply:
-        kept = self._reviewer.keep(self._picks(target, by_hunk=False), self._turn)
+        picks, part = self._picks(target, by_hunk=False)
+        kept = self._reviewer.keep(picks, self._turn)
+        if part and kept.paths:
+            text = _("Kept one change to {files} ({part}).")
+            return KeepReply(text.format(files=names(kept.paths), part=part), kept.number)
         return KeepReply(review_words.kept(kept), kept.number)
 
     def reject(self, target: Target) -> Dialog:
-        picks = self._picks(target, by_hunk=self._turn is not None)
+        picks, part = self._picks(target, by_hunk=self._turn is not None)
+        dialog = partial(Dialog, self.checkpoints, self.session, rejects=True, part=part)
         if self._turn is None:
             about = _("The unreviewed changes in the selected files are taken out.")
-            return Dialog(self.checkpoints, self.session, self._reviewer.plan_reject(picks), about, rejects=True)
+            return dialog(self._reviewer.plan_reject(picks), about)
         about = _("The rejected changes of turn {turn} are taken out of the selected files.")
         make = partial(self.checkpoints.plan_take_out, self._turn, picks)
         about = about.format(turn=self._turn.first.turn)
-        return Dialog(
-            self.checkpoints, self.session, make(), about, with_markers=partial(make, markers=True), rejects=True
-        )
+        return dialog(make(), about, with_markers=partial(make, markers=True))
 
     def comment(self, request: CommentRequest) -> None:
         change = previews.change_named(self._files, request.path)

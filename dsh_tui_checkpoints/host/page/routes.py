@@ -8,7 +8,6 @@ from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.host import places
 from dsh_tui_checkpoints.host.notices import Problems
-from dsh_tui_checkpoints.host.page import plan_words
 from dsh_tui_checkpoints.host.page.dialogs import Dialog
 from dsh_tui_checkpoints.host.page.forms import (
     FileDiff,
@@ -26,7 +25,7 @@ from dsh_tui_checkpoints.host.previews import Previews
 from dsh_tui_checkpoints.host.route_forms import UndoRequest
 from dsh_tui_checkpoints.host.route_jobs import Job, R, Route
 from dsh_tui_checkpoints.host.shelf import Shelf
-from dsh_tui_checkpoints.host.turn_operations import UndoId, plan_undo
+from dsh_tui_checkpoints.host.turn_operations import UndoId
 
 _OPEN_SESSIONS = 16
 _OPEN_DIALOGS = 16
@@ -46,7 +45,7 @@ class PageRoutes:
             "page.view": Route("POST", self._view),
             "page.diff": Route("POST", self._diff),
             "page.apply": Route("POST", self._apply),
-            "page.undo": Route("POST", self._undo),
+            "page.openUndo": Route("POST", self._open_undo),
         }
 
     def rows_of(self, checkpoints: Checkpoints, session: str) -> SessionRows:
@@ -91,11 +90,11 @@ class PageRoutes:
     def _apply(self, request: Selection) -> Job[Outcome]:
         return self._in(request.dialog_id, lambda dialog: dialog.apply(request))
 
-    def _undo(self, request: UndoRequest) -> Job[Outcome]:
+    def _open_undo(self, request: UndoRequest) -> Job[PlanView]:
+        """Only plans it, since an undo that would be partial is shown first."""
         named = UndoId.parse(request.undo_id)
 
-        def work(checkpoints: Checkpoints) -> Outcome:
-            plan = plan_undo(checkpoints, named)
-            return plan_words.outcome(checkpoints, named.session, plan, checkpoints.apply(plan))
+        def work(checkpoints: Checkpoints) -> PlanView:
+            return self.first_view(Dialog.for_undo(checkpoints, named))
 
         return Job(named.session, work, named.tag)

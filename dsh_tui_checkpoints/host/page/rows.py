@@ -1,17 +1,17 @@
 """The row under each turn. The page asks for its rows again and again, so they are only worked out when they change."""
 
-import time
 from collections import defaultdict
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.language import _, ngettext
 from dsh_tui_checkpoints.base.text import quote
-from dsh_tui_checkpoints.checkpoints import Change, ChangeList, Checkpoints, Turn, files_written
+from dsh_tui_checkpoints.checkpoints import Change, ChangeList, Checkpoints, Operation, Turn
 from dsh_tui_checkpoints.host import places, previews, rescue_notices
-from dsh_tui_checkpoints.host.page.forms import RowOperation, RowsReply, TurnRow
+from dsh_tui_checkpoints.host.page import operations
+from dsh_tui_checkpoints.host.page.forms import RowsReply, TurnRow
 from dsh_tui_checkpoints.host.page.listing import PAGE_SIZE
 from dsh_tui_checkpoints.host.previews import Unasked
-from dsh_tui_checkpoints.host.turn_operations import Chain, chains_by_turn, way_to_undo
+from dsh_tui_checkpoints.host.turn_operations import Chain, chains_by_turn
 from dsh_tui_checkpoints.host.workspaces import worth_showing
 from dsh_tui_checkpoints.presenting import file_words, rescue_words
 
@@ -27,15 +27,6 @@ class _Changed(NamedTuple):
     first_change: list[Change]
 
 
-class _Done(NamedTuple):
-    """What a row needs of one operation."""
-
-    chain: Chain
-    files: int
-    files_undone: int
-    time: float
-
-
 def _basis(turn: Turn) -> object:
     """All that a turn's changes follow from. A subagent can add steps after the turn's end."""
     return turn.first, turn.last, turn.steps(), turn.rescues()
@@ -48,30 +39,6 @@ def _warnings(turn: Turn) -> list[str]:
         (turn.first.unclosed, _("not closed: its last checkpoint failed")),
     )
     return [text for applies, text in marks if applies]
-
-
-def _operation(checkpoints: Checkpoints, session: str, turn: Turn, done: _Done) -> RowOperation:
-    first, undo_id = done.chain[0], way_to_undo(checkpoints, session, done.chain)
-    if first.kind == "reject":
-        text = _("rejected changes in {files}")
-    elif first.kind != "restore":
-        text = _("took changes out of {files}")
-    elif first.source == turn.first.number:
-        text = _("restored {files} to before this turn")
-    else:
-        text = _("restored {files} to this turn")
-    moment = time.localtime(done.time)
-    parts = [
-        time.strftime("%H:%M:%S" if moment[:3] == time.localtime()[:3] else "%m-%d %H:%M", moment),
-        text.format(files=file_words.count(done.files)),
-    ]
-    if first.state == "interrupted":
-        parts.append(_("interrupted"))
-    elif not undo_id and done.files_undone < done.files:
-        parts.append(_("undone for only {count} of them").format(count=done.files_undone))
-    elif not undo_id:
-        parts.append(_("undone"))
-    return RowOperation(first.safety, " · ".join(parts), undo_id)
 
 
 def _use_the_button(unasked: Unasked) -> str:
@@ -108,8 +75,9 @@ class SessionRows:
         self.revision: object = None
         self._turns: dict[int | None, Turn] = {}
         self._chains: dict[int, list[Chain]] = {}
+        self._operations: list[Operation] = []
         self._changed: dict[int, _Changed] = {}
-        self._done: dict[int, list[_Done]] = {}
+        self._done: dict[int, list[operations.Done]] = {}
         """It has the turns that have been looked at since the store last changed, by their first row."""
         self._newest: tuple[int, ChangeList] | None = None
 
@@ -127,6 +95,7 @@ class SessionRows:
             self._turns = {turn.first.turn: turn for turn in checkpoints.turns(self._session)}
         if revision != self.revision:
             self.revision, self._chains, self._done = revision, chains_by_turn(checkpoints), {}
+            self._operations = checkpoints.operations()
         return [self._row(each, unasked) for each in dict.fromkeys(numbers) if each in self._turns]
 
     def samples(self, rows: list[TurnRow]) -> Samples:
@@ -150,15 +119,10 @@ class SessionRows:
                 [each for each in files if each.rescued or each.lost or not each.is_written],
                 [each for each in files if each.is_written][:1],
             )
-        self._done[start] = [
-            _Done(
-                chain,
-                len(files_written(chain[:1])),
-                len(files_written(chain[-1:])),
-                self.checkpoints.get(chain[0].id).time,
-            )
-            for chain in self._chains.get(start, [])
-        ]
+        # What took out several turns is listed once, under the last of them that this conversation has.
+        later = {each.first.number for each in self._turns.values() if each.first.number > start}
+        chains = [chain for chain in self._chains.get(start, []) if later.isdisjoint(chain[0].turns)]
+        self._done[start] = [operations.Done.of(self.checkpoints, chain, self._operations) for chain in chains]
 
     def _row(self, number: int, unasked: Unasked | None) -> TurnRow:
         checkpoints, turn = self.checkpoints, self._turns[number]
@@ -186,6 +150,6 @@ class SessionRows:
             can_review=changed.files > 0,
             can_revert=changed.can_revert,
             first_files=changed.first_files,
-            operations=[_operation(checkpoints, self._session, turn, each) for each in done],
-            last_operation=max((each.chain[-1].safety for each in done), default=0),
+            operations=operations.listed(checkpoints, self._session, start, done),
+            last_operation=max((each.newest for each in done), default=0),
         )

@@ -26,6 +26,7 @@ function tokensByLine(lines, highlight) {
 
 /**
  * The pieces of a line, cut wherever its colour changes or a changed word begins or ends.
+ * A changed word has no syntax colour, since few of those can be read on its background.
  * @param {string[]} parts
  * @param {Token[]} tokens
  */
@@ -36,7 +37,7 @@ function pieces(parts, tokens) {
     for (let start = 0; start < part.length;) {
       const token = waiting[0] ?? { length: Infinity, style: undefined }
       const text = part.slice(start, start + token.length)
-      spans.push(h('span', { key: start, style: token.style }, text))
+      spans.push(h('span', { key: start, style: key % 2 ? undefined : token.style }, text))
       start += text.length
       if ((token.length -= text.length) === 0) waiting.shift()
     }

@@ -1,9 +1,10 @@
 // What stands above the prompt box: why checkpoints are off, what the running turn has destroyed, or how a retry went.
 import { useRows } from './page-following.js'
 import { h, React } from './page-host.js'
-import { button, Result, useUndo, warning } from './page-parts.js'
+import { button, Result, warning } from './page-parts.js'
 import { call } from './page-requests.js'
 import { retries, retryNews } from './page-retry.js'
+import { useUndo } from './page-undo.js'
 
 /** @import { Translate } from './page-host.js' */
 /** @import { Outcome } from './protocol.js' */
@@ -36,7 +37,7 @@ function RunningNotice({ t, sessionId }) {
 function Retried({ t, sessionId }) {
   const [retry, setRetry] = React.useState(retries.get(sessionId))
   const [undone, setUndone] = React.useState(/** @type {Outcome | null} */ (null))
-  const { undo, undoAlert } = useUndo(t, outcome => (retries.delete(sessionId), setUndone(outcome)))
+  const { undo, undoDialog, undoAlert } = useUndo(t, outcome => (retries.delete(sessionId), setUndone(outcome)))
   React.useEffect(() => {
     const look = () => setRetry(old => old ?? retries.get(sessionId))
     look()
@@ -45,7 +46,7 @@ function Retried({ t, sessionId }) {
   }, [])
   if (!retry) return null
   const outcome = undone ?? retry.outcome
-  const undoId = undone ? null : outcome?.undoId
+  const undoId = outcome?.undoId
   return h('div', { className: 'cp-row cp-docked cp-retried' },
     h('div', { className: 'cp-bar' },
       h('span', null, `⟲ ${t('retried', { turn: retry.turn })}`),
@@ -53,7 +54,8 @@ function Retried({ t, sessionId }) {
     outcome && h(Result, { outcome }),
     Boolean(retry.attachments) && warning(t('attachAgain')),
     retry.failure && warning(t('noPrompt', { cause: retry.failure })),
-    undoAlert)
+    undoAlert,
+    undoDialog)
 }
 
 export function Dock({ t, sessionId, useSession }) {

@@ -1,7 +1,5 @@
 // The small pieces that the row and the dialogs share.
-import { refresh } from './page-following.js'
 import { h, React, ui } from './page-host.js'
-import { call, useWriting } from './page-requests.js'
 
 /** @import { Translate } from './page-host.js' */
 /** @import { Outcome } from './protocol.js' */
@@ -41,26 +39,14 @@ export function Dialog({ t, title, className, locked, onClose, onKeyDown, footer
 }
 
 /**
- * What a write did. It takes the focus if the button that had it is gone.
+ * What a write did. When it is new, it takes the focus from a button that is gone or, in a list of operations, may go.
  * @param {{ outcome: Outcome }} props
  */
 export function Result({ outcome }) {
   const element = React.useRef(/** @type {HTMLElement | null} */ (null))
   React.useEffect(() => {
-    if (document.activeElement === document.body) element.current?.focus()
-  })
+    if (document.activeElement?.matches('body, .cp-operations *')) element.current?.focus()
+  }, [outcome])
   const className = outcome.complete ? 'cp-result' : 'cp-result cp-warning'
   return h('p', { ref: element, role: 'status', tabIndex: -1, className }, outcome.complete ? '' : '⚠ ', outcome.text)
-}
-
-/**
- * Gives a function that takes a write back, and the alert for when that fails.
- * @param {Translate} t
- * @param {(outcome: Outcome) => void} onDone
- */
-export function useUndo(t, onDone) {
-  const { run, error, clearError } = useWriting()
-  /** @param {string} undoId */
-  const undo = undoId => run(() => call(t, 'page.undo', { undoId }).then(onDone).finally(refresh))
-  return { undo, undoAlert: writeAlert(t, error), clearUndoAlert: clearError }
 }

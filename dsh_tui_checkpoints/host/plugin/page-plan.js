@@ -89,13 +89,14 @@ function Expected({ t, names }) {
  * @param {object} props
  * @param {Translate} props.t
  * @param {string} props.title
+ * @param {boolean} [props.rejects] Its main button reads "Reject".
  * @param {string[]} props.expected
  * @param {() => Promise<PlanView>} props.open Makes the plan, and makes it anew after a refusal.
  * @param {(atSeq: number, outcome: Outcome | null) => Promise<void>} [props.fork] Follows the restore of a retry.
  * @param {(outcome: Outcome | null) => void} props.onDone
  * @param {() => void} props.onClose
  */
-export function PlanDialog({ t, title, expected, open, fork, onDone, onClose }) {
+export function PlanDialog({ t, title, rejects, expected, open, fork, onDone, onClose }) {
   const [attempt, setAttempt] = React.useState(0)
   const [wishes, setWishes] = React.useState(NO_WISHES)
   /** A retry's restore is kept here, so that a fork that fails can be tried again without it. */
@@ -132,9 +133,10 @@ export function PlanDialog({ t, title, expected, open, fork, onDone, onClose }) 
 
   const onlyForks = view && view.forkAt !== null && (restored || !view.writes)
   const failed = error || (writing.error && writing.error.code !== 'no-fork')
+  const [verb, working] = rejects ? [t('reject'), t('rejecting')] : [t('restore'), t('working')]
   const [label, action, enabled] = failed
     ? [t('again'), previewAgain, true]
-    : [t(writing.busy ? 'working' : onlyForks ? 'forkOnly' : 'restore'), apply, isShown && (view.writes || onlyForks)]
+    : [writing.busy ? working : onlyForks ? t('forkOnly') : verb, apply, isShown && (view.writes || onlyForks)]
   const footer = [
     button(t('cancel'), () => (restored ? onDone(restored) : onClose()), { size: 'md', disabled: writing.busy, 'data-modal-autofocus': '' }),
     button(label, action, { size: 'md', variant: 'primary', disabled: !enabled, 'aria-disabled': writing.busy || undefined }),
@@ -150,7 +152,7 @@ export function PlanDialog({ t, title, expected, open, fork, onDone, onClose }) 
 /** @param {Parameters<typeof Files>[0] & { frozen: boolean }} props */
 function Plan({ frozen, ...props }) {
   const { t, view, wishes, wish } = props
-  return h('fieldset', { className: 'cp-body', disabled: frozen },
+  return h('fieldset', { className: 'cp-plan', disabled: frozen },
     h('p', { className: 'cp-quiet' }, view.about.join(' ')),
     view.warnings.map(warning),
     view.conflictQuestion && h(ConflictChoice, {

@@ -45,6 +45,7 @@ function Item({ t, path, item, keep, reject, commentAt, below }) {
 /** @param {{ t: Translate, view: ReviewView, shown: ShownFile, actions: Actions }} props */
 export function ReviewedFile({ t, view, shown: { file, notes, items }, actions }) {
   const { path } = file
+  const canSettle = file.open || items.length > 0
   const [writingAt, setWritingAt] = React.useState(/** @type {Spot | null} */ (null))
   /** @param {Spot} spot */
   const editor = spot => writingAt && isAt(spot, writingAt) && h(CommentEditor, {
@@ -62,8 +63,8 @@ export function ReviewedFile({ t, view, shown: { file, notes, items }, actions }
     h('div', { className: 'cp-bar' },
       h('div', { className: 'cp-file cp-summary' }, h('span', { className: 'cp-name' }, file.name), lineCounts(file)),
       h('div', { className: 'cp-bar' },
-        button(t('keepFile'), () => actions.keep({ path }), { disabled: !file.open }),
-        button(t('rejectFile'), () => actions.reject({ path }), { disabled: !file.open }),
+        canSettle && button(t('keepFile'), () => actions.keep({ path }), { disabled: !file.open }),
+        canSettle && button(t('rejectFile'), () => actions.reject({ path }), { disabled: !file.open }),
         button(t('commentOnFile'), () => setWritingAt(WHOLE_FILE)))),
     notesOf(file),
     editor(WHOLE_FILE),

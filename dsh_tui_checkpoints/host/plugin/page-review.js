@@ -8,6 +8,7 @@ import { PlanDialog } from './page-plan.js'
 import { call, useLoad, useWriting } from './page-requests.js'
 import { ReviewedFile } from './page-review-file.js'
 import { onReviewKey, useLanding } from './page-review-keys.js'
+import { useUndoDialog } from './page-undo.js'
 
 /** @import { Translate } from './page-host.js' */
 /** @import { CommentRequest, KeepReply, Outcome, ReviewRequest, ReviewView, Target } from './protocol.js' */
@@ -85,8 +86,23 @@ function News({ t, news, takeBack, undo }) {
     undoId !== null && button(t('undoRestore'), () => undo(undoId)))
 }
 
+/**
+ * With a filter, these act on its matches. They wait for those to be listed.
+ * @param {{ t: Translate, view?: ReviewView, filter?: string, actions: Actions }} props
+ */
+function AllButtons({ t, view, filter = '', actions }) {
+  const disabled = !view?.hasOpen || view.filter !== filter
+  const count = view?.paging.matching
+  const [keep, reject] = view?.filter.trim()
+    ? [t('keepMatching', { count }), t('rejectMatching', { count })]
+    : [t('keepAll'), t('rejectAll')]
+  return h('div', { className: 'cp-bar' },
+    button(keep, () => actions.keep({ filter }), { disabled }),
+    button(reject, () => actions.reject({ filter }), { disabled }))
+}
+
 /** @param {{ t: Translate, sessionId: string, place: string, turn: number, onClose: () => void } & Record<string, any>} props */
-export function ReviewDialog({ t, sessionId, place, turn, onClose, inputActions, useInput }) {
+export function ReviewDialog({ t, sessionId, place, turn, onClose, onHandedOver, inputActions, useInput }) {
   const where = { sessionId, place }
   const { view, error, loading, wishes, show, reload } = useView(t, where, turn)
   const writing = useWriting()
@@ -94,7 +110,9 @@ export function ReviewDialog({ t, sessionId, place, turn, onClose, inputActions,
   const [news, setNews] = React.useState(/** @type {KeepReply | Outcome | null} */ (null))
   /** A reject that must be looked at before it is applied. */
   const [rejecting, setRejecting] = React.useState(/** @type {Target | null} */ (null))
-  const { body, land, hasLanded } = useLanding(view, loading || writing.busy || Boolean(rejecting))
+  const { undo: startUndo, undoDialog } = useUndoDialog(t, outcome => (setNews(outcome), reload()))
+  const isCovered = Boolean(rejecting || undoDialog)
+  const { body, land, hasLanded } = useLanding(view, loading || writing.busy || isCovered)
 
   /** @param {() => Promise<unknown>} work */
   async function act(work, moveOn = false) {
@@ -108,7 +126,11 @@ export function ReviewDialog({ t, sessionId, place, turn, onClose, inputActions,
    */
   const settle = (part, work) => view && hasLanded() && act(async () => {
     land({ path: part.path, from: part.item ?? 0 })
-    await work({ reviewId: view.reviewId, ...part })
+    await work({ reviewId: view.reviewId, ...part }).catch(error => {
+      setNews(null)
+      // The core advises another preview, which here is the diff that `act` loads again.
+      throw error.code === 'stale-plan' ? new Error(t('stale')) : error
+    })
   }, true)
 
   /** @type {Actions} */
@@ -122,17 +144,17 @@ export function ReviewDialog({ t, sessionId, place, turn, onClose, inputActions,
     comment: comment => act(() => call(t, 'review.comment', { reviewId: view?.reviewId ?? '', ...comment })),
     editComment: (number, text) => act(() => call(t, 'review.editComment', { ...where, number, text })),
   }
-  /** @param {() => Promise<KeepReply | Outcome>} request */
-  const goBack = request => act(async () => (land({}), setNews(await request())))
-  const takeBack = keep => goBack(() => call(t, 'review.takeBack', { ...where, keep }))
-  const undo = undoId => goBack(async () => ({ ...await call(t, 'page.undo', { undoId }), undoId: null }))
+  /** @param {() => Promise<unknown>} work */
+  const goBack = work => act(() => (land({}), work()))
+  const takeBack = keep => goBack(() => call(t, 'review.takeBack', { ...where, keep }).then(setNews))
+  const undo = undoId => goBack(() => startUndo(undoId))
   const handOver = () => writing.run(async () => {
     const { text, numbers } = await call(t, 'review.draft', where)
     const caret = inputActions.captureInsertion()
     const inserted = inputActions.insertText(hasDraft ? `\n\n${text}\n` : text, { ...caret, start: caret.end })
     if (!inserted) throw new Error(t('composerBusy'))
     await call(t, 'review.handedOver', { ...where, numbers })
-    onClose()
+    onHandedOver()
   })
 
   const scope = h(ui.SegmentedControl, {
@@ -148,16 +170,14 @@ export function ReviewDialog({ t, sessionId, place, turn, onClose, inputActions,
     comments.length > 0 && button(t('toComposer'), handOver, { size: 'md', variant: 'primary' }),
     button(t('done'), onClose, { size: 'md', disabled: writing.busy }),
   ]
-  const onKeyDown = event => rejecting || onReviewKey(event, view, (path, last) => (land({ last }), show({ path, moveOn: false })))
+  const onKeyDown = event => isCovered || onReviewKey(event, view, (path, last) => (land({ last }), show({ path, moveOn: false })))
   return h(React.Fragment, null,
     h(Dialog, { t, title: t('reviewTitle'), className: 'cp-review', footer, locked: writing.busy, onClose, onKeyDown },
       h('div', { ref: body, className: 'cp-body', 'aria-busy': loading || writing.busy },
         h('div', { className: 'cp-bar' },
           scope,
           h('span', { className: 'cp-summary' }, view?.summary ?? (!error && t('loading'))),
-          h('div', { className: 'cp-bar' },
-            button(t('keepAll'), () => actions.keep({}), { disabled: !view?.hasOpen }),
-            button(t('rejectAll'), () => actions.reject({}), { disabled: !view?.hasOpen }))),
+          h(AllButtons, { t, view, filter: wishes.filter, actions })),
         view && view.total > 0 && h('div', { className: 'cp-panes' },
           h(Files, { t, view, filter: wishes.filter, show }),
           view.shown && h(ReviewedFile, { key: view.shown.file.path, t, view, shown: view.shown, actions })),
@@ -165,8 +185,10 @@ export function ReviewDialog({ t, sessionId, place, turn, onClose, inputActions,
         news && h(News, { t, news, takeBack, undo }),
         alert(error),
         writeAlert(t, writing.error))),
+    undoDialog,
     rejecting && h(PlanDialog, {
       t,
+      rejects: true,
       title: t('rejectTitle'),
       expected: [],
       open: () => call(t, 'review.reject', rejecting),

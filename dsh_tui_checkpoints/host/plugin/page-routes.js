@@ -15,7 +15,7 @@ export const ROUTES = {
   'page.view': 'POST',
   'page.diff': 'POST',
   'page.apply': 'POST',
-  'page.undo': 'POST',
+  'page.openUndo': 'POST',
   'review.view': 'POST',
   'review.keep': 'POST',
   'review.takeBack': 'POST',

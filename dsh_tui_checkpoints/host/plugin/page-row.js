@@ -1,21 +1,27 @@
 // The row under a turn: what it changed, its buttons, and what has been done with them.
 import { refresh, useRows } from './page-following.js'
-import { h, React } from './page-host.js'
-import { alert, button, Result, useUndo, warning } from './page-parts.js'
+import { h, host, React } from './page-host.js'
+import { alert, button, Result, warning } from './page-parts.js'
 import { PlanDialog } from './page-plan.js'
 import { call } from './page-requests.js'
 import { retryInFork } from './page-retry.js'
 import { ReviewDialog } from './page-review.js'
+import { useUndo } from './page-undo.js'
 
 /** @import { Translate } from './page-host.js' */
-/** @import { OpenRequest, Outcome, TurnRow } from './protocol.js' */
+/** @import { OpenRequest, Outcome, RowOperation, TurnRow } from './protocol.js' */
 
 /** @param {{ t: Translate, row: TurnRow, disabled: boolean, undo: (undoId: string) => void }} props */
 function Operations({ t, row, disabled, undo }) {
-  return h('ul', { className: 'cp-operations', 'aria-label': t('operations') },
-    row.operations.map(({ number, text, undoId }) => h('li', { key: number, className: 'cp-bar' },
+  /** @param {RowOperation[]} operations */
+  const list = operations => h('ul', { 'aria-label': t('operations') },
+    operations.map(({ number, text, undoId }) => h('li', { key: number, className: 'cp-bar' },
       h('span', { id: `cp-${row.place}-${row.turn}-${number}` }, text),
       undoId && button(t('undoRestore'), () => undo(undoId), { disabled, 'aria-describedby': `cp-${row.place}-${row.turn}-${number}` }))))
+  const folded = row.operations.filter(each => each.folded)
+  return h('div', { className: 'cp-operations' },
+    folded.length > 0 && h('details', null, h('summary', null, t('folded', { count: folded.length })), list(folded)),
+    list(row.operations.filter(each => !each.folded)))
 }
 
 /**
@@ -29,11 +35,16 @@ function Recorded({ row, latest, namesFolder, ...slot }) {
   const mayFork = useAccess?.('session/fork') ?? true // An older host has no rights to check.
   const [action, setAction] = React.useState(/** @type {OpenRequest['action'] | 'review' | null} */ (null))
   const [outcome, setOutcome] = React.useState(/** @type {Outcome | null} */ (null))
-  const { undo, undoAlert, clearUndoAlert } = useUndo(t, setOutcome)
+  const { undo, undoDialog, undoAlert, clearUndoAlert } = useUndo(t, setOutcome)
   React.useEffect(() => {
     // Another tab or program has gone on from here, so what this page last did is no longer the news.
     if (row.lastOperation > (outcome?.operation ?? 0)) setOutcome(null)
   }, [row.lastOperation])
+  const [handovers, setHandovers] = React.useState(0)
+  React.useEffect(() => {
+    // A dialog that closes gives the focus back to its button, so this has to come after that.
+    if (handovers) host.get('conversation').input.for(host.get('sessions').binding(sessionId).ctx).focus()
+  }, [handovers])
 
   /** @type {(label: string, wanted: NonNullable<typeof action>, enabled: boolean) => unknown} */
   const opener = (label, wanted, enabled) =>
@@ -50,7 +61,10 @@ function Recorded({ row, latest, namesFolder, ...slot }) {
     outcome && h(Result, { outcome }),
     row.operations.length > 0 && h(Operations, { t, row, undo, disabled: running }),
     undoAlert,
-    action === 'review' && h(ReviewDialog, { ...slot, turn, place, onClose: close }),
+    undoDialog,
+    action === 'review' && h(ReviewDialog, {
+      ...slot, turn, place, onClose: close, onHandedOver: () => (close(), setHandovers(handovers + 1)),
+    }),
     action && action !== 'review' && h(PlanDialog, {
       t,
       title: t(/** @type {const} */ (`${action}Title`), { turn }),

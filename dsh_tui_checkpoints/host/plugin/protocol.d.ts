@@ -51,7 +51,7 @@ export interface Routes {
   "page.view": { method: "POST"; params: ViewRequest; result: PlanView }
   "page.diff": { method: "POST"; params: PlannedDiffRequest; result: FileDiff }
   "page.apply": { method: "POST"; params: Selection; result: Outcome }
-  "page.undo": { method: "POST"; params: UndoRequest; result: Outcome }
+  "page.openUndo": { method: "POST"; params: UndoRequest; result: PlanView }
   "review.view": { method: "POST"; params: ReviewRequest; result: ReviewView }
   "review.keep": { method: "POST"; params: Target; result: KeepReply }
   "review.takeBack": { method: "POST"; params: TakeBackRequest; result: KeepReply }
@@ -442,6 +442,7 @@ export interface ReviewView {
   reviewId: string
   summary: string
   total: number
+  filter: string
   hasOpen: boolean
   files: Array<ReviewedFile>
   paging: Paging
@@ -488,11 +489,12 @@ export interface RewindQuestion {
   options: Array<RewindOption>
 }
 
-/** A restore, revert or reject that was aimed at a row's turn. It has no `undo_id` once it has been undone. */
+/** A restore, revert or reject that was aimed at a row's turn. It has no `undo_id` once all of it is undone. */
 export interface RowOperation {
   number: number
   text: string
   undoId: string | null
+  folded: boolean
 }
 
 /** Those of the asked turns that are recorded, and what is wrong with recording, if anything. */
@@ -587,6 +589,7 @@ export interface Target {
   reviewId: string
   path?: string | null
   item?: number | null
+  filter?: string
 }
 
 /** The host's `outcome` of a `ToolQuestion`. */
