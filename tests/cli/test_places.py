@@ -11,7 +11,7 @@ from tests.support import COMMAND, cli, refused, texts, turn, write
 
 def inside(folder, *arguments, status=0):
     """Run a command in a folder, with no -C."""
-    done = subprocess.run([*COMMAND, *arguments], cwd=folder, capture_output=True, text=True, input="")
+    done = subprocess.run([*COMMAND, *arguments], cwd=folder, capture_output=True, encoding="utf-8", input="")
     assert done.returncode == status, (done.stdout, done.stderr)
     return done
 

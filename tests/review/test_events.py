@@ -194,6 +194,7 @@ class TestMoves:
 
 
 class TestWholeFiles:
+    @pytest.mark.needs("symlinks", "modes")
     def test_added_deleted_binary_links_and_modes(self, opened, project):
         write(project, {"dir/gone": "gone\n", "binary": b"\0a", "script": "run\n", "place": "file\n", "tree/leaf": "1"})
         (project / "dir").chmod(0o700)
@@ -217,6 +218,7 @@ class TestWholeFiles:
         checkpoints.undo()
         assert (state(project), len(checkpoints.keep().paths), unreviewed(checkpoints)) == (after, 9, {})
 
+    @pytest.mark.needs("modes")
     def test_a_mode_change_is_an_item_apart_from_the_lines(self, checkpoints, project):
         with checkpoints.turn("chmod", session="s1"):
             (project / "f").chmod(0o755)

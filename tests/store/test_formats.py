@@ -35,11 +35,13 @@ def test_records_of_an_unknown_kind_are_carried_over(command, opened, project):
     cli(project, *command.split())
     records = [json.loads(line) for line in log.read_text().splitlines() if line]
     assert [record for record in records if not record.keys() & {"checkpoint", "review"}] == unknown
+    checkpoints.close()
     write(store_of(checkpoints), {"catalog-2.sqlite": None})
     assert [row.id for row in opened().history()] == ["cp2", "cp1"]
 
 
 @pytest.mark.parametrize("archive", sorted(FIXTURES.glob("store-*.tar.gz")), ids=lambda path: path.name)
+@pytest.mark.needs("modes", "symlinks")
 def test_a_store_of_each_released_format_opens_whole(archive, opened, project, home):
     with tarfile.open(archive) as tar:
         tar.extractall(home / ".dsh/checkpoints", filter="data")

@@ -2,6 +2,7 @@
 
 import re
 
+from tests.platforms.limits import has
 from tests.support import Agent, git, store_of, write
 
 
@@ -13,7 +14,7 @@ def test_it_is_private_and_plain_git(opened, project, home):
     checkpoints.save()
     folder = store_of(checkpoints)
     assert folder.parent == home / ".dsh/checkpoints/repos" and re.fullmatch(r"[0-9a-f]{24}\.git", folder.name)
-    assert folder.stat().st_mode & 0o777 == 0o700
+    assert folder.stat().st_mode & 0o777 == 0o700 or not has("modes")
     for _before_and_after_gc in range(2):
         assert git(folder, "show", "HEAD:a") == b"2"
         assert b"cp1 manual first" in git(folder, "log", "--all", "--oneline")

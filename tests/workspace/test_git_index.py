@@ -82,6 +82,7 @@ def test_an_index_without_a_checksum(opened, project):
     assert captured(opened()) == TRACKED
 
 
+@pytest.mark.needs("case")
 def test_ignoring_case_applies_to_the_index(checkpoints, project):
     write(project, {"Dist/Keep": ""})
     commit_all(project)
