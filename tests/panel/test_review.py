@@ -78,6 +78,7 @@ class TestHunks:
             await user.press("x", "Press x again")
             await user.press("o ]", "›@ hunk 1 of 2", "To review: 3 files")
 
+    @pytest.mark.needs("modes")
     async def test_a_new_mode_is_an_item_of_its_own(self, agent, project):
         agent.begin()
         with agent.tool():
