@@ -50,7 +50,7 @@ def test_a_secret_and_a_repository_come_back(web, folder, tmp_path):
         expect(dialog.get_by_role("button", name=".env")).to_have_count(0)
         dialog.get_by_role("checkbox", name="Restore .env").press("Space")
         press(dialog, "Restore")
-        expect(row(page, 2)).to_contain_text("Not taken out: .env (not selected)")
+        expect(row(page, 2)).to_contain_text("Left alone: .env (not selected)")
         assert (folder / ".env").read_text() == "KEY=todo\n" and not (folder / "b.txt").exists()
         take_out(page, 2)
         eventually(lambda: secret_is_back(folder))
