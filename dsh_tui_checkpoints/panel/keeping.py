@@ -10,6 +10,7 @@ from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.checkpoints import Checkpoints, Comment, Review, Reviewer
 from dsh_tui_checkpoints.panel.file_listing import FileListing, work_name, work_of
 from dsh_tui_checkpoints.panel.focus import Focus
+from dsh_tui_checkpoints.presenting import review_words
 
 
 class KeepOutcome(NamedTuple):
@@ -30,8 +31,7 @@ def keep(checkpoints: Checkpoints, reviewer: Reviewer, focus: Focus) -> KeepOutc
         raise CheckpointError("bad-request", _("Changes are kept on the row “now”, or on a turn's ● row."))
     kept = reviewer.keep(changes.picks() if picks is None else picks, work)
     if not kept.paths:
-        text = _("Nothing was kept: this is reviewed already, or is part of a change that the row “now” has whole.")
-        return KeepOutcome(text if work else _("Nothing to review"), None)
+        return KeepOutcome(review_words.kept(kept) if work else review_words.to_review([]), None)
     name = name or (work_name(work) if work else _("all that was unreviewed"))
     revised = replace(listing, changes=changes.revised(kept.files)) if listing and isinstance(changes, Review) else None
     return KeepOutcome(_("Kept {what}. O takes that back.").format(what=name), kept.number, revised)

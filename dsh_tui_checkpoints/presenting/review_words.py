@@ -20,7 +20,9 @@ def to_review(changes: list[Change], *, counted: bool = True) -> str:
 
 def kept(result: Kept) -> str:
     if not result.paths:
-        return _("Nothing was kept.")
+        return _(
+            "Nothing was kept: this is reviewed already, or can only be kept with the earlier turn that it builds on."
+        )
     return _("Kept the changes to {files}.").format(files=names(result.paths, _NAMES_SHOWN))
 
 
