@@ -6,12 +6,14 @@ does not grow with the number of old ones. Any other catches up in one leap when
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
+from typing import ParamSpec
 
 from msgspec.structs import replace
 
+from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.types import UNSAVED, EditedBy, RepoPath, parents
 from dsh_tui_checkpoints.history.contents import Contents
 from dsh_tui_checkpoints.history.history import History
@@ -27,6 +29,7 @@ from dsh_tui_checkpoints.store.records import unknown_steps
 from dsh_tui_checkpoints.store.review_records import ALL_SESSIONS, Credit, FileReview, Scope
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_folder, is_left_out
 
+Given = ParamSpec("Given")
 _FOLLOWED_CONVERSATIONS = 4
 
 
@@ -66,6 +69,7 @@ class Follower:
         self._timeline = history.timeline
         self._catalog = history.store.catalog
         self._contents = contents
+        self._has_gap = False
         self.scope_of_turn = cache(self._find_scope_of_turn)
 
     def _find_scope_of_turn(self, turn_start: int) -> Scope:
@@ -103,13 +107,29 @@ class Follower:
         former = self.ledger.progress.head
         has_moved = head not in (None, former)
         if has_moved:
-            self._take_in_commit(former, head, start)
+            self._past_damage(self._take_in_commit, former, head, start)
         for interval in intervals:
-            self._take_in_interval(interval)
+            self._past_damage(self._take_in_interval, interval)
+        if self._has_gap:
+            self._has_gap = False
+            self._past_damage(self._bridge_gap, end)
         if has_moved:
             self.ledger.progress = replace(self.ledger.progress, head=head)
             if intervals:
-                self._take_in_commit(former, head, end)
+                self._past_damage(self._take_in_commit, former, head, end)
+
+    def _past_damage(self, work: Callable[Given, None], *given: Given.args, **named: Given.kwargs) -> None:
+        """A checkpoint that a power cut has damaged stays so, and must not stop all review from then on."""
+        try:
+            work(*given, **named)
+        except CheckpointError as error:
+            if error.code != "damaged":
+                raise
+            self._has_gap = True
+
+    def _bridge_gap(self, state: State) -> None:
+        for file in self.ledger.open_files():
+            self.caught_up(file, state)
 
     def _take_in_commit(self, former: str | None, head: str | None, state: State) -> None:
         if not (files := self.ledger.open_files()):

@@ -382,6 +382,19 @@ class TestTheMarksLast:
         checkpoints.reject()
         assert texts(project) == {"f": edited(2, 10), "gone": "only copy\n"}
 
+    def test_through_a_checkpoint_that_is_damaged_before_it_is_taken_in(self, checkpoints, opened, project):
+        packs = set(store_of(checkpoints).glob("objects/pack/*"))
+        Agent(checkpoints).turn({"f": edited(2, 10, 20), "g": "new"})
+        checkpoints.close()
+        for file in set(store_of(checkpoints).glob("objects/pack/*")) - packs:
+            file.chmod(0o600)
+            file.unlink()
+        write(project, {"f": edited(2, 20, 27), "g": None})
+        turn(again := opened(), {"h": "later\n"})
+        assert unreviewed(again) == BOTH | {"h": ["later\n"]}
+        again.reject()
+        assert texts(project) == {"f": edited(27)}
+
     def test_forget_takes_a_files_reviewed_text_and_comments_too(self, checkpoints, project):
         write(project, {"f": edited(2, 20, 10)})
         keep_hunk(checkpoints, "edit 2\n")
