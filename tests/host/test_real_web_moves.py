@@ -27,7 +27,8 @@ def test_turns_in_a_worktree_are_listed_reviewed_and_undone_after_a_restart(web,
         ends = (each for each in checkpoints.history() if each.kind == "post-turn")
         return {each.turn: [change.path for change in checkpoints.turn_changes(each.id)] for each in ends}
 
-    with web.configure().started() as url, logged_in(url) as page:
+    # The host makes a worktree with its own node, which its sandbox hides if this checkout is under /tmp.
+    with web.configure().started(DSH_PERMISSION_MODE="danger-full-access") as url, logged_in(url) as page:
         send(page, "run: touch at-home", turn=1)
         send(page, into_worktree, turn=2)
         send(page, delegated, turn=3)

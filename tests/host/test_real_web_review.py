@@ -93,6 +93,8 @@ def test_by_keyboard_alone_with_comments_that_become_one_draft(web, tmp_path, op
         expect(hunk(dialog, 20).locator(".cp-comment")).to_have_text(re.compile(r"^why not old\?"))
         assert texts(folder)["app.py"] == code(1, 20)
 
+        # The comment can show before its box has closed and given the focus back.
+        expect(dialog.locator(".cp-hunk:focus, .cp-line:focus")).to_have_count(1)
         keys.press("]")
         expect(dialog.get_by_role("region", name="New file")).to_be_focused()
         keys.type("cabandoned")
@@ -102,6 +104,7 @@ def test_by_keyboard_alone_with_comments_that_become_one_draft(web, tmp_path, op
         keys.press("Shift+Enter")
         keys.type("please\n")
         expect(dialog).to_contain_text("Comments (2)")
+        expect(dialog.locator(".cp-hunk:focus, .cp-line:focus")).to_have_count(1)
         assert overflowing(page) == []
         tab_to(page, dialog.get_by_role("button", name="Add comments to the prompt"))
         keys.press("Enter")
