@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.host.web import UNDO_ONLY, main_button, open_dialog
+from tests.host.web import FULL_ACCESS, UNDO_ONLY, main_button, open_dialog
 from tests.support import commit_all, eventually, write
 from tests.testbed.browser import dialog_of, logged_in, press, row, send
 from tests.testbed.hosts import steps, tool
@@ -28,7 +28,7 @@ def test_turns_in_a_worktree_are_listed_reviewed_and_undone_after_a_restart(web,
         return {each.turn: [change.path for change in checkpoints.turn_changes(each.id)] for each in ends}
 
     # The host makes a worktree with its own node, which its sandbox hides if this checkout is under /tmp.
-    with web.configure().started(DSH_PERMISSION_MODE="danger-full-access") as url, logged_in(url) as page:
+    with web.configure().started(**FULL_ACCESS) as url, logged_in(url) as page:
         send(page, "run: touch at-home", turn=1)
         send(page, into_worktree, turn=2)
         send(page, delegated, turn=3)

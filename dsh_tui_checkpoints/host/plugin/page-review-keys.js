@@ -21,7 +21,8 @@ const all = (within, selector) => /** @type {HTMLElement[]} */ ([...within.query
 export function useLanding(view, waiting) {
   const body = React.useRef(/** @type {HTMLElement | null} */ (null))
   const landing = React.useRef(/** @type {Landing | null} */ ({}))
-  React.useEffect(() => {
+  // An ordinary effect can run after the next key, and would use up that key's landing on the hunk that it settles.
+  React.useLayoutEffect(() => {
     if (waiting || !view || !body.current || !landing.current) return
     const { path, from, last } = landing.current
     landing.current = null
