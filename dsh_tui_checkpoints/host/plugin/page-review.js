@@ -34,7 +34,10 @@ function useView(t, where, turn) {
   const { value: view, error, loading } = useLoad(() => call(t, 'review.view', { ...where, ...wishes }), [wishes])
   /** @type {(more: Wishes) => void} What is still on its way stays wished for; else the shown file stays. */
   const change = more => setWishes(old => ({
-    ...old, ...(loading ? {} : { reviewId: view?.reviewId, path: view?.shown?.file.path, moveOn: false }), ...more,
+    ...old,
+    // A wish that was made since this was drawn is on its way too.
+    ...(loading || old !== wishes ? {} : { reviewId: view?.reviewId, path: view?.shown?.file.path, moveOn: false }),
+    ...more,
   }))
   const latest = React.useRef(change)
   latest.current = change
