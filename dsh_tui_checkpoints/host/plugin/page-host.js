@@ -6,6 +6,7 @@
  * @typedef {object} React The part of the host's React that is used here.
  * @property {unknown} Fragment
  * @property {(effect: () => unknown, keys?: unknown[]) => void} useEffect
+ * @property {(effect: () => unknown, keys?: unknown[]) => void} useLayoutEffect
  * @property {<T>(make: () => T, keys: unknown[]) => T} useMemo
  * @property {<T>(initial: T) => { current: T }} useRef
  * @property {<T>(initial: T) => [T, (next: T | ((old: T) => T)) => void]} useState
