@@ -48,6 +48,11 @@ def is_repository_name(path: str | os.PathLike[str]) -> bool:
     return PurePath(path).name in map(os.fsdecode, VERSION_CONTROL)
 
 
+def repo_path(path: str) -> RepoPath:
+    """The stored form of a path as a list of changes gives it. For one that a user typed, use `workspace/paths.py`."""
+    return RepoPath(os.fsencode(path))
+
+
 def folder_of(path: RepoPath) -> RepoPath:
     return RepoPath(path.rpartition(b"/")[0])
 

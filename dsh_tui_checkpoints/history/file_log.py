@@ -1,7 +1,6 @@
 """The changes to one file, back through its renames, or to all that is in a folder."""
 
 import math
-import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, partial
@@ -9,7 +8,7 @@ from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
-from dsh_tui_checkpoints.base.types import RepoPath, is_within, parents
+from dsh_tui_checkpoints.base.types import RepoPath, is_within, parents, repo_path
 from dsh_tui_checkpoints.history.changes import Change, files_written, of_files
 from dsh_tui_checkpoints.history.contents import Contents
 from dsh_tui_checkpoints.history.history import History
@@ -122,7 +121,7 @@ def _captured(history: History, found: Iterable[Version]) -> list[Touch]:
         turns = rows_of(turn_starts(origins))
         if turns and items and [items[-1].turn, *items[-1].other_turns] == turns:
             row, _turn, later = items.pop()
-            name, new, origins = RepoPath(os.fsencode(later.path)), later.new, origins + later.origins
+            name, new, origins = repo_path(later.path), later.new, origins + later.origins
         halves = [Difference(source, old, None), Difference(name, None, new)]
         for change in of_files(halves if source != name else [Difference(name, old, new)], {source: name})[:1]:
             change.origins, change.operation = origins, interval.operation
@@ -148,7 +147,7 @@ def _outside_checkpoints(history: History, path: RepoPath) -> Iterator[Touch]:
         paths = (each.path for rescue in rescues for each in rescue.all_paths())
         for row in turn_rows(history, [start] if start and any(map(is_wanted, paths)) else []):
             for change in history.rescued.changes(rescues):
-                if is_wanted(name := RepoPath(os.fsencode(change.path))):
+                if is_wanted(name := repo_path(change.path)):
                     entry = history.store.snapshots.entry(row.snapshot, name)
                     if change.reason and entry and is_left_out(entry):
                         change.reason = entry.reason  # A rescue does not know whether it was ignored or too large.

@@ -1,6 +1,5 @@
 """What the questions about one workspace's history have in common."""
 
-import os
 from collections.abc import Callable, Collection
 from contextlib import nullcontext
 from typing import TypeVar
@@ -10,7 +9,7 @@ from msgspec.structs import replace
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names
-from dsh_tui_checkpoints.base.types import RepoPath, is_within
+from dsh_tui_checkpoints.base.types import RepoPath, is_within, repo_path
 from dsh_tui_checkpoints.history import changes
 from dsh_tui_checkpoints.history.changes import Change, ChangeList, LineCounter
 from dsh_tui_checkpoints.history.contents import Contents
@@ -88,7 +87,7 @@ class History:
         outside = [
             replace(change, status="skipped", reason=change.lost or "ignored") if change.is_written else change
             for change in self.rescued.changes(rescues)
-            if chosen is None or is_within(RepoPath(os.fsencode(change.path)), chosen)
+            if chosen is None or is_within(repo_path(change.path), chosen)
         ]
         named = {change.path for change in outside if change.rescued or change.lost}
         unsaved = [change for change in changes.of_unsaved(wanted) if change.path not in named]

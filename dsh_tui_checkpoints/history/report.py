@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote
-from dsh_tui_checkpoints.base.types import RepoPath, is_within
+from dsh_tui_checkpoints.base.types import RepoPath, is_within, repo_path
 from dsh_tui_checkpoints.history.changes import Change, ChangeList, files_written
 from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.history.rescued import origin_of
@@ -57,7 +57,7 @@ def _calls(history: History, turn: Turn) -> list[Call]:
 
 def _narrowed(history: History, found: Report, paths: Collection[PathLike]) -> list[Change]:
     def touches(change: Change, tops: Collection[RepoPath]) -> bool:
-        return any(is_within(RepoPath(os.fsencode(path)), tops) for path in (change.path, change.old_path) if path)
+        return any(is_within(repo_path(path), tops) for path in (change.path, change.old_path) if path)
 
     chosen = choose(history.tracker.root, paths)
     files = [change for change in found.changes.files if touches(change, chosen)]

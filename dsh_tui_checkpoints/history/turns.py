@@ -1,12 +1,11 @@
 """What a turn changed, or several together, or one step."""
 
 import copy
-import os
 from collections.abc import Sequence
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.base.types import repo_path
 from dsh_tui_checkpoints.history import changes
 from dsh_tui_checkpoints.history.changes import ChangeList
 from dsh_tui_checkpoints.history.contents import Contents
@@ -98,7 +97,7 @@ class Work:
         ]
         files = changes.of_files(differences, net.moves) + changes.of_unsaved(differences)
         for change in files:
-            sides = (net.paths[RepoPath(os.fsencode(path))] for path in (change.old_path, change.path) if path)
+            sides = (net.paths[repo_path(path)] for path in (change.old_path, change.path) if path)
             change.origins = tuple({origin: None for side in sides for origin in side.origins})
         return self._history.listing(joined(files, self._history.rescued.changes(self.rescues())), contents)
 

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from dsh_tui_checkpoints.base.lines import Edit
 from dsh_tui_checkpoints.base.text import inert
-from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.base.types import repo_path
 from dsh_tui_checkpoints.checkpoints import Change, Comment
 from dsh_tui_checkpoints.panel.file_listing import FileListing
 from dsh_tui_checkpoints.panel.palette import NOTICE, Palette
@@ -125,7 +125,7 @@ class Document:
 
     def comment_at(self, path: str, index: int | None, comments: Iterable[Comment]) -> Comment:
         """The comment that is at a row, or with None on the whole file; else a draft for that place."""
-        draft = Comment(0, path=RepoPath(os.fsencode(path)))
+        draft = Comment(0, path=repo_path(path))
         if index is not None and index < len(self.rows):
             if self.rows[index][0] == "comment":
                 return self._comments[self.rows[index][1]][0]

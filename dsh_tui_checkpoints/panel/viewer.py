@@ -51,6 +51,9 @@ class Viewer:
     def is_landing(self) -> bool:
         return self._landing is not None
 
+    def _index_of(self, path: str | None) -> int | None:
+        return next((index for index, change in enumerate(self.files) if change.path == path), None)
+
     # Results of reading
 
     def show_files(self, listing: FileListing | None, counted: int = 0, wanted: str | None = None) -> None:
@@ -64,13 +67,11 @@ class Viewer:
         wanted = self._preferred_path if is_refresh else None if is_review else wanted or self._preferred_path
         self.listing, self.counted = listing, counted
         otherwise = clamp(self.index, len(self.files)) if is_refresh else 0
-        self.index = next((index for index, change in enumerate(self.files) if change.path == wanted), otherwise)
+        self.index = otherwise if (found := self._index_of(wanted)) is None else found
         if self._returning and listing:
             place, self._returning = self._returning, None
-            if (
-                index := next((n for n, change in enumerate(self.files) if change.path == place.path), None)
-            ) is not None:
-                self.index, self._landing = index, place
+            if (found := self._index_of(place.path)) is not None:
+                self.index, self._landing = found, place
         if self.file is None:
             self._landing = None
             self.hide_outdated_diff()

@@ -1,13 +1,12 @@
 """Cuts a net change down to the files and hunks that the user picked from its diff."""
 
-import os
 from collections.abc import Collection
 from dataclasses import replace
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote
-from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.base.types import repo_path
 from dsh_tui_checkpoints.history.changes import Pick
 from dsh_tui_checkpoints.history.contents import Contents, changed_since_preview
 from dsh_tui_checkpoints.history.net import Net, NetPath
@@ -31,7 +30,7 @@ def picked_part(work: Work, picks: Collection[Pick], contents: Contents) -> Net:
     sources = {target: source for source, target in net.moves.items()}
     paths, moves = {}, {}
     for pick in picks:
-        if (written := net.paths.get(RepoPath(os.fsencode(pick.change.path)))) is None:
+        if (written := net.paths.get(repo_path(pick.change.path))) is None:
             continue  # No checkpoint holds it. What was rescued is planned apart from the net change.
         source = net.paths[sources.get(written.path, written.path)]
         if pick.edits is not None:

@@ -11,7 +11,16 @@ from dsh_tui_checkpoints.base import lines
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names
-from dsh_tui_checkpoints.base.types import LOSS_REASONS, LossReason, Oid, RepoPath, SkipReason, is_within, parents
+from dsh_tui_checkpoints.base.types import (
+    LOSS_REASONS,
+    LossReason,
+    Oid,
+    RepoPath,
+    SkipReason,
+    is_within,
+    parents,
+    repo_path,
+)
 from dsh_tui_checkpoints.history import changes
 from dsh_tui_checkpoints.history.changes import Change, ChangeList
 from dsh_tui_checkpoints.history.contents import Contents
@@ -129,7 +138,7 @@ class Plan:
         offered = list(self.optional.values())
         for change in changes.of_files(offered, shared.moves) + changes.of_folders(offered):
             change.status, change.optional = "skipped", True
-            change.reason = self.skipped[RepoPath(os.fsencode(change.path))]
+            change.reason = self.skipped[repo_path(change.path)]
             listed.append(change)
         skipped = (path for path in self.skipped if path not in self.optional)
         listed += [Change(os.fsdecode(path), "skipped", reason=self.skipped[path]) for path in skipped]
@@ -148,7 +157,7 @@ class Plan:
 
     def _annotate(self, change: Change) -> None:
         """Add the calls behind a change and, for a rescued file, take away the ids that lead to its content."""
-        path, rescued = RepoPath(os.fsencode(change.path)), self.background.rescued
+        path, rescued = repo_path(change.path), self.background.rescued
         change.origins, change.refs = self.background.origins.get(path, ()), rescued.lost_refs.get(path, ())
         if path in rescued.paths:
             change.mark_rescued()

@@ -4,7 +4,7 @@ import os
 
 from msgspec.structs import replace
 
-from dsh_tui_checkpoints.base.types import VERSION_CONTROL, RepoPath
+from dsh_tui_checkpoints.base.types import VERSION_CONTROL, RepoPath, repo_path
 from dsh_tui_checkpoints.history import rescued
 from dsh_tui_checkpoints.history.changes import Change
 from dsh_tui_checkpoints.history.rescued import Destroyed
@@ -101,7 +101,7 @@ def _plan_repository(builder: PlanBuilder, disk: Disk, rescue: Rescue, repositor
 def _name_what_stays(builder: PlanBuilder, changes: list[Change]) -> None:
     """Commits, and ignored files that were made or appended to, are no loss. The plan leaves them, and says so."""
     for change in changes:
-        path = RepoPath(os.fsencode(change.path))
+        path = repo_path(change.path)
         if path in builder.writes or path in builder.skipped or path in builder.conflicts:
             continue
         if refs := tuple(each for each in change.refs if each.kind != "lost"):

@@ -1,9 +1,8 @@
 """Plans that take the net change of some turns, or of a step, out of the workspace as it is now, and keep all else."""
 
-import os
 from collections.abc import Collection
 
-from dsh_tui_checkpoints.base.types import RepoPath, SkipReason, is_within, parents
+from dsh_tui_checkpoints.base.types import RepoPath, SkipReason, is_within, parents, repo_path
 from dsh_tui_checkpoints.history.changes import Pick, of_files
 from dsh_tui_checkpoints.history.merge import take_out
 from dsh_tui_checkpoints.history.net import NetPath
@@ -49,7 +48,7 @@ class _Reverter:
         self._hand_over()
         if self._picks is None:
             return builder.build()
-        picked = {RepoPath(os.fsencode(pick.change.path)) for pick in self._picks}
+        picked = {repo_path(pick.change.path) for pick in self._picks}
         involved = {*self._draft, *self._conflicts, *self._on_request}
         return builder.build().narrowed(lambda path: path in involved or is_within(path, picked))
 
@@ -133,7 +132,7 @@ class _Reverter:
                 builder.growing.add(path)
         if work.last and work.step is None and self._picks is None:
             during = of_files(builder.history.store.snapshots.compare(work.first.snapshot, work.last.snapshot))
-            paths = (RepoPath(os.fsencode(change.path)) for change in during)
+            paths = (repo_path(change.path) for change in during)
             builder.kept = [path for path in paths if path not in self._net.touched and path not in builder.origins]
         builder.with_markers = {builder.moves.get(path, path) for path in self._with_markers}
         rescued.bring_back(builder, work.rescues(), work.first.number)

@@ -1,6 +1,5 @@
 """Comments on lines, which wait in the store until they are sent."""
 
-import os
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
@@ -9,7 +8,7 @@ from dsh_tui_checkpoints.base import lines
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import storable
-from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.base.types import repo_path
 from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.store.review_records import ALL_SESSIONS, Comment, Scope
 from dsh_tui_checkpoints.store.snapshot import blob_of
@@ -64,7 +63,7 @@ class Comments:
         excerpt = tuple(map(_as_quoted, list(quoted)[:_QUOTED_LINES]))
         with self._store.locked():
             number = self._store.catalog.reviews.new_number()
-            comment = Comment(number, self._scope, RepoPath(os.fsencode(path)), line, excerpt, removed, text)
+            comment = Comment(number, self._scope, repo_path(path), line, excerpt, removed, text)
             self._store.catalog.put(comment)
         return comment
 

@@ -131,9 +131,11 @@ class Files:
                 kept = replace(kept, reviewed=_with_mode(kept.reviewed, file.present))
         if shown.old and shown.new and shown.old.oid == shown.new.oid:
             return kept
-        if _are_regular(shown.old, shown.new) and (text := self.text(file)) and lines.can_compare(*pick.sides()):
-            edits = lines.edits(*pick.sides()) if pick.edits is None else pick.edits - {NAME_AND_MODE}
-            return self._with_text(kept, texts.after_keep(text, *pick.sides(), edits, wrote))
+        if _are_regular(shown.old, shown.new) and (text := self.text(file)):
+            old, new = pick.sides()
+            if lines.can_compare(old, new):
+                edits = lines.edits(old, new) if pick.edits is None else pick.edits - {NAME_AND_MODE}
+                return self._with_text(kept, texts.after_keep(text, old, new, edits, wrote))
         if pick.edits is not None or (file.reviewed is None and shown.old and shown.new):
             return kept  # Some lines of a file cannot be kept while the file itself, or its deletion, is not.
         if shown.new and shown.new != file.present:

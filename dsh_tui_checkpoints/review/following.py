@@ -142,7 +142,7 @@ class Follower:
 
     def put_kept(self, file: FileReview, kept: FileReview) -> FileReview | None:
         """Returns the file's new review, unless nothing was kept."""
-        if (kept.reviewed, kept.reviewed_path) == (file.reviewed, file.reviewed_path):
+        if kept.is_reviewed_like(file):
             return None
         self.ledger.put(kept := replace(kept, keeps=file.keeps + 1))
         return kept

@@ -2,9 +2,8 @@
 
 import os
 from bisect import bisect_left
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
-from dsh_tui_checkpoints.base.types import RepoPath, is_within
 from dsh_tui_checkpoints.history import changes
 from dsh_tui_checkpoints.history.changes import Change, ChangeList, LineCounter
 from dsh_tui_checkpoints.history.contents import Contents
@@ -27,10 +26,6 @@ def _change(file: FileReview) -> Change:
     if credit.contested:
         change.origins = (Origin(unknown_steps(credit.last), credit.contested),)
     return change
-
-
-def is_among(file: FileReview, paths: Collection[RepoPath] | None) -> bool:
-    return paths is None or any(is_within(path, paths) for path in (file.path, file.reviewed_path) if path)
 
 
 class Review(ChangeList):

@@ -1,18 +1,13 @@
 """Plans that take unreviewed changes out, back to the reviewed text."""
 
-import os
 from collections.abc import Iterable, Mapping
 
-from dsh_tui_checkpoints.base.types import RepoPath, parents
+from dsh_tui_checkpoints.base.types import RepoPath, parents, repo_path
 from dsh_tui_checkpoints.history.changes import Change, Pick
 from dsh_tui_checkpoints.history.contents import changed_since_preview
 from dsh_tui_checkpoints.restore.builder import PlanBuilder
 from dsh_tui_checkpoints.restore.plan import Plan
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_folder, is_left_out
-
-
-def _stored(path: str) -> RepoPath:
-    return RepoPath(os.fsencode(path))
 
 
 def fresh_picks(picks: Iterable[Pick], unreviewed: Mapping[str, Change]) -> list[Pick]:
@@ -21,7 +16,7 @@ def fresh_picks(picks: Iterable[Pick], unreviewed: Mapping[str, Change]) -> list
     for pick in picks:
         shown, change = pick.change, unreviewed.get(pick.change.path)
         if pick.edits is not None and not (change and (change.old, change.new) == (shown.old, shown.new)):
-            raise changed_since_preview([_stored(shown.path)])
+            raise changed_since_preview([repo_path(shown.path)])
         if change:
             fresh.append(pick._replace(change=change))
     return fresh
@@ -32,12 +27,12 @@ def plan_reject(builder: PlanBuilder, picks: list[Pick]) -> Plan:
     draft: dict[RepoPath, Entry | None] = {}
     arrivals: dict[RepoPath, tuple[RepoPath, Entry | None]] = {}
     for pick in picks:
-        change, path = pick.change, _stored(pick.change.path)
+        change, path = pick.change, repo_path(pick.change.path)
         builder.origins[path] = change.origins
         if change.reason:
             builder.skipped[path] = change.reason
         elif change.old_path and pick.has_name_and_mode:
-            draft[path], arrivals[path] = None, (_stored(change.old_path), pick.taken_out(builder.contents))
+            draft[path], arrivals[path] = None, (repo_path(change.old_path), pick.taken_out(builder.contents))
         else:
             draft[path] = pick.taken_out(builder.contents)
     _move_back(builder, draft, arrivals)
@@ -50,9 +45,9 @@ def plan_reject(builder: PlanBuilder, picks: list[Pick]) -> Plan:
     for path, origins in builder.origins.items():
         for each in filter(None, (path, builder.moves.get(path))) if origins else ():
             builder.offer(each, "overlap" if origins[0].doubt == "overlap" else "after-turn")
-    edited = {_stored(pick.change.path) for pick in picks if pick.change.is_edited_in(pick.edits)}
+    edited = {repo_path(pick.change.path) for pick in picks if pick.change.is_edited_in(pick.edits)}
     builder.edited_outside = lambda: edited | {builder.moves[path] for path in edited if path in builder.moves}
-    reviewed = {_stored(pick.change.old_path or pick.change.path): pick.change.old for pick in picks}
+    reviewed = {repo_path(pick.change.old_path or pick.change.path): pick.change.old for pick in picks}
     builder.original = lambda path: reviewed[path] if path in reviewed else builder.now(path)
     return builder.build()
 

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.base.types import ROOT, is_within, repo_path
 from dsh_tui_checkpoints.history.changes import Pick
 from dsh_tui_checkpoints.history.contents import Contents
 from dsh_tui_checkpoints.history.history import History
-from dsh_tui_checkpoints.history.timeline import Present, State
+from dsh_tui_checkpoints.history.timeline import Present, State, folders_of
 from dsh_tui_checkpoints.history.turns import Work
 from dsh_tui_checkpoints.recording.closing import recording
 from dsh_tui_checkpoints.restore.plan import Plan
@@ -21,7 +21,7 @@ from dsh_tui_checkpoints.restore.restorer import Paths, Restorer
 from dsh_tui_checkpoints.review import rejecting
 from dsh_tui_checkpoints.review.comments import Comments
 from dsh_tui_checkpoints.review.following import Follower, scope_of
-from dsh_tui_checkpoints.review.listing import Review, is_among
+from dsh_tui_checkpoints.review.listing import Review
 from dsh_tui_checkpoints.store.review_records import ALL_SESSIONS, Credit, FileReview, Keep
 from dsh_tui_checkpoints.workspace.paths import choose
 
@@ -81,9 +81,10 @@ class Reviewer:
         if paths is None:
             return files
         chosen = choose(self._history.tracker.root, paths)
+        found = [file for file in files if any(is_within(path, chosen) for path in file.paths)]
         # A path with nothing unreviewed must at least exist, so that a typo does not read as no change.
-        found = [file for file in files if is_among(file, chosen)]
-        idle = [path for path in chosen if not any(is_among(file, [path]) for file in found)]
+        unreviewed = {path for file in found for path in file.paths}
+        idle = chosen - unreviewed - folders_of(unreviewed) - {ROOT}
         self._history.choose(list(map(os.fsdecode, idle)), present.snapshot)
         return found
 
@@ -102,9 +103,9 @@ class Reviewer:
         """For each part of the changes of `work`: whether `keep` would find anything left to keep in it."""
         with recording(self._history.tracker):
             follower = self._up_to(self._history.present(), self._history.contents())
-            files = ((follower.ledger.get(self._scope, _path_of(pick)), pick) for pick in picks)
+            files = ((follower.ledger.get(self._scope, repo_path(pick.change.path)), pick) for pick in picks)
             pairs = ((file, follower.files.after_keep(file, pick, _written_in(work))) for file, pick in files)
-            return [(old.reviewed, old.reviewed_path) != (new.reviewed, new.reviewed_path) for old, new in pairs]
+            return [not old.is_reviewed_like(new) for old, new in pairs]
 
     # Keeping
 
@@ -127,7 +128,9 @@ class Reviewer:
             scopes = {follower.scope_of_turn(start) for start in work.starts} if work else {self._scope}
             before, after = [], []
             for pick in picks:
-                files = follower.ledger.at(_path_of(pick), () if scopes == {ALL_SESSIONS} else {*scopes, ALL_SESSIONS})
+                files = follower.ledger.at(
+                    repo_path(pick.change.path), () if scopes == {ALL_SESSIONS} else {*scopes, ALL_SESSIONS}
+                )
                 wrote = _written_in(work) if work else _written_like(files.get(self._scope))
                 for file in [follower.caught_up(each, state) for each in files.values() if each.is_open]:
                     if kept := follower.put_kept(file, follower.files.after_keep(file, pick, wrote)):
@@ -174,7 +177,7 @@ class Reviewer:
         with self._restorer.building("reject", last) as builder:
             files = self._unreviewed(builder.present, builder.contents, paths)
             if picks is not None:
-                wanted = set(map(_path_of, picks))
+                wanted = {repo_path(pick.change.path) for pick in picks}
                 files = [file for file in files if file.path in wanted]
             review = self._listing(files, builder.contents)
             by_path = {change.path: change for change in review.files}
@@ -187,10 +190,6 @@ class Reviewer:
                 builder, review.picks() if picks is None else rejecting.fresh_picks(picks, by_path)
             )
         return plan if paths is None else plan.below(choose(self._history.tracker.root, paths))
-
-
-def _path_of(pick: Pick) -> RepoPath:
-    return RepoPath(os.fsencode(pick.change.path))
 
 
 def _written_in(work: Work) -> Callable[[Credit], bool]:

@@ -64,6 +64,15 @@ class FileReview(Struct, frozen=True, omit_defaults=True):
     def is_open(self) -> bool:
         return self.reviewed != self.present or self.reviewed_path is not None
 
+    @property
+    def paths(self) -> list[RepoPath]:
+        """Where it is and, if a turn moved it, where it was."""
+        return [self.path, self.reviewed_path] if self.reviewed_path else [self.path]
+
+    def is_reviewed_like(self, other: "FileReview") -> bool:
+        """Whether nothing was kept between the two."""
+        return (self.reviewed, self.reviewed_path) == (other.reviewed, other.reviewed_path)
+
     def settled(self, present: Entry | None) -> "FileReview":
         """A review of this path with nothing unreviewed."""
         return FileReview(self.scope, self.path, present, present, keeps=self.keeps)

@@ -52,7 +52,7 @@ def drop_outdated(catalog: Catalog, in_history: Container[Oid]) -> None:
 
 
 def _is_about(file: FileReview, path: RepoPath) -> bool:
-    return any(is_within(each, [path]) for each in (file.path, file.reviewed_path) if each)
+    return any(is_within(each, [path]) for each in file.paths)
 
 
 def mentions(catalog: Catalog, path: RepoPath) -> bool:

@@ -297,6 +297,11 @@ class TestKeep:
         with refused("bad-path", "typo"):
             checkpoints.keep(["typo"])
 
+    def test_the_whole_workspace_can_be_named_also_with_nothing_to_review(self, checkpoints):
+        assert checkpoints.keep(["."]).paths == ["f"]
+        assert checkpoints.review(["."]).files == []
+        assert checkpoints.reject(["."]).written == []
+
     def test_looking_makes_no_store(self, opened, tmp_path):
         (folder := tmp_path / "other").mkdir()
         checkpoints = opened(folder)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote
-from dsh_tui_checkpoints.base.types import RepoPath
+from dsh_tui_checkpoints.base.types import repo_path
 from dsh_tui_checkpoints.checkpoints import Change, Checkpoints, Plan
 from dsh_tui_checkpoints.host import previews
 from dsh_tui_checkpoints.host.page import diffs, listing, operations, plan_words
@@ -51,7 +51,7 @@ def _pick(plan: Plan, selection: Selection) -> _Picked:
         if choice.ticked:
             wanted |= paths
         else:  # A database's files go back together, so one that stayed ticked would tick the others again.
-            tied = (plan.background.databases.get(RepoPath(os.fsencode(path)), ()) for path in paths)
+            tied = (plan.background.databases.get(repo_path(path), ()) for path in paths)
             wanted -= paths | {os.fsdecode(each) for files in tied for each in files}
     if wanted == usual:
         return _Picked(plan.without_conflicts(), [change for change in offered if not change.optional])
