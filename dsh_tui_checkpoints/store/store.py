@@ -1,15 +1,14 @@
 """One workspace's store, and the lock under which it changes."""
 
+import math
 import os
 import re
 import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -19,14 +18,12 @@ from dsh_tui_checkpoints.base.text import inert
 from dsh_tui_checkpoints.store import repository
 from dsh_tui_checkpoints.store.audit import audit
 from dsh_tui_checkpoints.store.catalog import CATALOG_FILE, LOG_FILE, Catalog
+from dsh_tui_checkpoints.store.lock_file import LockFile
 from dsh_tui_checkpoints.store.objects import Inventory, Objects
 from dsh_tui_checkpoints.store.records import ID_PREFIX, Checkpoint
 from dsh_tui_checkpoints.store.snapshot import Snapshots
 from dsh_tui_checkpoints.store.upgrade import upgrade
 from dsh_tui_checkpoints.store.vault import Vault
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 ROW_NAME = re.compile(rf"(?:{ID_PREFIX}|safety-\w+-)([0-9]{{1,15}})")
 _LOCK_SECONDS = 900
@@ -52,6 +49,9 @@ class Store:
         self.mutex = threading.RLock()
         self.epoch = ""
         """Changes whenever objects may have gone. What was learned under another epoch must be checked again."""
+        # The lock files lie outside the store, which may be removed while they are held.
+        self._lock = LockFile(root / "locks" / f"{self.folder.stem}.write")
+        self._gc_lock = LockFile(root / "locks" / f"{self.folder.stem}.gc")
         self._gc_mutex = threading.RLock()
         self.is_locked = False
         self._entered: Catalog | None = None  # While the lock is held, no other process can replace the catalog.
@@ -67,40 +67,22 @@ class Store:
             return True
         return False
 
-    def _lock_file(self, purpose: str) -> "BaseFileLock":
-        """A lock that the system frees when its holder dies. It lies outside the store, which may be removed."""
-        from filelock import FileLock
-
-        self.root.mkdir(0o700, parents=True, exist_ok=True)
-        return FileLock(self.root / "locks" / f"{self.folder.stem}.{purpose}", thread_local=False)
-
-    @cached_property
-    def _lock(self) -> "BaseFileLock":
-        return self._lock_file("write")
-
-    @cached_property
-    def _gc_lock(self) -> "BaseFileLock":
-        return self._lock_file("gc")
-
     @contextmanager
     def collecting(self, *, wait: bool = True) -> Iterator[None]:
         """Be the only one who may remove objects. Take this before `locked`. Can be nested."""
-        with self._gc_mutex, store_errors(self.folder), self._gc_lock.acquire(blocking=wait):
+        with self._gc_mutex, store_errors(self.folder), self._gc_lock.held(math.inf if wait else 0):
             yield
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """The lock alone, for work on a store that may not open."""
-        with self.mutex, store_errors(self.folder):
+        with self.mutex, store_errors(self.folder), ExitStack() as stack:
             try:
-                self._lock.acquire(_LOCK_SECONDS, poll_interval=0.001)
+                stack.enter_context(self._lock.held(_LOCK_SECONDS))
             except TimeoutError as error:
                 message = _("Another process has held the store for 15 minutes. End it, then try again.")
                 raise CheckpointError("io", message) from error
-            try:
-                yield
-            finally:
-                self._lock.release()
+            yield
 
     @contextmanager
     def locked(self) -> Iterator[None]:

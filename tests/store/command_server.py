@@ -10,10 +10,12 @@ import tempfile
 import traceback
 from contextlib import suppress
 
-import filelock  # noqa: F401 (the commands would import this and the next one late)
-import pygit2  # noqa: F401
+import pygit2  # noqa: F401 (the commands would import it late)
 
 from dsh_tui_checkpoints.cli import main
+
+with suppress(ImportError):  # Only the released program needs this.
+    import filelock  # noqa: F401
 
 with suppress(ImportError):  # Only the newer program imports its commands late.
     import dsh_tui_checkpoints.cli.commands  # noqa: F401
