@@ -12,6 +12,7 @@ from tests.support import write
 TARGETS = {
     ("a whole turn", "scanning"): {8000: 3, 80_000: 3},
     ("a whole turn", "watching"): {8000: 20, 80_000: 100},
+    ("a turn up to its last checkpoint", "watching"): {},
     ("no change", "scanning"): {8000: 1.2, 80_000: 1.2},
 }
 CALLS = ["file tool", "file tool", "file tool", "shell"] * 5
@@ -37,15 +38,15 @@ class _Stopwatch:
         return time.perf_counter() - self._began
 
 
-def our_turn(checkpoints, watch, times=None, name=None):
+def our_turn(checkpoints, watch):
+    """Also gives the time up to the end of the last call, which is all that an agent in a host waits for."""
     with checkpoints.turn("prompt"):
         for number, call in enumerate(CALLS):
-            paths, began = watch.choose(call, number), time.perf_counter()
+            paths = watch.choose(call, number)
             with checkpoints.step(call, paths=paths if call == "file tool" else None):
-                if times:
-                    times.add((call, name), time.perf_counter() - began)
                 watch.write(paths)
-    return watch.seconds()
+        waited = watch.seconds()
+    return watch.seconds(), waited
 
 
 def _gits_turn(git, watch):
@@ -53,7 +54,7 @@ def _gits_turn(git, watch):
     for number, call in enumerate(CALLS):
         watch.write(watch.choose(call, number))
         git.save()
-    return watch.seconds()
+    return watch.seconds(), watch.seconds()
 
 
 def whole_turn(scratch, count):
@@ -68,13 +69,30 @@ def whole_turn(scratch, count):
             side.save()
             times.run(("no change", name), side.save)
             watch = _Stopwatch(files, generator)
-            seconds = _gits_turn(git, watch) if side is git else our_turn(side.checkpoints, watch, times, name)
-            times.add(("a whole turn", name), seconds)
+            whole, waited = _gits_turn(git, watch) if side is git else our_turn(side.checkpoints, watch)
+            times.add(("a whole turn", name), whole)
+            times.add(("a turn up to its last checkpoint", name), waited)
     assert_same_files({**ours, "git": git})
     for (what, name), targets in TARGETS.items():
         report(f"{count} files: {what}, {name}", times[what, name], times[what, "git"], targets.get(count))
-    report(
-        f"{count} files: a file tool's wait, scanning", times["file tool", "scanning"], times["no change", "git"], None
-    )
     for side in ours.values():
         side.checkpoints.close()
+
+
+def file_tool_wait(scratch):
+    """Both checkpoints around a tool that edits one file, with no watcher."""
+    times, generator, sides = Times(), random.Random(), {}
+    for count in (8000, 80_000):
+        files = make_tree(scratch / str(count), count)
+        sides[count] = files, Ours(scratch / f"store{count}", scratch / str(count), watch=False).checkpoints
+    for _round in range(5):
+        for count, (files, checkpoints) in sides.items():
+            with checkpoints.turn("prompt"):
+                for path in generator.sample(files, 30):
+                    watch = _Stopwatch(files, generator)
+                    with checkpoints.step("edit", paths=[path]):
+                        watch.write([path])
+                    times.add(count, watch.seconds())
+    report("a file tool's wait, scanning, 80,000 files to 8,000", times[80_000], times[8000], 1.5, faster=False)
+    for _files, checkpoints in sides.values():
+        checkpoints.close()

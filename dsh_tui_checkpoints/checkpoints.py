@@ -203,7 +203,10 @@ class Checkpoints:
             _turns_in_context.set(tuple(each for each in _turns_in_context.get() if each is not recorder))
             self._open_turns.remove(recorder)
             recorder.end_turn()
-            self._keep_review_current()
+            if self._upkeep:
+                self._upkeep.note_turn_end()
+            else:
+                self._keep_review_current()
 
     @contextmanager
     def step(self, tool: str, summary: str = "", paths: Paths = None) -> Iterator[None]:

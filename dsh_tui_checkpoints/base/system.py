@@ -6,14 +6,12 @@ import stat
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import cache
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    import psutil
+from typing import NamedTuple
 
 StrOrBytes = str | bytes | os.PathLike[str]
 AbsolutePath = bytes
@@ -40,8 +38,6 @@ else:
     WRITE_FLAGS = os.O_WRONLY
     changed_at = attrgetter("st_ctime_ns")  # unlike st_mtime, no program can set it
 
-identity = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
-
 
 def is_placeholder(status: os.stat_result) -> bool:
     """Whether reading a file would make iCloud, OneDrive or the like download it."""
@@ -61,18 +57,6 @@ def mode_of(status: os.stat_result) -> int:
             return stat.S_IFBLK
         return stat.S_IFDIR | 0o755 if stat.S_ISDIR(mode) else mode & ~0o133
     return mode
-
-
-def identities(folder: AbsolutePath, names: Iterable[bytes]) -> list[int]:
-    """The hashed `identity` of each name in a folder. This loop is most of a scan."""
-    lstat = os.lstat
-    if sys.platform == "win32":
-        return [hash(identity(lstat(folder + name))) for name in names]
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        return [hash(identity(lstat(name, dir_fd=descriptor))) for name in names]
-    finally:
-        os.close(descriptor)
 
 
 def flush(*paths: StrOrBytes) -> None:
@@ -224,14 +208,35 @@ def start_in_background(code: str, *arguments: str) -> subprocess.Popen[bytes]:
     return process
 
 
-def _start_of(process: "psutil.Process") -> str:
-    """Names the start of a process in a way that setting the clock does not change, as it changes `create_time`."""
-    if sys.platform != "linux":
+@cache
+def _boot_id() -> str:
+    with open("/proc/sys/kernel/random/boot_id", encoding="ascii") as boot:
+        return boot.read().strip()
+
+
+def _start_of(pid: int) -> str | None:
+    """Names the start of a process in a way that setting the clock does not change. None if it has ended.
+
+    Raises `PermissionError` for one that is hidden from us.
+    """
+    if sys.platform == "linux":
+        try:
+            with open(f"/proc/{pid}/stat", "rb", buffering=0) as status:
+                fields = status.read(4096).rpartition(b")")[2].split()  # The name before ")" may hold anything.
+        except (FileNotFoundError, ProcessLookupError):
+            return None
+        state, ticks_after_boot = fields[0], int(fields[19])
+        return None if state == b"Z" else f"{_boot_id()} {ticks_after_boot}"
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
         # psutil hashes the id with the time that the kernel noted at the start, and does not adjust that one.
-        return str(hash(process))
-    with open("/proc/sys/kernel/random/boot_id", "rb") as boot, open(f"/proc/{process.pid}/stat", "rb") as status:
-        ticks_after_boot = status.read().rpartition(b")")[2].split()[19]  # The name before ")" may hold anything.
-        return f"{boot.read().decode().strip()} {int(ticks_after_boot)}"
+        return None if process.status() == psutil.STATUS_ZOMBIE else str(hash(process))
+    except psutil.NoSuchProcess:
+        return None
+    except psutil.AccessDenied as error:
+        raise PermissionError from error
 
 
 class Process(NamedTuple):
@@ -243,21 +248,19 @@ class Process(NamedTuple):
 
     @staticmethod
     def of(pid: int) -> "Process":
-        import psutil
-
-        return Process(pid, _start_of(psutil.Process(pid)))
+        if (started := _start_of(pid)) is None:
+            raise ProcessLookupError(errno.ESRCH, os.strerror(errno.ESRCH), str(pid))
+        return Process(pid, started)
 
     def is_alive(self) -> bool:
+        try:
+            started = _start_of(self.pid)
+        except PermissionError:
+            return True
+        if started is None or isinstance(self.started, str):
+            return started == self.started
         import psutil
 
-        try:
-            process = psutil.Process(self.pid)
-            if process.status() == psutil.STATUS_ZOMBIE:
-                return False
-            if isinstance(self.started, str):
-                return _start_of(process) == self.started
-            return abs(process.create_time() - self.started) < 5
-        except (psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
-            return False
-        except (psutil.AccessDenied, PermissionError):
-            return True
+        with suppress(psutil.NoSuchProcess):
+            return abs(psutil.Process(self.pid).create_time() - self.started) < 5
+        return False

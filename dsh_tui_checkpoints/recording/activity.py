@@ -1,5 +1,6 @@
 """Which turns are running, and which are over without having been closed."""
 
+import os
 import time
 import zlib
 from contextlib import suppress
@@ -23,21 +24,21 @@ class Abandoned(NamedTuple):
     steps_lost: bool = False
 
 
-def _marker(store: Store, turn: Activity, steps_lost: bool) -> Path:
+def _marker(store: Store, turn: Activity, steps_lost: bool) -> str:
     session = zlib.crc32(turn.session.encode(errors="replace"))
-    return store.folder / f"ended-{turn.turn_start}-{session:08x}{'-steps-lost' * steps_lost}"
+    return f"{store.folder}/ended-{turn.turn_start}-{session:08x}{'-steps-lost' * steps_lost}"
 
 
 def mark_ended(store: Store, turn: Activity, *, steps_lost: bool) -> None:
     """Say that a turn ended just now, though its closing checkpoint failed. An empty file fits on a full disk."""
     with suppress(OSError):
-        _marker(store, turn, steps_lost).touch()
+        Path(_marker(store, turn, steps_lost)).touch()
     time.sleep(_CLOCK_TICK_SECONDS)  # Whatever is edited from here on must get a later time than the marker.
 
 
 def clear_mark(store: Store, turn: Activity) -> None:
     for steps_lost in (False, True):
-        _marker(store, turn, steps_lost).unlink(missing_ok=True)
+        Path(_marker(store, turn, steps_lost)).unlink(missing_ok=True)
 
 
 def last_sign_of_life(turn: Activity, activities: list[Activity]) -> float:
@@ -54,7 +55,7 @@ def calls_of(turn: Activity, activities: list[Activity]) -> list[Activity]:
 def _abandonment(store: Store, turn: Activity, activities: list[Activity]) -> Abandoned | None:
     for steps_lost in (False, True):
         with suppress(OSError):
-            ended = seconds(_marker(store, turn, steps_lost).stat().st_mtime_ns)
+            ended = seconds(os.stat(_marker(store, turn, steps_lost)).st_mtime_ns)
             return Abandoned(turn, ended, steps_lost=steps_lost)
     if turn.owner and turn.owner.is_alive():
         return None

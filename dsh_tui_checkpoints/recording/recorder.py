@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from dsh_tui_checkpoints.base.text import storable
 from dsh_tui_checkpoints.recording import activity, closing, forks
 from dsh_tui_checkpoints.recording.closing import recording
 from dsh_tui_checkpoints.recording.forks import Cut
+from dsh_tui_checkpoints.recording.glance import state_around
 from dsh_tui_checkpoints.recording.guarding import Guarding
 from dsh_tui_checkpoints.recording.sessions import Conversation
 from dsh_tui_checkpoints.recording.tracker import Tracker
@@ -223,7 +225,7 @@ class Recorder:
         with recording(self._tracker):
             if turn := self._turn():
                 self._stop_owning_everything(turn)
-                self._tracker.record_change()
+                self._tracker.record_change(state_around(self._tracker, named))
                 call = Call(
                     storable(call_id), turn.turn_start, storable(tool, 80), storable(summary, 200), named, seq=seq
                 )
@@ -246,10 +248,11 @@ class Recorder:
                         catalog.put(replace(row, calls=tuple(call for call in row.calls if call != whole.call)))
 
     def end_step(self, call_id: str) -> None:
-        if call := self._running_call(self._turn(), storable(call_id)):
-            with self._ending({call.call}, Tracker.capture) as snapshot:
+        running = self._running_call(self._turn(), storable(call_id))
+        if running and (call := running.call):
+            with self._ending({call}, partial(state_around, paths=call.paths)) as snapshot:
                 self._tracker.record_change(snapshot)
-                self._store.catalog.end(call)
+                self._store.catalog.end(running)
 
     # The guard
 

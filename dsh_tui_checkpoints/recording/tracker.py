@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -92,6 +92,10 @@ class Tracker:
         """Whether the whole folder has been removed. If it has a history, it then counts as empty."""
         return not os.path.lexists(self.path)
 
+    @property
+    def is_watching(self) -> bool:
+        return bool(self.scanner and self.scanner.suspects.watcher)
+
     def make_root(self) -> None:
         if self.is_gone():
             self.path.mkdir(0o700, parents=True)
@@ -108,13 +112,18 @@ class Tracker:
                 return snapshot
             return self._scan(objects.scratch, distrust)
 
-    def capture(self, distrust: Iterable[RepoPath] = (), *, verify: bool = False) -> Snapshot:
-        """The workspace as it is now, for a row. With `verify`, a watcher's word is not taken for it."""
+    def capture(
+        self, distrust: Iterable[RepoPath] = (), *, verify: bool = False, only: Collection[RepoPath] | None = None
+    ) -> Snapshot:
+        """The workspace as it is now, for a row. With `verify`, a watcher's word is not taken for it.
+
+        Given `only`, any other path may be as the last scan found it.
+        """
         objects = self.store.objects
         with self.store.locked():
-            if verify and self.scanner and self.scanner.suspects.watcher:
+            if verify and self.scanner and self.is_watching:
                 self.scanner.suspects.look_everywhere()
-            snapshot = self._scan(objects, distrust)
+            snapshot = self._scan(objects, distrust, only)
             rewritten, snapshots = self.scanner.take_rewritten() if self.scanner else [], self.store.snapshots
             objects.keep_from_scratch(
                 oid
@@ -123,7 +132,7 @@ class Tracker:
             )
             return snapshot
 
-    def _scan(self, sink: Sink, distrust: Iterable[RepoPath]) -> Snapshot:
+    def _scan(self, sink: Sink, distrust: Iterable[RepoPath], only: Collection[RepoPath] | None = None) -> Snapshot:
         if self.is_gone() and self._last_recorded():
             self.drop_scanner()
             return EMPTY
@@ -133,7 +142,7 @@ class Tracker:
                 scanner.recheck_objects(self.store.objects.scratch)
                 self._checked = now
             scanner.distrust(distrust)
-            return scanner.scan(sink, self._progress)
+            return scanner.scan(sink, self._progress, only)
         except BaseException:
             self.drop_scanner()
             raise

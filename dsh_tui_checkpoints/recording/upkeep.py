@@ -24,11 +24,12 @@ _EXPIRY_SECONDS = 3600.0
 class Upkeep(threading.Thread):
     """Wakes every few seconds, and does its work once the workspace has been quiet for that long."""
 
-    def __init__(self, tracker: Tracker, guarding: Guarding, before_gc: Callable[[], None]) -> None:
+    def __init__(self, tracker: Tracker, guarding: Guarding, update_review: Callable[[], None]) -> None:
         super().__init__(name="checkpoints-upkeep", daemon=True)
         self._tracker = tracker
         self._guarding = guarding
-        self._before_gc = before_gc
+        self._update_review = update_review
+        self._is_review_behind = False
         self._next_expiry = 0.0
         self._stopping = threading.Event()
         self._tidied = 0.0
@@ -39,6 +40,16 @@ class Upkeep(threading.Thread):
     def stop(self) -> None:
         self._stopping.set()
         self.join()
+        self._catch_up_on_turns()
+
+    def note_turn_end(self) -> None:
+        """Have the review take in a program's turn soon. Until then, whoever reads the review does that first."""
+        self._is_review_behind = True
+
+    def _catch_up_on_turns(self) -> None:
+        if self._is_review_behind and self._tracker.store.exists():
+            self._is_review_behind = False
+            self._update_review()
 
     def run(self) -> None:
         while not self._stopping.wait(QUIET_SECONDS):
@@ -76,9 +87,10 @@ class Upkeep(threading.Thread):
         if used > self._tidied and self._gc is None and time.monotonic() > self._next_gc:
             store, settings = self._tracker.store, self._tracker.settings
             if gc.urgency(store, settings) >= (1 if quiet else 2):  # A workspace may never fall quiet.
-                self._before_gc()
+                self._update_review()
                 self._gc = background.start(store, settings)
         if quiet:
+            self._catch_up_on_turns()
             self._tidied = used
 
     def _verify(self) -> None:
@@ -91,7 +103,7 @@ class Upkeep(threading.Thread):
                 break
             with self._tracker.store.mutex, suppress(KeyError):
                 if scanner:
-                    scanner.suspects.look(scanner.folders[path])
+                    scanner.suspects.look([scanner.folders[path]])
             time.sleep(0)  # Python does not hand a lock to a thread that waits for it, so let that one run.
         now = time.monotonic()
         self._next_verify = now + max(_VERIFY_SECONDS, (now - began) / _VERIFY_SHARE)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base.identities import identity
 from dsh_tui_checkpoints.base.types import LossReason, RepoPath, folder_of
 from dsh_tui_checkpoints.rescue.copies import Copy
 from dsh_tui_checkpoints.rescue.scope import Roots, Scope, is_marked_as_generated
@@ -40,7 +41,7 @@ class Item(Struct, eq=False):
     size: int
     modified: int
     inode: int
-    identity: int
+    stamp: int
     is_settled: bool
     """False while it is so young that a second write could leave its times as they are."""
     is_git_object: bool = False
@@ -181,8 +182,8 @@ class Inventory:
 
     def _examine(self, path: RepoPath, status: os.stat_result | None) -> None:
         known = self.items.get(path)
-        identity = hash(system.identity(status)) if status else 0
-        if known and known.identity == identity and known.is_settled:
+        stamp = hash(identity(status)) if status else 0
+        if known and known.stamp == stamp and known.is_settled:
             if self._is_thorough:
                 self._queue_children(known)
             return
@@ -194,7 +195,7 @@ class Inventory:
         if status is None or scope is None or (known and known.is_git_object):
             return
         is_settled = stamp_of(status) != UNSURE
-        item = Item(scope, mode, status.st_size, status.st_mtime_ns, status.st_ino, identity, is_settled)
+        item = Item(scope, mode, status.st_size, status.st_mtime_ns, status.st_ino, stamp, is_settled)
         if known:
             self._update(path, known, item)
         else:

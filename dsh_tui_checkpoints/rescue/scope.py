@@ -1,5 +1,6 @@
 """Decides which of the paths that checkpoints leave out are guarded."""
 
+import os
 from collections.abc import Collection, Container
 from itertools import dropwhile, pairwise
 from typing import Literal, NamedTuple
@@ -103,7 +104,7 @@ def roots_named(roots: Roots, named: Collection[RepoPath], root: bytes) -> Roots
     """The part of `roots` that a file tool may write. It needs no survey of the left-out folders around those paths."""
     on_disk = disk.Disk(root)
     found: Roots = {}
-    if folders := [path for path in named if not path or on_disk.is_folder(path)]:
+    if folders := [path for path in named if not path or (os.path.isdir(root + path) and on_disk.is_folder(path))]:
         found = {path: scope for path, scope in roots.items() if is_within(path, folders) and not scope.repository}
     for path in named:
         if scope := _scope_below(roots, path, root, on_disk):

@@ -152,13 +152,14 @@ class Snapshots:
 
     def __init__(self, objects: Objects) -> None:
         self.objects = objects
+        self._data = lru_cache(32)(self._read_data)  # In a series of states, each is compared twice.
         self._tree = lru_cache(256)(self._read_tree)
         self._notes = lru_cache(256)(self._read_notes)
 
     def _read_tree(self, oid: Oid) -> dict[bytes, tuple[bytes, Oid]]:
         return _by_name(self._data(oid))
 
-    def _data(self, tree: Oid) -> bytes:
+    def _read_data(self, tree: Oid) -> bytes:
         return b"" if tree == EMPTY_TREE else self.objects.read(tree)
 
     def _differing(self, old: Snapshot, new: Snapshot) -> tuple[Listing, Listing]:

@@ -18,7 +18,7 @@ CACHE_FILE = "stat-cache"
 _LAYOUT = 3  # Raise this when a field below changes its place or its meaning.
 
 UNSURE = 0
-"""The stamp of something that must be looked at again. Any other stamp is the hash of a `system.identity`."""
+"""The stamp of something that must be looked at again. Any other stamp is the hash of its `identity`."""
 
 Prefix = bytes
 """A folder's path in the workspace, to which a name can be appended: empty for the root, else ending in a slash."""

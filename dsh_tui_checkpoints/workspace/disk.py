@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 
 from dsh_tui_checkpoints.base import descriptors, locks, system
+from dsh_tui_checkpoints.base.identities import identity
 from dsh_tui_checkpoints.base.spelling import Spellings
 from dsh_tui_checkpoints.base.system import AbsolutePath
 from dsh_tui_checkpoints.base.types import ROOT, VERSION_CONTROL, RepoPath, folder_of
@@ -47,7 +48,7 @@ def is_version_control(folder: AbsolutePath, name: bytes) -> bool:
 def stamp(path: AbsolutePath) -> int:
     """Changes whenever the file that `path` leads to does; -1 while there is none."""
     try:
-        return hash(system.identity(os.stat(path)))
+        return hash(identity(os.stat(path)))
     except OSError:
         return -1
 

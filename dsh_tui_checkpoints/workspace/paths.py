@@ -83,8 +83,9 @@ def written_through(workspace: Path, paths: Iterable[PathLike]) -> tuple[RepoPat
     for path in each_path(paths):
         with suppress(ValueError):  # A path outside the workspace, or one that no file can have, changes nothing in it.
             given = workspace / path
-            for real in (real_path(given), real_path(given.parent) / given.name):
-                found[RepoPath(b"/".join(map(os.fsencode, real.relative_to(workspace).parts)))] = None
+            real = real_path(given)
+            for each in (real,) if real == given else (real, real_path(given.parent) / given.name):
+                found[RepoPath(b"/".join(map(os.fsencode, each.relative_to(workspace).parts)))] = None
     return tuple(found)
 
 

@@ -3,10 +3,11 @@
 import heapq
 import os
 import stat
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 
 from dsh_tui_checkpoints.base import descriptors, system
 from dsh_tui_checkpoints.base.errors import CheckpointError, cause
+from dsh_tui_checkpoints.base.identities import identity
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.system import AbsolutePath
@@ -72,11 +73,12 @@ class Scanner:
             path for path, folder in self.folders.items() if self._escapes_watches(folder)
         )
 
-    def scan(self, sink: Sink, progress: Progress) -> Snapshot:
+    def scan(self, sink: Sink, progress: Progress, only: Collection[RepoPath] | None = None) -> Snapshot:
+        """Given `only`, changes to other paths may be left for a later scan."""
         descriptors.close_parked()
         self._newest.refresh()
         try:
-            self.suspects.collect(os.stat(self._root))
+            self.suspects.collect(os.stat(self._root), only)
         except OSError as error:
             raise self._root_error(error) from error
         was_empty = not self.file_count
@@ -271,7 +273,7 @@ class Scanner:
             self._outdated.update((folder.path, path))
             if not self._measured and self._newest.lacks(path):  # It may be a flood, so it is measured first.
                 self._hold_back_folder(self.folders[path])
-        if named or self.folders[path].stamp != hash(system.identity(status)):
+        if named or self.folders[path].stamp != hash(identity(status)):
             self._suspect(path)
 
     def _found_file(self, folder: Folder, name: bytes, file: File, linked: bool) -> None:

@@ -4,6 +4,7 @@ import os
 import time
 
 from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base.identities import identity
 from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.cache import UNSURE
 
@@ -17,7 +18,7 @@ def stamp_of(status: os.stat_result, known: int = UNSURE) -> int:
     A second write within one tick of the file system's clock leaves the times as they were, so something that changed
     within the last tick is `UNSURE`. So is a time in the future, which may be the present of a file server.
     """
-    stamp = hash(system.identity(status))
+    stamp = hash(identity(status))
     if stamp == known:  # It was old enough when it was taken, whatever the clock has done since.
         return stamp
     changed: int = system.changed_at(status)

@@ -2,22 +2,23 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
-from operator import attrgetter
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base.identities import ITSELF
 from dsh_tui_checkpoints.base.logs import log
 from dsh_tui_checkpoints.base.system import AbsolutePath
+from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.workspace import disk
-from dsh_tui_checkpoints.workspace.cache import Folder, Prefix
+from dsh_tui_checkpoints.workspace.cache import Folder, Prefix, lineage, split
+from dsh_tui_checkpoints.workspace.lookouts import Lookouts
 
 if TYPE_CHECKING:
     from dsh_tui_checkpoints.workspace.watch import Watcher
 
 RELIST = b""
 """In place of a name: list the folder again."""
-_stamp_of = attrgetter("stamp")
 
 
 class Suspects:
@@ -31,6 +32,7 @@ class Suspects:
         """The folders that every scan checks, since they depend on something that no watch covers."""
         self._partly_watched: set[Prefix] = set()
         """The folders in which some file has no watch of its own, and so can gain a hard link unheard."""
+        self._lookouts = Lookouts(root)
         self._root = root
         self._folders = folders
         self._root_identity: tuple[int, int] | None = None
@@ -43,6 +45,7 @@ class Suspects:
                 self._stop_watching(error)
 
     def close(self) -> None:
+        self._lookouts.close()
         if self.watcher:
             self.watcher.close()
         self.watcher = None
@@ -78,8 +81,12 @@ class Suspects:
         if self.watcher:
             self.watcher.unwatch((folder.path, b""))
 
-    def collect(self, root: os.stat_result) -> None:
-        """Bring `names` up to this moment."""
+    def collect(self, root: os.stat_result, only: Collection[RepoPath] | None = None) -> None:
+        """Bring `names` up to this moment: for the whole workspace, or at least for the paths in `only`."""
+        if only is not None and not self.watcher:
+            for named in only:
+                self._look_along(named)
+            return
         identity, self._root_identity = self._root_identity, (root.st_dev, root.st_ino)
         if self.watcher:
             news = self.watcher.drain()
@@ -88,10 +95,10 @@ class Suspects:
             if news.complete and identity == self._root_identity:
                 self._fill_gaps(self.watcher, short_lived_name=news.short_lived_name)
                 return
-        for folder in self._folders.values():
+        for folder in self._folders.values() if self.watcher else ():
             self.watch(folder)
             self.watch_files(folder, folder.files)
-            self.look(folder)
+        self.look_everywhere()
 
     def _fill_gaps(self, watcher: "Watcher", *, short_lived_name: bool) -> None:
         """Look at what can change without an event, and give a watch to as many more files as may have one."""
@@ -100,38 +107,47 @@ class Suspects:
         for path, name in watcher.mount_points():
             if (folder := self._folders.get(path)) and name in folder.files:
                 self._check(folder, name)
+        due = set()
         while self._partly_watched and watcher.can_watch_files:
-            folder = self._folders[self._partly_watched.pop()]
-            self.watch_files(folder, folder.files)
-            self.look(folder)
+            due.add(path := self._partly_watched.pop())
+            self.watch_files(self._folders[path], self._folders[path].files)
         if short_lived_name:
-            for path in self._partly_watched:
-                self.look(self._folders[path])
+            due |= self._partly_watched
+        if due:
+            self.look(self._folders[path] for path in due)
+
+    def _look_along(self, path: RepoPath) -> None:
+        """Suspect a path and all in it, and look at the folders on the way, whose rules decide whether it counts."""
+        itself = path and path + b"/"
+        for above in reversed(list(lineage(itself))):
+            folder = self._folders.get(above)
+            if folder is None:
+                parent, name = split(above)
+                self.names[parent].add(name)
+                return
+            if self._have_rules_changed(folder) or disk.stamp(self._root + above) != folder.stamp:
+                self.names[above].add(RELIST)
+        self.look(folder for folder in self._folders.values() if folder.path.startswith(itself))
 
     def look_everywhere(self) -> None:
         """Have the next scan find every change, whatever the watcher missed."""
-        for folder in self._folders.values():
-            self.look(folder)
+        self.look(self._folders.values())
 
-    def look(self, folder: Folder) -> None:
-        """Compare a folder and its files with their stamps."""
-        if folder.is_over_limit:  # Every scan measures such a folder.
-            return
-        files = folder.files | folder.over_limit if folder.over_limit else folder.files
-        if folder.always_checked or folder.sources:
-            self._check_unwatched(folder)
-        try:
-            own, *stamps = system.identities(self._root + folder.path, (b".", *files))
-        except OSError:
-            own, stamps = None, []
-        if own != folder.stamp:
-            self.names[folder.path].add(RELIST)
-        elif stamps != list(map(_stamp_of, files.values())):
-            pairs = zip(files.items(), stamps, strict=True)
-            self.names[folder.path].update(name for (name, file), stamp in pairs if file.stamp != stamp)
+    def look(self, folders: Iterable[Folder]) -> None:
+        """Compare folders and their files with their stamps."""
+        folders = [folder for folder in folders if not folder.is_over_limit]  # Every scan measures those.
+        for folder in folders:
+            if folder.always_checked or folder.sources:
+                self._check_unwatched(folder)
+        for path, names in self._lookouts.changed(folders).items():
+            self.names[path].update([RELIST] if ITSELF in names else names)
+
+    @staticmethod
+    def _have_rules_changed(folder: Folder) -> bool:
+        return any(disk.stamp(source) != stamp for source, stamp in folder.sources.items())
 
     def _check_unwatched(self, folder: Folder) -> None:
-        if any(disk.stamp(source) != stamp for source, stamp in folder.sources.items()):
+        if self._have_rules_changed(folder):
             self.names[folder.path].add(RELIST)
         for name in folder.always_checked:
             self._check(folder, name)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.files import remove_tree
+from dsh_tui_checkpoints.base.identities import identity
 from dsh_tui_checkpoints.base.types import Oid, RepoPath, SkipReason, folder_of
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_folder
 from dsh_tui_checkpoints.workspace.disk import Disk
@@ -121,7 +122,7 @@ class Writer:
         was, now = self._seen[path], self._disk.status(path)
         # Replacing one name of a hard-linked file moves the change time of the others.
         start = 1 if was and was.st_ino in self._unlinked else 0
-        if (was and system.identity(was)[start:]) != (now and system.identity(now)[start:]):
+        if (was and identity(was)[start:]) != (now and identity(now)[start:]):
             raise _ChangedError
         if was and was.st_nlink > 1:
             self._unlinked.add(was.st_ino)

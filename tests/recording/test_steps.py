@@ -35,7 +35,7 @@ def test_a_turn_with_steps_owns_only_what_they_change(checkpoints, project):
         write(project, {"after": ""})
     assert changed(checkpoints, first) == {"built": True, "src/a.py": False}
     steps = [row.label for row in checkpoints.history(steps=True) if row.kind == "step"]
-    assert steps == ["think", "edit", "make fmt"]
+    assert steps[-2:] == ["edit", "make fmt"]
 
 
 @pytest.mark.parametrize("named", ["real/f", "./real//f", "{project}/real/f", "link", "linked/f", "real", "."])

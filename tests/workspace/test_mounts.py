@@ -80,9 +80,9 @@ write(place, {"sub/new": "2"})
 check()
 """,
     "a mount elsewhere costs no look at any file": """
-from dsh_tui_checkpoints.base import system
+from dsh_tui_checkpoints.base import identities
 run("mount", "-t", "tmpfs", "none", outside)
-system.identities = None
+identities.answers = None
 check()
 """,
 }

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from dsh_tui_checkpoints.base import mounts, system
+from dsh_tui_checkpoints.base import identities, mounts
 from dsh_tui_checkpoints.recording import upkeep
 from tests.support import eventually, shown, state, write
 
@@ -31,7 +31,7 @@ class TestWatching:
         assert checkpoints.save().snapshot == fresh.save().snapshot
 
     def test_no_change_looks_at_no_file(self, watched, monkeypatch):
-        monkeypatch.setattr(system, "identities", None)
+        monkeypatch.setattr(identities, "answers", None)
         monkeypatch.setattr(os, "listdir", None)
         assert watched.save().hash == watched.get("cp1").hash
 
@@ -163,7 +163,7 @@ class TestShortLivedHardLinks:
     def test_an_atomic_save_costs_no_look_at_other_files(self, crowded, project, monkeypatch):
         monkeypatch.setattr("dsh_tui_checkpoints.workspace.watch._MOST_FILE_WATCHES", 0, raising=False)
         checkpoints = crowded()
-        monkeypatch.setattr(system, "identities", None)
+        monkeypatch.setattr(identities, "answers", None)
         write(project, {"z/temporary": "1"})
         (project / "z/temporary").rename(project / "z/last")
         assert shown(checkpoints, checkpoints.save(), "z/last") == b"1"

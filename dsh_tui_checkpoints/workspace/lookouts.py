@@ -1,0 +1,129 @@
+"""Shares the comparing of stamps among several processors. Threads would only take turns at Python's lock."""
+
+import os
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from operator import attrgetter
+
+from dsh_tui_checkpoints.base import identities
+from dsh_tui_checkpoints.base.identities import ITSELF, Answer, Question
+from dsh_tui_checkpoints.base.logs import log
+from dsh_tui_checkpoints.base.system import AbsolutePath
+from dsh_tui_checkpoints.workspace.cache import Folder, Prefix
+
+_NAMES_IN_BATCH = 400
+_BATCHES_PER_LOOKOUT = 8  # For fewer, starting a process takes longer than the work.
+_MOST_LOOKOUTS = 3
+_stamp_of = attrgetter("stamp")
+
+Changed = dict[Prefix, list[bytes]]
+"""The names whose stamps differ, in each folder that has any."""
+
+
+class _Lookout:
+    """A small process that holds no state, and ends with its input."""
+
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-I", "-S", identities.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            cwd=os.path.abspath(os.sep),
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+
+    def answers(self, questions: list[Question]) -> list[Answer]:
+        assert self._process.stdin and self._process.stdout
+        identities.send(self._process.stdin, questions)
+        return list(identities.receive(self._process.stdout))
+
+    def close(self) -> None:
+        with suppress(OSError), self._process:
+            self._process.kill()
+
+
+class Lookouts:
+    """Finds the files and folders whose stamps have changed. Its processes start when there is enough to look at."""
+
+    def __init__(self, root: AbsolutePath) -> None:
+        self._root = root
+        self._running: list[_Lookout] = []
+        self._most = min((os.cpu_count() or 1) - 1, _MOST_LOOKOUTS)
+
+    def close(self) -> None:
+        while self._running:
+            self._running.pop().close()
+
+    def changed(self, folders: Iterable[Folder]) -> Changed:
+        """Whoever is free takes the next batch, this process too, so a busy processor holds nobody up."""
+        waiting, found = deque(_batches(folders)), Changed()
+        lookouts = self._start(len(waiting) // _BATCHES_PER_LOOKOUT)
+        shares = []
+        with ThreadPoolExecutor(_MOST_LOOKOUTS) as threads:  # Each thread only feeds its lookout.
+            with suppress(RuntimeError):  # A program that is exiting gets no more threads.
+                for lookout in lookouts:
+                    shares.append(threads.submit(self._work, waiting, found, partial(self._ask, lookout)))
+            self._work(waiting, found, identities.answers)
+        for share in shares:
+            share.result()
+        return found
+
+    def _start(self, wanted: int) -> list[_Lookout]:
+        try:
+            while len(self._running) < min(wanted, self._most):
+                self._running.append(_Lookout())
+        except OSError as error:
+            self._start_no_more(error)
+        return self._running[:wanted]
+
+    def _start_no_more(self, cause: Exception) -> None:
+        log.info("scanning %r with fewer processes: %r", self._root, cause)
+        self._most = 0
+
+    def _ask(self, lookout: _Lookout, questions: list[Question]) -> list[Answer]:
+        """Users and systems kill processes, and that must not fail a checkpoint."""
+        if lookout in self._running:
+            try:
+                return lookout.answers(questions)
+            except (OSError, EOFError) as error:
+                self._start_no_more(error)
+                self._running.remove(lookout)
+                lookout.close()
+        return identities.answers(questions)
+
+    def _work(
+        self, waiting: deque[list[Folder]], found: Changed, ask: Callable[[list[Question]], list[Answer]]
+    ) -> None:
+        while batch := _take(waiting):
+            answers = ask([self._question(folder) for folder in batch])
+            found.update((folder.path, names) for folder, names in zip(batch, answers, strict=True) if names)
+
+    def _question(self, folder: Folder) -> Question:
+        files = folder.files | folder.over_limit if folder.over_limit else folder.files
+        return self._root + folder.path, [ITSELF, *files], [folder.stamp, *map(_stamp_of, files.values())]
+
+
+def _take(waiting: deque[list[Folder]]) -> list[Folder]:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return []
+
+
+def _batches(folders: Iterable[Folder]) -> Iterator[list[Folder]]:
+    batch, names = [], 0
+    for folder in folders:
+        batch.append(folder)
+        names += 1 + len(folder.files)
+        if names >= _NAMES_IN_BATCH:
+            yield batch
+            batch, names = [], 0
+    if batch:
+        yield batch
