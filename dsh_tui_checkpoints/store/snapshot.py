@@ -22,6 +22,7 @@ _GIT_MODES = {mode: git for git, mode in _USUAL_MODES.items()}
 _TREE_ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
 _WHOLE_ENTRY = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
 _NOTES = b"notes"
+_MOST_REMEMBERED = 128
 EMPTY_TREE = object_id(TREE, b"")
 NO_OID = Oid(b"")
 FOLDER_IN_GIT = b"40000"
@@ -155,6 +156,8 @@ class Snapshots:
         self._data = lru_cache(32)(self._read_data)  # In a series of states, each is compared twice.
         self._tree = lru_cache(256)(self._read_tree)
         self._notes = lru_cache(256)(self._read_notes)
+        self._compared: dict[tuple[Snapshot, Snapshot], tuple[Difference, ...]] = {}
+        """Some small results of `compare`. The recorder, the review and each view all ask what a step changed."""
 
     def _read_tree(self, oid: Oid) -> dict[bytes, tuple[bytes, Oid]]:
         return _by_name(self._data(oid))
@@ -242,6 +245,16 @@ class Snapshots:
 
         Given `folders`, it enters no others.
         """
+        if folders is None and (known := self._compared.get((old, new))):
+            return list(known)
+        differences = self._compare(old, new, folders)
+        if folders is None and len(differences) <= _MOST_REMEMBERED:
+            if len(self._compared) >= _MOST_REMEMBERED:
+                self._compared = {}
+            self._compared[old, new] = tuple(differences)
+        return differences
+
+    def _compare(self, old: Snapshot, new: Snapshot, folders: Container[bytes] | None) -> list[Difference]:
         differences = []
         work = [(b"", old, new)] if old != new else []
         while work:
