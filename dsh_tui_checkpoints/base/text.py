@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from unicodedata import east_asian_width
 
+from dsh_tui_checkpoints.base.language import _
+
 _UNSAFE = "\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _UNSAFE_IN_TEXT = re.compile(f"[{_UNSAFE}]")
 _UNSAFE_IN_PATH = re.compile(f'[{_UNSAFE}\t"\\\\]')
@@ -60,9 +62,27 @@ def unquote(shown: str) -> str:
 
 def names(paths: Iterable[str | bytes], limit: int = _NAMES_SHOWN) -> str:
     """The first few paths, for a message."""
-    listed = list(paths)
-    shown = ", ".join(map(quote, listed[:limit]))
-    return shown if len(listed) <= limit else f"{shown}, … (+{len(listed) - limit})"
+    every = list(paths)
+    rest = [f"… (+{len(every) - limit})"] if len(every) > limit else []
+    return listed([*map(quote, every[:limit]), *rest])
+
+
+def listed(items: Iterable[str]) -> str:
+    """Chinese has marks of its own, here and in `clauses` and `headed`."""
+    return _(", ").join(items)
+
+
+def clauses(parts: Iterable[str]) -> str:
+    return _("; ").join(parts)
+
+
+def sentences(parts: Iterable[str]) -> str:
+    """A Chinese full stop has its space built in."""
+    return "".join(part if part.endswith(("。", "？")) else f"{part} " for part in parts).removesuffix(" ")
+
+
+def headed(heading: str, text: str) -> str:
+    return _("{heading}: {text}").format(heading=heading, text=text)
 
 
 def storable(text: str, limit: int = 2000) -> str:

@@ -11,7 +11,7 @@ import click
 import msgspec
 
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import cells, padded, quote, source_line
+from dsh_tui_checkpoints.base.text import cells, clauses, padded, quote, source_line
 from dsh_tui_checkpoints.base.types import SkipReason
 from dsh_tui_checkpoints.checkpoints import (
     Change,
@@ -89,7 +89,7 @@ def change_lines(changes: list[Change], *, planned: bool) -> Iterator[str]:
     for change, path in zip(changes, paths, strict=True):
         letter = paint(file_words.LETTERS[change.status], _STATUS_COLOURS.get(change.status, "blue"))
         counts = f"{paint(f'+{change.added}', 'green')} {paint(f'-{change.removed}', 'red')}"
-        said = "; ".join(file_words.notes(change, planned=planned))
+        said = clauses(file_words.notes(change, planned=planned))
         details = [counts] * (change.added is not None) + [paint(said, "yellow" if change.outside else None, dim=True)]
         yield f" {letter} {padded(path, width)}  {'  '.join(details)}".rstrip()
 

@@ -10,7 +10,7 @@ import msgspec
 from dsh_tui_checkpoints.base import lines
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import N_, _
-from dsh_tui_checkpoints.base.text import first_line, inert, quote, size, source_line
+from dsh_tui_checkpoints.base.text import clauses, first_line, headed, inert, quote, size, source_line
 from dsh_tui_checkpoints.checkpoints import Change, ChangeList, Checkpoints, Report
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.arguments import WithPaths, split, split_range
@@ -29,7 +29,7 @@ def _listed(found: ChangeList, *, as_patch: bool) -> list[Change]:
         if change.is_written and (change.has_content or not as_patch):
             listed.append(change)
         else:
-            output.warn(f"{file_words.path_of(change)}: {'; '.join(file_words.notes(change, planned=False))}")
+            output.warn(headed(file_words.path_of(change), clauses(file_words.notes(change, planned=False))))
     return listed
 
 

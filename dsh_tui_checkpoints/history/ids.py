@@ -6,7 +6,7 @@ from functools import cached_property
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import inert, names, storable
+from dsh_tui_checkpoints.base.text import inert, listed, names, storable
 from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.history.turns import Turn
 from dsh_tui_checkpoints.recording import sessions
@@ -25,7 +25,7 @@ _GIT_NAME = re.compile(r"(HEAD|@)\^?|.+(~[0-9]*|\^[0-9^]+|@\{.*\})")
 
 def _ambiguous(name: str, rows: list[Checkpoint]) -> CheckpointError:
     message = _("{id} fits several checkpoints: {ids}. Give one of these ids.")
-    ids = ", ".join(["…"] * (len(rows) > _CANDIDATES_SHOWN) + [row.id for row in rows[-_CANDIDATES_SHOWN:]])
+    ids = listed(["…"] * (len(rows) > _CANDIDATES_SHOWN) + [row.id for row in rows[-_CANDIDATES_SHOWN:]])
     return CheckpointError("ambiguous-id", message.format(id=inert(name[:80]), ids=ids))
 
 

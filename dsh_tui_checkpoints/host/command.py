@@ -6,7 +6,7 @@ from pathlib import Path
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.installation import command_path
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import cells, inert, quote
+from dsh_tui_checkpoints.base.text import cells, inert, listed, quote
 from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.host import places
 from dsh_tui_checkpoints.host.events import SessionInfo
@@ -71,7 +71,7 @@ class SlashCommand:
         matches = [each for each in found if each.path.parts[-len(parts) :] == parts]
         if len(matches) != 1:
             message = _("Name one of this conversation's workspaces, by the end of its path: {folders}")
-            raise CheckpointError("bad-request", message.format(folders=", ".join(quote(each.path) for each in found)))
+            raise CheckpointError("bad-request", message.format(folders=listed(quote(each.path) for each in found)))
         return matches[0]
 
 

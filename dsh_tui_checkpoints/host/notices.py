@@ -5,6 +5,7 @@ import time
 from dsh_tui_checkpoints.base.errors import CheckpointError, explain
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.logs import log
+from dsh_tui_checkpoints.base.text import sentences
 from dsh_tui_checkpoints.host.events import SessionInfo
 from dsh_tui_checkpoints.host.protocol import Problem, StatusLine
 from dsh_tui_checkpoints.host.rpc import Connection
@@ -52,7 +53,7 @@ class Problems:
 
     def current(self, session: str) -> str | None:
         """For dsh Web, which has no status line and asks instead."""
-        return self._failure_by_session.get(session) or " ".join(sorted(self._warnings)) or None
+        return self._failure_by_session.get(session) or sentences(sorted(self._warnings)) or None
 
 
 class ProgressLine:

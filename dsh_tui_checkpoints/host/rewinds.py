@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import names, quote
+from dsh_tui_checkpoints.base.text import headed, names, quote, sentences
 from dsh_tui_checkpoints.checkpoints import Checkpoint, Checkpoints, Conversation, Cut, Plan
 from dsh_tui_checkpoints.host.events import SessionInfo
 from dsh_tui_checkpoints.host.previews import Previews
@@ -135,7 +135,7 @@ class Rewinds:
             options.append(option(_("Take out only the agent's changes"), take_out, _what_stays(take_out)))
         title = _title(cut).format(files=file_words.count(len(written)), outside=sum(each.outside for each in written))
         is_elsewhere = workspace.path != self._workspaces.origin(session)
-        return RewindQuestion(f"{quote(workspace.path.name)}: {title}" if is_elsewhere else title, options)
+        return RewindQuestion(headed(quote(workspace.path.name), title) if is_elsewhere else title, options)
 
     def apply(self, choice: RewindChoice) -> Future[StatusLine]:
         preview = self._plans.get(choice.plan)
@@ -187,4 +187,4 @@ def _describe(plan: Plan) -> str:
     paths = [change.path for change in files if change.is_written and not change.rescued]
     captured = _("Changes {files}").format(files=names(paths, _NAMES_SHOWN)) if paths else ""
     guarded = rescue_words.turn_notes([each for each in files if each.lost or (each.rescued and each.is_written)])
-    return " ".join([*plan.warnings, " · ".join(filter(None, [captured, *guarded]))])
+    return sentences([*plan.warnings, " · ".join(filter(None, [captured, *guarded]))])

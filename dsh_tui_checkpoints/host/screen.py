@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import quote
+from dsh_tui_checkpoints.base.text import quote, sentences
 from dsh_tui_checkpoints.checkpoints import Change, Checkpoint
 from dsh_tui_checkpoints.host.events import SessionInfo
 from dsh_tui_checkpoints.host.protocol import Empty, StatusLine
@@ -93,7 +93,7 @@ class Screen:
                 _("{news} in {folder}").format(news=line, folder=quote(workspace.name)) if is_elsewhere else line
             )
         if lines:
-            self.say(StatusLine(" ".join(lines), invites=True), session.id)
+            self.say(StatusLine(sentences(lines), invites=True), session.id)
         if not session.subagent:
             self.refresh()
 

@@ -9,6 +9,7 @@ from dsh_tui_checkpoints.base.language import preferred_language, speak
 from dsh_tui_checkpoints.base.logs import start_logging
 from dsh_tui_checkpoints.base.settings import Settings, remember_profile
 from dsh_tui_checkpoints.base.system import Process
+from dsh_tui_checkpoints.base.text import sentences
 from dsh_tui_checkpoints.host import install
 from dsh_tui_checkpoints.host.command import SlashCommand
 from dsh_tui_checkpoints.host.notices import Problems, ProgressLine
@@ -95,7 +96,7 @@ class Server:
         if hello.host:
             self._workspaces.host = Process.of(hello.host)
         remember_profile(settings)
-        self._problems.warn(" ".join(warnings))
+        self._problems.warn(sentences(warnings))
         return Welcome(settings.timeout_ms, str(install.SOURCE))
 
     def host_facts(self, facts: HostFacts) -> None:

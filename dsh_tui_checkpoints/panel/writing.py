@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import names, quote, shortened
+from dsh_tui_checkpoints.base.text import headed, names, quote, sentences, shortened
 from dsh_tui_checkpoints.base.types import SkipReason
 from dsh_tui_checkpoints.checkpoints import NAME_AND_MODE, Change, Checkpoint, Checkpoints, Pick, Plan, Reviewer
 from dsh_tui_checkpoints.panel.file_listing import FileListing, work_name, work_of
@@ -140,7 +140,7 @@ def offer(checkpoints: Checkpoints, reviewer: Reviewer, session: str | None, req
     if optional:
         said.append(_("Left unless you press p: {files}.").format(files=names(optional, _NAMES_SHOWN)))
     needs_choice = bool(optional) and not plan.writes and request.action != "rewind"
-    return Offer(request, plan, listing, " ".join([f"{heading}: {effect}", *said]), needs_choice)
+    return Offer(request, plan, listing, sentences([headed(heading, effect), *said]), needs_choice)
 
 
 def carry_out(checkpoints: Checkpoints, session: str | None, offered: Offer) -> Outcome:
@@ -153,7 +153,7 @@ def carry_out(checkpoints: Checkpoints, session: str | None, offered: Offer) -> 
         said.append(cleared.format(operation=messages.operation_name_at(checkpoints, plan.target)))
     if offered.request.action == "restore" and restored.safety and not plan.is_partial:
         said.append(_rewind_advice(checkpoints, session, plan.target))
-    return Outcome(" ".join(said).strip(), restored.safety, not restored.skipped)
+    return Outcome(sentences(said).strip(), restored.safety, not restored.skipped)
 
 
 def interruption(checkpoints: Checkpoints) -> str:
@@ -176,7 +176,7 @@ def _conflict_choices(files: list[Change], request: Request) -> str:
     said.append(_("Press l to leave those files out."))
     if not request.markers and any(change.clashes for change in conflicts):
         said.append(_("Press m to write conflict markers."))
-    return " ".join(said)
+    return sentences(said)
 
 
 def _written(files: list[Change]) -> str:

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _, ngettext
-from dsh_tui_checkpoints.base.text import names, size
+from dsh_tui_checkpoints.base.text import headed, names, sentences, size
 from dsh_tui_checkpoints.base.types import is_repository_name
 from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Line, Plan, Restored
 from dsh_tui_checkpoints.presenting import file_words, rescue_words, row_words
@@ -68,7 +68,7 @@ def outcome(restored: Restored, plan: Plan, *, undo_keys: str = "") -> str:
     if restored.safety:
         undo = undo_keys or f"`dsh-checkpoints undo {restored.safety.id}`"
         said.append(_("{undo} takes this back.").format(undo=undo))
-    return " ".join(said)
+    return sentences(said)
 
 
 def interruption(checkpoints: Checkpoints) -> str | None:
@@ -109,7 +109,7 @@ def turn_status(row: Checkpoint, changes: list[Change]) -> str:
     captured = [change for change in changes if change.has_content]
     parts = [f"{file_words.count(len(captured))} {file_words.line_totals(captured)}"] if captured else []
     parts += rescue_words.turn_notes(changes)
-    return f"⟲ {row_words.turn_number(row)}: {' · '.join(parts) or _('no files changed')}"
+    return headed(f"⟲ {row_words.turn_number(row)}", " · ".join(parts) or _("no files changed"))
 
 
 def line_author(line: Line) -> str:

@@ -5,7 +5,7 @@ import re
 import shlex
 
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import inert, names
+from dsh_tui_checkpoints.base.text import clauses, inert, names, sentences
 from dsh_tui_checkpoints.base.types import DATABASE_COMPANIONS
 from dsh_tui_checkpoints.checkpoints import Change, RefChange
 
@@ -108,8 +108,8 @@ def notice_with(changes: list[Change], way_back: str, row_id: str) -> str | None
         said.append(_("The agent deleted {paths}, which could not be rescued.").format(paths=_paths(lost)))
     if orphans := [(ref, each) for each in changes for ref in each.refs if ref.orphaned]:
         ref, change = orphans[0]
-        what = "; ".join([_ref_note(ref), *_former_repository(change, row_id)])
+        what = clauses([_ref_note(ref), *_former_repository(change, row_id)])
         said.append(_("The agent {what}.").format(what=what))
         if more := len(orphans) - 1:
             said.append(_("`dsh-checkpoints rescue` lists {count} more.").format(count=more))
-    return " ".join(said) or None
+    return sentences(said) or None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dsh_tui_checkpoints.base.language import _, ngettext
-from dsh_tui_checkpoints.base.text import inert, names, quote
+from dsh_tui_checkpoints.base.text import inert, names, quote, sentences
 from dsh_tui_checkpoints.checkpoints import Change, Comment, Kept
 from dsh_tui_checkpoints.presenting import file_words
 
@@ -29,7 +29,7 @@ def kept(result: Kept) -> str:
 def taken_back(result: Kept) -> str:
     said = [_("To review again: {files}.").format(files=names(result.paths, _NAMES_SHOWN))] if result.paths else []
     said += [_("Deleted since: {files}.").format(files=names(result.gone, _NAMES_SHOWN))] if result.gone else []
-    return " ".join(said) or _("The keep is taken back, but none of its changes is still there.")
+    return sentences(said) or _("The keep is taken back, but none of its changes is still there.")
 
 
 def comment_count(number: int) -> str:

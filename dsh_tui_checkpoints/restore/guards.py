@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import inert, names, quote, shortened
+from dsh_tui_checkpoints.base.text import inert, listed, names, quote, shortened
 from dsh_tui_checkpoints.history.timeline import folders_of
 from dsh_tui_checkpoints.recording.activity import running_turns
 from dsh_tui_checkpoints.restore.plan import Plan
@@ -27,7 +27,7 @@ def check_open(store: Store, plan: Plan) -> None:
 def check_no_conflicts(plan: Plan) -> None:
     if not plan.conflicts:
         return
-    turns = ", ".join(map(str, sorted({turn for conflict in plan.conflicts.values() for turn in conflict.turns})))
+    turns = listed(map(str, sorted({turn for conflict in plan.conflicts.values() for turn in conflict.turns})))
     later = _("later turns ({turns})").format(turns=turns) if turns else _("later edits")
     message = _(
         "Nothing was written: {later} conflict in {files}. Leave those files out. "

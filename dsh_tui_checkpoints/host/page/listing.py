@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dsh_tui_checkpoints.base.text import quote
+from dsh_tui_checkpoints.base.text import listed, quote
 from dsh_tui_checkpoints.checkpoints import Change, ChangeList
 from dsh_tui_checkpoints.host.page.forms import Paging
 from dsh_tui_checkpoints.presenting import file_words
@@ -30,7 +30,7 @@ def one_page(changes: list[Change], text: str, page: int) -> tuple[list[Change],
 def named(changes: list[Change], limit: int) -> str:
     """The first few as the lists show them, so a file that moves has both its names."""
     more = [f"… (+{len(changes) - limit})"] * (len(changes) > limit)
-    return ", ".join([*map(file_words.path_of, changes[:limit]), *more])
+    return listed([*map(file_words.path_of, changes[:limit]), *more])
 
 
 def count_lines(changes: ChangeList, page: list[Change]) -> bool:

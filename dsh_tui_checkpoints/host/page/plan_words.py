@@ -6,7 +6,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.language import _, ngettext
-from dsh_tui_checkpoints.base.text import names
+from dsh_tui_checkpoints.base.text import clauses, names, sentences
 from dsh_tui_checkpoints.checkpoints import Change, Checkpoints, Plan, Restored, row_id
 from dsh_tui_checkpoints.host.page import listing
 from dsh_tui_checkpoints.host.page.forms import Outcome
@@ -93,7 +93,7 @@ def conflict_question(conflicts: list[Change]) -> str:
 def _why_left(plan: Plan, change: Change, restored: Restored) -> str | None:
     """Gives None for a file that the user unticked."""
     if change.status == "conflict" or change.lost:
-        return "; ".join(notes(plan, change, planned=False))
+        return clauses(notes(plan, change, planned=False))
     reason = restored.skipped.get(change.path) or change.reason
     return file_words.reason(reason) if reason else None
 
@@ -145,15 +145,16 @@ def outcome(
     else:
         said = [_headline(plan, complete=complete, rejects=rejects), *_what_was_written(done, marked)]
     if left:
-        reasons = (f"{_names(some)} ({why or _('not selected')})" for why, some in left.items())
-        said.append(_("Left alone: {files}.").format(files="; ".join(reasons)))
+        pattern = _("{files} ({reason})")
+        reasons = (pattern.format(files=_names(some), reason=why or _("not selected")) for why, some in left.items())
+        said.append(_("Left alone: {files}.").format(files=clauses(reasons)))
     to_undo = restored.safety
     if plan.action == "undo":
         to_undo = plan.target if left else None
         if "changed" in plan.skipped.values():
             said.append(_("To undo the rest, take out the later edits, then press Undo restore again."))
     return Outcome(
-        text=" ".join(said),
+        text=sentences(said),
         complete=complete,
         operation=restored.safety.number if restored.safety else None,
         undo_id=str(UndoId.of(checkpoints, session, to_undo)) if to_undo else None,
