@@ -33,8 +33,6 @@ class Trail:
 
 def follow(builder: PlanBuilder, work: Work, written: Collection[NetPath]) -> dict[RepoPath, Trail]:
     """One pass over the later history serves all the files."""
-    if not written:
-        return {}
     timeline, renames, read = builder.history.timeline, builder.history.renames, builder.contents.read
     trails = {each.path: Trail(each, each.path) for each in written}
     visitors = defaultdict(list, {path: [trail] for path, trail in trails.items()})  # All who have been at a path.
@@ -60,7 +58,8 @@ def follow(builder: PlanBuilder, work: Work, written: Collection[NetPath]) -> di
                     trail.deletion = interval, difference.old
             if not work.own_origins(interval, difference):
                 (trail.after if trail.is_after(interval) else trail.during).append((interval, change))
-    _follow_copies(builder, [each for each in trails.values() if each.deletion and not builder.now(each.place)])
+    deleted = (each for each in trails.values() if each.deletion and blob_of(each.written.result))
+    _follow_copies(builder, [each for each in deleted if not builder.now(each.place)])
     return trails
 
 

@@ -27,7 +27,7 @@ def plan_restore(builder: PlanBuilder) -> Plan:
     newest = history.store.catalog.newest() or target
     # This reads the history since the target, so it waits until somebody looks at the plan.
     builder.edited_outside = cache(partial(edited_outside, history.timeline, present, target.number, newest.number))
-    builder.original = partial(history.store.snapshots.entry, target.snapshot)
+    builder.original = history.store.snapshots.finder(target.snapshot)
     if builder.action != "trial":  # Bisect runs its test beside the ignored files as they are now.
         rescued.bring_back(builder, history.rescued.between(target, None), target.number)
     builder.warn_of(target)
@@ -37,7 +37,7 @@ def plan_restore(builder: PlanBuilder) -> Plan:
 def plan_undo(builder: PlanBuilder, operation: Operation) -> Plan:
     if operation.kind == "bisect":
         return plan_restore(builder)
-    builder.original = partial(builder.history.store.snapshots.entry, builder.target.snapshot)
+    builder.original = builder.history.store.snapshots.finder(builder.target.snapshot)
     _replay(builder, operation, [Difference(path, new, old) for path, old, new in _all_writes(operation)])
     changed = [path for path, reason in builder.skipped.items() if reason == "changed"]
     if changed and not builder.writes:

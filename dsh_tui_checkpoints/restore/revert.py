@@ -1,6 +1,7 @@
 """Plans that take the net change of some turns, or of a step, out of the workspace as it is now, and keep all else."""
 
 from collections.abc import Collection
+from functools import cached_property
 
 from dsh_tui_checkpoints.base.types import RepoPath, SkipReason, is_within, parents, repo_path
 from dsh_tui_checkpoints.history.changes import Pick, of_files
@@ -23,10 +24,16 @@ class _Reverter:
         self._markers = markers
         self._picks = picks
         self._net = work.net(builder.contents) if picks is None else picked_part(work, picks, builder.contents)
+        self._at_first = builder.history.store.snapshots.finder(work.first.snapshot)
         self._draft: dict[RepoPath, Entry | None] = {}
         self._conflicts: dict[RepoPath, tuple[NetPath, NetPath]] = {}
         self._with_markers: set[RepoPath] = set()
         self._on_request: dict[RepoPath, SkipReason] = {}
+
+    @cached_property
+    def _trails(self) -> dict[RepoPath, aftermath.Trail]:
+        """Only a missing file or a conflict makes the plan read the later history."""
+        return aftermath.follow(self._builder, self._work, self._net.paths.values())
 
     def _current(self, path: RepoPath) -> Entry | None:
         return self._draft[path] if path in self._draft else self._builder.now(path)
@@ -36,9 +43,9 @@ class _Reverter:
         sources = {target: net.paths[source] for source, target in net.moves.items()}
         written = [each for each in net.paths.values() if each.path not in net.moves]
         missing = [each for each in written if blob_of(each.result) and builder.now(each.path) is None]
-        trails = aftermath.follow(builder, self._work, missing)
+        places = {each.path: self._trails[each.path].place for each in missing}
         for each in written:
-            place = trails[each.path].place if each.path in trails else each.path
+            place = places.get(each.path, each.path)
             if is_left_out(each.without) or is_left_out(each.result):
                 builder.skip_left_out(each.path, each.result, each.without)
             elif source := sources.get(each.path):
@@ -109,9 +116,7 @@ class _Reverter:
                 self._builder.spare_folders[folder] = Difference(folder, None, before)
 
     def _before_the_turn(self, path: RepoPath) -> Entry | None:
-        if path in self._net.paths:
-            return self._net.paths[path].without
-        return self._builder.history.store.snapshots.entry(self._work.first.snapshot, path)
+        return self._net.paths[path].without if path in self._net.paths else self._at_first(path)
 
     def _hand_over(self) -> None:
         builder, work = self._builder, self._work
@@ -120,9 +125,8 @@ class _Reverter:
                 builder.writes[path] = Difference(path, builder.now(path), entry)
         for path, reason in self._on_request.items():
             builder.offer(path, reason)
-        trails = aftermath.follow(builder, work, [each for both in self._conflicts.values() for each in both])
         for path, (written, source) in self._conflicts.items():
-            conflict = aftermath.cause_of_conflict(builder, trails[written.path], trails[source.path])
+            conflict = aftermath.cause_of_conflict(builder, self._trails[written.path], self._trails[source.path])
             if path in self._on_request:
                 builder.skipped[path], builder.conflicts_if_picked[path] = self._on_request[path], conflict
                 continue

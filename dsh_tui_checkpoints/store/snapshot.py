@@ -2,14 +2,15 @@
 
 import re
 import stat
+from bisect import bisect_left
 from collections.abc import Callable, Container, Iterable, Mapping
-from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple, Protocol, cast
 
 from dsh_tui_checkpoints.base.types import ROOT, LeftOutReason, Oid, RepoPath, folder_of, parents
 from dsh_tui_checkpoints.store.objects import Objects, Sink
 from dsh_tui_checkpoints.store.packs import BLOB, TREE, object_id
+from dsh_tui_checkpoints.store.recent import Recent
 
 FOLDER_MODE = stat.S_IFDIR | 0o755
 _USUAL_MODES = {
@@ -21,8 +22,12 @@ _USUAL_MODES = {
 _GIT_MODES = {mode: git for git, mode in _USUAL_MODES.items()}
 _TREE_ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
 _WHOLE_ENTRY = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
+_WHOLE_ENTRIES = re.compile(rb"(?:[^\0]++\0.{20})*+", re.DOTALL)
 _NOTES = b"notes"
 _MOST_REMEMBERED = 128
+_CACHED_ENTRIES = 40_000
+_CACHED_BYTES = 1 << 20
+_SMALL_TREE_BYTES = 2048
 EMPTY_TREE = object_id(TREE, b"")
 NO_OID = Oid(b"")
 FOLDER_IN_GIT = b"40000"
@@ -77,6 +82,28 @@ def parse_tree(data: bytes) -> list[tuple[bytes, bytes, Oid]]:
 
 def _by_name(tree: bytes) -> dict[bytes, tuple[bytes, Oid]]:
     return {name: (mode, oid) for mode, name, oid in parse_tree(tree)}
+
+
+def _without_common_ends(old: bytes, new: bytes) -> tuple[list[bytes], list[bytes]]:
+    """The entries of two trees, less those that both begin or end with. One edit in a large folder leaves one each."""
+    shortest = min(len(old), len(new))
+    if shortest < _SMALL_TREE_BYTES:
+        return _WHOLE_ENTRY.findall(old), _WHOLE_ENTRY.findall(new)
+    head = bisect_left(range(1, shortest), True, key=lambda size: not new.startswith(old[:size]))
+    start = cast(re.Match[bytes], _WHOLE_ENTRIES.match(old, 0, head)).end()
+    tail = bisect_left(range(1, shortest - start), True, key=lambda size: not new.endswith(old[-size:]))
+    sides = [_entries_up_to(tree, start, len(tree) - tail) for tree in (old, new)]
+    # An id may hold bytes that look like an entry, so the rest is the same only if both sides stop at the same place.
+    if len(old) - sum(map(len, sides[0])) != len(new) - sum(map(len, sides[1])):
+        return _WHOLE_ENTRY.findall(old, start), _WHOLE_ENTRY.findall(new, start)
+    return sides[0], sides[1]
+
+
+def _entries_up_to(tree: bytes, start: int, end: int) -> list[bytes]:
+    """Those that begin at `end` or before."""
+    entries = _WHOLE_ENTRY.findall(tree, start, end)
+    following = _WHOLE_ENTRY.match(tree, start + sum(map(len, entries)))
+    return [*entries, following[0]] if following else entries
 
 
 class StoredFile(Protocol):
@@ -153,9 +180,9 @@ class Snapshots:
 
     def __init__(self, objects: Objects) -> None:
         self.objects = objects
-        self._data = lru_cache(32)(self._read_data)  # In a series of states, each is compared twice.
-        self._tree = lru_cache(256)(self._read_tree)
-        self._notes = lru_cache(256)(self._read_notes)
+        self._data = Recent(self._read_data, _CACHED_BYTES).__getitem__  # In a series, each state is compared twice.
+        self._tree = Recent(self._read_tree, _CACHED_ENTRIES).__getitem__
+        self._notes = Recent(self._read_notes, _CACHED_ENTRIES).__getitem__
         self._compared: dict[tuple[Snapshot, Snapshot], tuple[Difference, ...]] = {}
         """Some small results of `compare`. The recorder, the review and each view all ask what a step changed."""
 
@@ -169,7 +196,7 @@ class Snapshots:
         """Two listings. Where only contents differ, they omit the entries that are the same, unparsed."""
         if old.attributes != new.attributes:
             return self.listing(old), self.listing(new)
-        before, after = (set(_WHOLE_ENTRY.findall(self._data(each.tree))) for each in (old, new))
+        before, after = map(set, _without_common_ends(self._data(old.tree), self._data(new.tree)))
         _tree, attributes, notes = self.listing(Snapshot(EMPTY_TREE, old.attributes))
         return Listing(_by_name(b"".join(before - after)), attributes, notes), Listing(
             _by_name(b"".join(after - before)), attributes, notes
@@ -202,10 +229,12 @@ class Snapshots:
 
     def finder(self, snapshot: Snapshot) -> Callable[[RepoPath], Entry | None]:
         """`entry` for many paths in one snapshot: it looks each folder up only once."""
-        folders: dict[RepoPath, Listing | Entry] = {ROOT: self.listing(snapshot)}  # A left-out one has its entry.
+        folders: dict[RepoPath, Listing | Entry] = {}  # A left-out one has its entry.
 
         def entry_at(path: RepoPath) -> Entry | None:
             folder, _slash, name = path.rpartition(b"/")
+            if not folders:  # A damaged snapshot fails only those who ask about it.
+                folders[ROOT] = self.listing(snapshot)
             if folder not in folders:
                 for each in reversed(list(takewhile(lambda each: each not in folders, parents(path)))):
                     above, own_name = folders[folder_of(each)], each.rpartition(b"/")[2]
@@ -235,6 +264,8 @@ class Snapshots:
                 if is_left_out(found):
                     break
             for met, folder in trail:
+                if len(met) > _MOST_REMEMBERED:
+                    met.clear()
                 met[folder] = found
             return found
 
