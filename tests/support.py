@@ -112,6 +112,19 @@ def refused(code, *words):
     assert all(word in str(caught.value) for word in words), caught.value
 
 
+@contextmanager
+def counted_calls(owner, name):
+    """Gives a list that collects the arguments of each call of a function or method, which still does its work."""
+    calls, original = [], getattr(owner, name)
+
+    def counting(*arguments, **options):
+        calls.append(arguments)
+        return original(*arguments, **options)
+
+    with mock.patch.object(owner, name, counting):
+        yield calls
+
+
 def eventually(condition, seconds=20, explain=lambda: ""):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

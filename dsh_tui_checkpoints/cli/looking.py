@@ -1,6 +1,6 @@
 """Commands that only read: list, log and blame."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import click
@@ -52,7 +52,7 @@ def list_(steps: bool, limit: int | None, session: str | None, as_json: bool) ->
     checkpoints = workspace()
     rows = checkpoints.history(checkpoints.session(session), steps=steps, limit=limit)
     if as_json:
-        output.print_json([RowJson.of(row) for row in rows])
+        output.print_json_list(map(RowJson.of, rows))
     elif rows or limit == 0:
         output.page(output.row_lines(checkpoints, rows))
     else:
@@ -80,6 +80,13 @@ def _log_heading(touch: Touch) -> list[str]:
     return [output.row_line(turn), *(_("or {turn}").format(turn=output.row_line(each)) for each in touch.other_turns)]
 
 
+def _log_lines(touches: list[Touch]) -> Iterator[str]:
+    for heading, group in groupby(touches, _log_heading):
+        yield from heading
+        changes = sorted((touch.change for touch in group), key=lambda change: change.path)
+        yield from output.change_lines(changes, planned=False)
+
+
 @click.command(
     cls=Command,
     help=N_(
@@ -91,22 +98,16 @@ def _log_heading(touch: Touch) -> list[str]:
 def log(path: str, as_json: bool) -> None:
     touches = workspace().log(place().path(path))
     if as_json:
-        output.print_json(
-            [
-                _turns_as_json(touch.row, touch.turn, touch.other_turns)
-                | {"operation": touch.change.operation and touch.change.operation.kind}
-                | msgspec.to_builtins(FileJson.of(touch.change, planned=False))
-                for touch in touches
-            ]
+        output.print_json_list(
+            _turns_as_json(touch.row, touch.turn, touch.other_turns)
+            | {"operation": touch.change.operation and touch.change.operation.kind}
+            | msgspec.to_builtins(FileJson.of(touch.change, planned=False))
+            for touch in touches
         )
         return
     if not touches:
         output.warn(_("No checkpoint shows a change to {path}.").format(path=quote(path)))
-    lines = []
-    for heading, group in groupby(touches, _log_heading):
-        changes = sorted((touch.change for touch in group), key=lambda change: change.path)
-        lines += [*heading, *output.change_lines(changes, planned=False)]
-    output.page(lines)
+    output.page(_log_lines(touches))
 
 
 @click.command(cls=Command, help=N_("Show the turn and prompt behind each line of a file."))
@@ -117,12 +118,10 @@ def blame(path: str, as_json: bool) -> None:
     with explaining(checkpoints, [path]):
         lines = checkpoints.blame(place().path(path))
     if as_json:
-        output.print_json(
-            [
-                {"line": number, "text": line.text.decode(errors="backslashreplace"), "doubtful": line.doubtful}
-                | _turns_as_json(None, line.turn, line.other_turns)
-                for number, line in enumerate(lines, 1)
-            ]
+        output.print_json_list(
+            {"line": number, "text": line.text.decode(errors="backslashreplace"), "doubtful": line.doubtful}
+            | _turns_as_json(None, line.turn, line.other_turns)
+            for number, line in enumerate(lines, 1)
         )
         return
     authors = list(map(messages.line_author, lines))

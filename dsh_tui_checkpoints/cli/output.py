@@ -6,6 +6,7 @@ import shutil
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 
 import click
 import msgspec
@@ -42,17 +43,42 @@ def warn_skipped(reasons: Mapping[str, SkipReason]) -> None:
 
 
 def page(lines: Iterable[str]) -> None:
-    shown = [line + "\n" for line in lines]
-    if sys.stdout.isatty() and len(shown) >= shutil.get_terminal_size().lines:
+    """Lines are written as they come, so a long output is never in memory as a whole."""
+    rest = (line + "\n" for line in lines)
+    height = shutil.get_terminal_size().lines
+    if len(first := list(islice(rest, height))) == height and sys.stdout.isatty():
         # These are git's options for less. Click keeps the colours only for a pager that is known to show them.
         os.environ.setdefault("LESS", "-FRX")
-        click.echo_via_pager(shown)
+        click.echo_via_pager(_joined(chain(first, rest)))
     else:
-        click.echo("".join(shown), nl=False)
+        _echo(chain(first, rest))
+
+
+def _joined(parts: Iterator[str]) -> Iterator[str]:
+    """Click flushes after each text, which would take most of the time."""
+    while batch := list(islice(parts, 500)):
+        yield "".join(batch)
+
+
+def _echo(parts: Iterator[str]) -> None:
+    for text in _joined(parts):
+        click.echo(text, nl=False)
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(msgspec.to_builtins(value), indent=2 if sys.stdout.isatty() else None)
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(msgspec.to_builtins(value), indent=2 if sys.stdout.isatty() else None))
+    click.echo(_as_json(value))
+
+
+def print_json_list(items: Iterable[object]) -> None:
+    """Prints what `print_json` would for a list, with only a few items in memory at a time."""
+    if sys.stdout.isatty():
+        print_json(list(items))
+    else:
+        _echo(chain("[", (", " * bool(number) + _as_json(item) for number, item in enumerate(items)), "]\n"))
 
 
 class Progress:

@@ -1,6 +1,7 @@
 """The turn behind each line of a file."""
 
-from bisect import bisect_left
+from bisect import bisect_right
+from collections.abc import Callable
 from typing import NamedTuple
 
 from dsh_tui_checkpoints.base import lines
@@ -51,10 +52,59 @@ def _carried_over(old: bytes, new: bytes, authors: list[_Author], writer: _Autho
     return authors
 
 
-def _went_back_to(found: list[Version], version: Version) -> int:
-    """How many versions the file had had at the row that an operation took its lines from."""
-    source = version.interval.operation.source if version.interval.operation else 0
-    return bisect_left(found, True, key=lambda each: not each.interval.is_within(source))
+class _Revision(NamedTuple):
+    """The little that is kept of each version, of which a long history has many."""
+
+    old: Oid | None
+    new: Oid | None
+    writer: _Author
+    first_holder: float
+    source: int | None
+    """The row that an operation took its lines from."""
+
+
+def _revision(version: Version) -> _Revision:
+    interval, difference, _source = version
+    origins, operation = interval.origins(difference), interval.operation
+    writer = _Author(turn_starts(origins), any(origin.is_doubtful for origin in origins))
+    source = operation.source if operation else None
+    return _Revision(blob_of(difference.old), blob_of(difference.new), writer, interval.first_holder, source)
+
+
+def _authors(found: list[_Revision], current: Oid, read: Callable[[Oid | None], bytes]) -> list[_Author]:
+    """Who wrote each line of the last of these versions. A position counts the versions that the file has had."""
+    oids = [found[0].old if found else current, *(each.new for each in found)]
+    holders = [each.first_holder for each in found]
+    sources = {
+        position: held
+        for position, each in enumerate(found, 1)
+        if each.source is not None and (held := bisect_right(holders, each.source)) < position
+    }
+    # A version keeps its authors only until the last one that comes back to it, so memory does not grow with history.
+    content_needed_at = {each.new: position for position, each in enumerate(found, 1) if not each.writer.turn_starts}
+    position_needed_at = {source: position for position, source in sources.items()}
+    text = read(oids[0])
+    authors = [_Author()] * len(lines.split(text))
+    by_content, by_position = {oids[0]: authors}, {0: authors}
+    for position, (_old, oid, writer, _holder, _row) in enumerate(found, 1):
+        before, text, source = text, read(oid), sources.get(position)
+        if source is not None and oids[source] == oid:
+            authors = by_position[source]
+        elif not writer.turn_starts and oid in by_content:
+            authors = by_content[oid]
+        elif source is not None:
+            put_back = _carried_over(read(oids[source]), text, by_position[source], _Author())
+            kept = _carried_over(before, text, authors, unknown := _Author((-1,)))
+            authors = [old if author == unknown else author for author, old in zip(kept, put_back, strict=True)]
+        else:
+            authors = _carried_over(before, text, authors, writer)
+        by_content[oid] = by_position[position] = authors
+        if content_needed_at.get(oid, 0) <= position:
+            del by_content[oid]
+        for each in (position, source):
+            if each is not None and position_needed_at.get(each, 0) <= position:
+                del by_position[each]
+    return authors
 
 
 def blame(history: History, path: RepoPath) -> list[Line]:
@@ -74,32 +124,6 @@ def blame(history: History, path: RepoPath) -> list[Line]:
 
     if lines.is_binary(final := read(current)):
         raise CheckpointError("bad-path", _("{path} is binary, and has no lines. Use log.").format(path=quote(path)))
-    found = list(versions(history, path, now, contents))[::-1]
-    oids = [blob_of(found[0].difference.old) if found else current, *(blob_of(each.difference.new) for each in found)]
-    # Only the versions that something comes back from keep their authors, so memory does not grow with the history.
-    returning = {blob_of(each.difference.new) for each in found if not each.interval.origins(each.difference)}
-    sources = {_went_back_to(found, each) for each in found if each.interval.operation}
-    text = read(oids[0])
-    authors = [_Author()] * len(lines.split(text))
-    by_content, by_position = {oids[0]: authors}, {0: authors}
-    for position, version in enumerate(found, 1):
-        oid, origins = oids[position], version.interval.origins(version.difference)
-        before, text = text, read(oid)
-        source = _went_back_to(found, version) if version.interval.operation else position
-        if source < position and oids[source] == oid:
-            authors = by_position[source]
-        elif not origins and oid in by_content:
-            authors = by_content[oid]
-        elif source < position:
-            put_back = _carried_over(read(oids[source]), text, by_position[source], _Author())
-            kept = _carried_over(before, text, authors, unknown := _Author((-1,)))
-            authors = [old if author == unknown else author for author, old in zip(kept, put_back, strict=True)]
-        else:
-            writer = _Author(turn_starts(origins), any(origin.is_doubtful for origin in origins))
-            authors = _carried_over(before, text, authors, writer)
-        if oid in returning:
-            by_content[oid] = authors
-        if position in sources:
-            by_position[position] = authors
+    authors = _authors(list(map(_revision, versions(history, path, now, contents)))[::-1], current, read)
     turns = {author: turn_rows(history, author.turn_starts) for author in set(authors)}
     return [_line(text, turns[each], each.doubtful) for text, each in zip(lines.split(final), authors, strict=True)]

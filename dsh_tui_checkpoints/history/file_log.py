@@ -1,7 +1,6 @@
 """The changes to one file, back through its renames, or to all that is in a folder."""
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, partial
 from typing import NamedTuple, cast
@@ -50,7 +49,7 @@ def versions(history: History, path: RepoPath, now: Present, contents: Contents)
     entry_in = timeline.follower(path)
     new = entry_in(State(now.snapshot))
     contents.note_present([(path, new)])
-    for interval in reversed(list(timeline.intervals(now=now))):
+    for interval in timeline.backwards(now):
         old, source = entry_in(interval.old), path
         if old == new:
             continue
@@ -76,7 +75,7 @@ class _WayInto:
 def _versions_inside(history: History, folder: RepoPath, now: Present, contents: Contents) -> Iterator[Version]:
     """Newest first. A file that is moved into the folder or out of it counts too."""
     timeline, way = history.timeline, _WayInto(folder)
-    for interval in reversed(list(timeline.intervals(now=now))):
+    for interval in timeline.backwards(now):
         near = timeline.differences(interval.old, interval.new, cast(Collection[RepoPath], way))
         inside = {each.path for each in near if each.path != folder and is_within(each.path, [folder])}
         may_have_moved = any(path in inside and not (old and new) for path, old, new in near)
@@ -105,7 +104,8 @@ def turn_rows(history: History, starts: Iterable[int]) -> list[Checkpoint]:
 
 def _touch(row: Checkpoint | None, turns: list[Checkpoint], change: Change) -> Touch:
     touch = Touch(row, turns[0] if turns else None, change)
-    touch.other_turns = tuple(turns[1:])
+    if len(turns) > 1:  # Setting it gives the item a dictionary, which is larger than the item.
+        touch.other_turns = tuple(turns[1:])
     return touch
 
 
@@ -140,19 +140,17 @@ def _outside_checkpoints(history: History, path: RepoPath) -> Iterator[Touch]:
     def is_wanted(each: RepoPath) -> bool:
         return each in above or is_within(each, [path])  # Of a new folder only the top is recorded.
 
-    by_turn = defaultdict(list)
-    for rescue in catalog.rescues():
-        by_turn[rescue.turn_start].append(rescue)
-    for start, rescues in by_turn.items():
+    for start in catalog.turns_with_rescues():
+        rescues = catalog.rescues_of(start)
         paths = (each.path for rescue in rescues for each in rescue.all_paths())
-        for row in turn_rows(history, [start] if start and any(map(is_wanted, paths)) else []):
+        for row in turn_rows(history, [start] if any(map(is_wanted, paths)) else []):
             for change in history.rescued.changes(rescues):
                 if is_wanted(name := repo_path(change.path)):
                     entry = history.store.snapshots.entry(row.snapshot, name)
                     if change.reason and entry and is_left_out(entry):
                         change.reason = entry.reason  # A rescue does not know whether it was ignored or too large.
                     yield _touch(row, [row], change)
-    for operation in catalog.operations():
+    for operation in catalog.each_operation():
         writes = tuple(write for write in operation.private_writes if is_within(write.path, [path]))
         for change in files_written([replace(operation, writes=(), private_writes=writes)]):
             change.operation = operation
@@ -167,10 +165,16 @@ def _newest_first(touch: Touch) -> tuple[float, bool, str]:
 def log(history: History, path: RepoPath) -> list[Touch]:
     """Newest first. For a folder, it has an item for each file that a turn, an operation or an edit changed."""
     contents, now = history.contents(), history.present()
-    own = list(versions(history, path, now, contents)) if path else []
-    touches = _captured(history, own)
-    entries = [history.store.snapshots.entry(now.snapshot, path), *(each.difference.old for each in own)]
-    if not path or any(map(is_folder, entries)):
+    was_a_folder = not path or is_folder(history.store.snapshots.entry(now.snapshot, path))
+
+    def own_versions() -> Iterator[Version]:
+        nonlocal was_a_folder
+        for version in versions(history, path, now, contents) if path else ():
+            was_a_folder |= is_folder(version.difference.old)
+            yield version
+
+    touches = _captured(history, own_versions())
+    if was_a_folder:
         touches += _captured(history, _versions_inside(history, path, now, contents))
     history.listing([touch.change for touch in touches], contents).counted()
     return sorted([*touches, *_outside_checkpoints(history, path)], key=_newest_first)

@@ -1,5 +1,6 @@
 """The history as a series of intervals, each with one cause: some tool calls, one operation, or neither."""
 
+import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from dsh_tui_checkpoints.recording.ownership import Origin
 from dsh_tui_checkpoints.store.records import Call, Checkpoint, Operation
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, Snapshot
 from dsh_tui_checkpoints.store.store import Store
+
+_ROWS_AT_A_TIME = 200
 
 
 class State(NamedTuple):
@@ -41,9 +44,14 @@ class Interval(NamedTuple):
     def origins(self, difference: Difference) -> list[Origin]:
         return ownership.origins(self.calls, difference)
 
+    @property
+    def first_holder(self) -> float:
+        """The number of the first row that can hold its result. Infinite, if no row has ended it."""
+        return self.row.number + bool(self.operation) if self.row else math.inf
+
     def is_within(self, number: int) -> bool:
         """Whether the row `number` holds the result of this interval, or a later state."""
-        return self.row is not None and self.row.number + bool(self.operation) <= number
+        return self.first_holder <= number
 
 
 class Timeline:
@@ -71,6 +79,18 @@ class Timeline:
                 pending.append((row, operations[row.number]))
         if previous and now:
             yield from self._leading_to(None, now, previous, pending, pruned)
+
+    def backwards(self, now: Present) -> Iterator[Interval]:
+        """All that has happened up to `now`, newest first. Only a few rows are in memory at a time."""
+        catalog = self.store.catalog
+        newest = catalog.newest()
+        until = newest.number if newest else 0
+        end: Present | None = now
+        while until:
+            first = catalog.last_state(before=until - _ROWS_AT_A_TIME)
+            since = first.number if first else 0
+            yield from reversed(list(self.intervals(since, until, end)))
+            until, end = since, None
 
     def _leading_to(
         self,

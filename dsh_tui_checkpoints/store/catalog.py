@@ -1,7 +1,7 @@
 """The catalog: a log of records in the repository, and an SQLite index of it that can be rebuilt."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -224,6 +224,10 @@ class Catalog(Database):
         sql = "SELECT data FROM operations WHERE safety BETWEEN ? AND ? ORDER BY safety"
         return self.records(Operation, sql, since, until or _LAST_NUMBER)
 
+    def each_operation(self) -> Iterator[Operation]:
+        """Like `operations`, with only one in memory at a time: each names all the files that it wrote."""
+        return filter(None, map(self.operation, self.query("SELECT safety FROM operations ORDER BY safety")))
+
     def operation(self, safety: int) -> Operation | None:
         return self.first(Operation, "SELECT data FROM operations WHERE safety = ?", safety)
 
@@ -237,6 +241,9 @@ class Catalog(Database):
         """Those that happened between two rows."""
         sql = "SELECT data FROM rescues WHERE after_row >= ? AND after_row < ? ORDER BY number"
         return self.records(Rescue, sql, after_row, before_row)
+
+    def turns_with_rescues(self) -> list[int]:
+        return self.query("SELECT DISTINCT turn_start FROM rescues WHERE turn_start IS NOT NULL ORDER BY turn_start")
 
     def rescues_of(self, turn_start: int) -> list[Rescue]:
         return self.records(Rescue, "SELECT data FROM rescues WHERE turn_start = ? ORDER BY number", turn_start)
