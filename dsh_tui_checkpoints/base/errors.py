@@ -91,6 +91,9 @@ def explain(error: BaseException) -> str:
         return str(error)
     if isinstance(error, MemoryError):
         return _("There is not enough memory for this. Name fewer paths, or raise the limit on memory.")
+    if isinstance(error, UnicodeEncodeError) and error.encoding == sys.getfilesystemencoding() != "utf-8":
+        text = _("This locale cannot spell {name}. Use a UTF-8 locale, or set PYTHONUTF8=1.")
+        return text.format(name=inert(error.object[:200]))
     if isinstance(error, OSError) and error.errno == errno.ENOSPC:
         return _("The disk is full ({cause}). Free some space and try again.").format(cause=cause(error))
     log.error("unexpected failure", exc_info=error)

@@ -16,6 +16,8 @@ from dsh_tui_checkpoints.base.text import inert, quote
 
 Count = Annotated[int, msgspec.Meta(gt=0, lt=2**62)]
 Delay = Annotated[int, msgspec.Meta(gt=0, lt=2**31)]  # the longest that a JavaScript timer can wait
+_NO_PRUNING = {"maxTurnsPerSession": 10**9, "maxStoreBytes": 1 << 50, "rescueDays": 36_500}
+"""Stands in for a limit that cannot be read. Its default may be lower than the user's, and would delete history."""
 
 
 def _profile_file() -> Path:
@@ -48,15 +50,19 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
         """The settings, and a warning for each value that was set aside. A host passes its `profile`'s values."""
         file = own_folder() / "config.toml"
         warnings: list[str] = []
+        values: dict[str, object] = {}
         saved: object = None
         try:
             saved = tomllib.loads(file.read_text("utf-8-sig"))
         except (FileNotFoundError, NotADirectoryError):
             pass
         except (OSError, ValueError) as error:
-            warning = _("{file} cannot be read as TOML in UTF-8 ({cause}). Using the defaults until it is fixed.")
+            values |= _NO_PRUNING
+            warning = _(
+                "{file} cannot be read as TOML in UTF-8 ({cause}). Until it is fixed, the defaults apply, "
+                "but nothing is pruned."
+            )
             warnings.append(warning.format(file=quote(file), cause=inert(cause(error))))
-        values: dict[str, object] = {}
         if profile is None:
             with suppress(OSError, ValueError):
                 profile = msgspec.json.decode(_profile_file().read_bytes())
@@ -67,6 +73,11 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
                     values[key] = value
                 except (msgspec.ValidationError, UnicodeError) as error:
                     warning = _("Ignoring the setting {key} in {source}: {cause}.")
+                    if key in _NO_PRUNING:
+                        values[key] = _NO_PRUNING[key]
+                        warning = _(
+                            "Ignoring the setting {key} in {source}: {cause}. Until it is fixed, it prunes nothing."
+                        )
                     reason = inert(str(error).partition(" - at `$")[0])
                     warnings.append(warning.format(key=inert(key), source=source, cause=reason))
         return msgspec.convert(values, cls), warnings

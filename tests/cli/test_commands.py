@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from dsh_tui_checkpoints import Settings
 from tests.support import COMMAND, cli, eventually, git, state, write
 from tests.testbed.terminal import Terminal
 
@@ -175,6 +176,24 @@ def test_settings(project, home, encoding):
     said = cli(project, "save").stderr
     assert all(word in said for word in ("timeoutMs", "planTtlMs", "maxFileByte in", "big: over maxFileBytes"))
     assert list(home.glob("elsewhere/repos/*.git"))
+
+
+@pytest.mark.parametrize("typo", ['maxTurnsPerSession = "900"', "maxTurnsPerSession = 900\nstoreDir = unquoted"])
+def test_a_typo_in_the_settings_lowers_no_limit(project, home, typo):
+    write(home, {".dsh/checkpoints/config.toml": typo})
+    assert Settings.load()[0].max_turns_per_session >= 900
+    write(project, {".gitignore": ".env", ".env": "key"})
+    assert "Until it is fixed" in cli(project, "run", "--", sys.executable, "-c", "import os; os.remove('.env')").stderr
+    for command in ("gc", "status", "rescue"):
+        cli(project, command)
+    assert ".env" in cli(project, "rescue", "--json").stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere, names do not depend on the locale.")
+def test_a_setting_that_the_locale_cannot_spell(project, home):
+    write(home, {".dsh/checkpoints/config.toml": 'storeDir = "störe"'})
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "UTF-8 locale" in cli(project, "save", status=1, env=ascii_only).stderr
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Needs /dev/full.")
