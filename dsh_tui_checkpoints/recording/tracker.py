@@ -178,11 +178,11 @@ class Tracker:
         """Keep the stat cache for the next process, if all that it names is in a pack."""
         scanner, objects = self.scanner, self.store.objects
         with suppress(CheckpointError):
-            if scanner and scanner.unsaved and not objects.has_unpacked and self.store.exists():
+            if scanner and scanner.image.unsaved and not objects.has_unpacked and self.store.exists():
                 with self.store.locked():
                     if self._checked == (self.store.epoch, objects.losses) and not objects.has_unpacked:
                         cache.save(self.store.folder, self._context, self.store.epoch, list(scanner.folders.values()))
-                        scanner.unsaved = False
+                        scanner.image.unsaved = False
 
     def close(self) -> None:
         with self.store.mutex:
