@@ -25,7 +25,8 @@ PLACEHOLDER = 0o160000
 _SF_DATALESS = 0x4000_0000
 _FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS = 0x40_0000
 
-_RETRY_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4) if sys.platform == "win32" else ()
+RETRY_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4) if sys.platform == "win32" else ()
+"""The seconds to wait between attempts, for a virus scanner or an indexer to close a file."""
 _is_flushing_together = ContextVar("is_flushing_together", default=False)
 
 # A file that has just turned into a link or a pipe must be neither followed nor waited for.
@@ -129,7 +130,7 @@ def _writable(path: StrOrBytes) -> Iterator[None]:
 
 def patiently(change: Callable[[], object]) -> None:
     """On Windows, try again for a moment: a virus scanner or an indexer that has a file open blocks its removal."""
-    for pause in _RETRY_PAUSES:
+    for pause in RETRY_PAUSES:
         with suppress(PermissionError):
             change()
             return

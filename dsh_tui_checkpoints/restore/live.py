@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 
+from dsh_tui_checkpoints.base.system import RETRY_PAUSES
 from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.times import last_change
@@ -26,7 +27,17 @@ class LiveFiles:
         self._changing: set[RepoPath] = set()
 
     def held_open(self, paths: Iterable[RepoPath]) -> set[RepoPath]:
-        return {path for path in paths if disk.is_open_for_writing(self._root + path)}
+        """Windows does not tell a reader from a writer, so there a file must stay open for a moment to count."""
+
+        def among(suspects: Iterable[RepoPath]) -> set[RepoPath]:
+            return {path for path in suspects if disk.is_open_for_writing(self._root + path)}
+
+        held = among(paths)
+        for pause in RETRY_PAUSES:
+            if held:
+                time.sleep(pause)
+                held = among(held)
+        return held
 
     def still_changing(self, paths: Iterable[RepoPath]) -> set[RepoPath]:
         """Those that change again soon after their last change. This waits, so ask only where there is cause."""

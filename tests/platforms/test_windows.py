@@ -5,13 +5,28 @@ import stat
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from dsh_tui_checkpoints.base import system
-from tests.support import COMMAND, cli, fsck, git, refused, running, store_of, stored_bytes, texts, write
+from dsh_tui_checkpoints.base.files import remove_tree
+from tests.support import (
+    COMMAND,
+    cli,
+    commit_all,
+    fsck,
+    git,
+    refused,
+    running,
+    state,
+    store_of,
+    stored_bytes,
+    texts,
+    write,
+)
 
-windows = pytest.mark.skipif(sys.platform != "win32", reason="`make test-windows` runs this.")
+windows = pytest.mark.skipif(sys.platform != "win32", reason="This needs Windows, or Wine and `make test-windows`.")
 SECRET = b"hunter2-hunter2"
 
 
@@ -97,36 +112,60 @@ def test_an_open_file_is_skipped_and_named(edited, project):
 
 
 @pytest.fixture
-def opened_late(project, monkeypatch):
-    """The handles of a program that opens `f` at the last moment before it is replaced."""
-    handles, replace = [], system.replace
+def scanner(project, monkeypatch):
+    """The handles of a program that opens each of the workspace's files just before it is replaced or deleted."""
+    handles = []
 
-    def open_first(source, target, *check):
-        if os.path.basename(os.fsdecode(target)) == "f":
-            handles.append((project / "f").open("rb"))
-        replace(source, target, *check)
+    def open_first(change, target_index):
+        def changed(*arguments):
+            target = Path(os.fsdecode(arguments[target_index]))
+            if target.name in ("f", "new"):
+                handles.append(target.open("rb"))
+            change(*arguments)
 
-    monkeypatch.setattr(system, "replace", open_first)
+        return changed
+
+    monkeypatch.setattr(system, "replace", open_first(system.replace, 1))
+    monkeypatch.setattr(system, "unlink", open_first(system.unlink, 0))
     yield handles
+    close_all(handles)
+
+
+def close_all(handles):
     for handle in handles:
         handle.close()
 
 
 @windows
-def test_a_file_that_is_opened_at_the_last_moment_leaves_nothing_behind(edited, project, opened_late):
+def test_a_file_that_is_opened_at_the_last_moment_leaves_nothing_behind(edited, project, scanner):
     checkpoints, row = edited
-    assert checkpoints.restore(row.id).skipped == {"f": "denied"}
-    assert texts(project) == {"f": "edited"}
-    assert not (project / "f").stat().st_mode & stat.S_IWRITE
+    assert checkpoints.restore(row.id).skipped == {"f": "denied", "new": "denied"}
+    assert texts(project) == {"f": "edited", "new": "new"}
+    assert not any(path.stat().st_mode & stat.S_IWRITE for path in project.iterdir())
 
 
 @windows
-def test_a_file_that_a_scanner_holds_briefly_is_restored(edited, project, opened_late, monkeypatch):
+@pytest.mark.parametrize("during_the_plan", [False, True])
+def test_files_that_a_scanner_holds_briefly_are_restored(edited, project, scanner, monkeypatch, during_the_plan):
     checkpoints, row = edited
-    monkeypatch.setattr(time, "sleep", lambda _seconds: [handle.close() for handle in opened_late])
+    if during_the_plan:
+        scanner.extend(path.open("rb") for path in project.iterdir())
+    monkeypatch.setattr(time, "sleep", lambda _seconds: close_all(scanner))
     assert checkpoints.restore(row.id).skipped == {}
-    assert opened_late
+    assert len(scanner) == (4 if during_the_plan else 2)
     assert texts(project) == {"f": "one"}
+
+
+@windows
+def test_the_guard_keeps_no_call_from_deleting_a_file(opened, project):
+    """Elsewhere a file beyond the budget is held open, which here would make the call fail."""
+    write(project, {".gitignore": ".env\n*.db\n", ".env": "secret", "big.db": "x" * 300_000})
+    commit_all(project)
+    checkpoints, whole = opened(rescue_bytes=200_000), state(project, {"big.db"})
+    with checkpoints.turn("prompt"), checkpoints.step("bash", "rm"):
+        remove_tree(project)
+    assert checkpoints.revert(checkpoints.history()[0].id).skipped == {"big.db": "over-budget"}
+    assert state(project) == whole
 
 
 def test_the_repository_of_the_current_folder_is_not_the_workspaces(opened, project, tmp_path, monkeypatch):
