@@ -53,7 +53,7 @@ def _slip(checkpoints: Checkpoints, typed: str) -> str | None:
         return text.format(path=quote(typed))
     if current != checkpoints.path and not os.path.isabs(typed) and _was_ever_there(checkpoints, typed):
         text = _("Paths start from the current folder, which had no {path}. Did you mean {meant}?")
-        return text.format(path=quote(typed), meant=quote(os.path.relpath(checkpoints.path / typed, current)))
+        return text.format(path=quote(typed), meant=quote(place().to_type(typed)))
     if not _is_no_id(checkpoints, typed, None):
         text = _("{id} is an ID, and only paths can stand here. --help shows which IDs the command takes.")
         return text.format(id=inert(typed))

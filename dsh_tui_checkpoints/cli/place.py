@@ -24,7 +24,11 @@ class Place(NamedTuple):
     def path(self, typed: str) -> str:
         """A path as the core takes it. One that is empty or leads elsewhere is passed on for the core to refuse."""
         full = Path(os.path.normpath(self.current / typed))
-        return typed and str(full.relative_to(self.workspace) if full.is_relative_to(self.workspace) else full)
+        return typed and (full.relative_to(self.workspace) if full.is_relative_to(self.workspace) else full).as_posix()
+
+    def to_type(self, path: str) -> str:
+        """What to type here for a path of the workspace. Like all paths that we print, it has forward slashes."""
+        return Path(os.path.relpath(self.workspace / path, self.current)).as_posix()
 
 
 def _current_folder() -> str:

@@ -1,6 +1,5 @@
 """Commands that give out what checkpoints hold: diff, show and export."""
 
-import os
 import sys
 from collections.abc import Iterator
 
@@ -99,7 +98,7 @@ def _read(checkpoints: Checkpoints, id: str, path: str) -> bytes | list[str]:
             checkpoints.read(id, path)
         except CheckpointError:
             raise error from None
-        meant = f"{id}:{quote(os.path.relpath(checkpoints.path / path, place().current))}"
+        meant = f"{id}:{quote(place().to_type(path))}"
         message = _("Paths start from the current folder, which had no {path}. Did you mean {meant}?")
         raise CheckpointError("bad-path", message.format(path=quote(path), meant=meant)) from error
 
