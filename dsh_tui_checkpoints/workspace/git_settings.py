@@ -23,6 +23,11 @@ def _real(path: bytes) -> bytes:
     return _with_slashes(os.path.realpath(path))
 
 
+def _has_link(path: bytes) -> bool:
+    """On Windows the real path can also differ by its case or its drive alone, which git does not mend in a pattern."""
+    return os.path.normcase(os.path.realpath(path)) != os.path.normcase(os.path.abspath(path))
+
+
 def _with_all_below(pattern: bytes) -> bytes:
     """In a condition, a pattern that ends in a slash stands for everything below that folder."""
     return pattern + b"**" if pattern.endswith(b"/") else pattern
@@ -40,7 +45,7 @@ def _location_pattern(pattern: bytes, file: bytes) -> bytes:
         return _with_all_below(b"**/" + pattern)
     # Git also tries the path by which the user entered the folder. A workspace is known by its real path only, so
     # the symlinks are resolved in the pattern instead. To git, `..` in a pattern is no more than a name.
-    if folder == _with_slashes(os.path.normpath(folder)):
+    if folder == _with_slashes(os.path.normpath(folder)) and _has_link(folder):
         folder = _real(folder)
     return _with_all_below(patterns.escape(folder.removesuffix(b"/")) + b"/" + rest)
 

@@ -8,22 +8,26 @@ import pytest
 IS_WINDOWS = sys.platform == "win32"
 IS_WINE = IS_WINDOWS and hasattr(ctypes.CDLL("ntdll"), "wine_get_version")
 
+_LINUX_ONLY = {
+    "inotify": "Only Linux has a watcher.",
+    "linux": "Only Linux has /proc and /dev/shm.",
+}
 _WINDOWS = {
     "modes": "Windows has no permission bits but a read-only flag.",
     "any name": "Windows refuses control characters, some punctuation, and names that are not Unicode.",
     "case": "Windows takes names that differ only in case for one.",
     "posix": "Windows has no fork, signals, pseudo-terminals, POSIX locks or resource limits.",
     "pipes": "Windows has no named pipes in folders.",
-    "inotify": "Only Linux has a watcher.",
-    "change time": "Windows keeps no time of change.",
+    "one root": "On Windows a path begins with a drive.",
+    "change time": "Python gives no time of change on Windows.",
     "removing open files": "Windows does not replace or remove a file that is open.",
 }
 _WINE = {
     "symlinks": "Wine makes no symlinks.",
+    "renames by case": "Wine ignores a rename that changes only case.",
     "long paths": "Wine does not take long paths.",
     "many gits": "Under Wine, git takes too long to start for a test that asks it hundreds of times.",
     "many files": "Under Wine, thousands of files take minutes.",
-    "native tools": "Under Wine, git and sh are bridges to Linux's, which see other paths and processes.",
 }
 _FUSE = {
     "case": "This disk takes names that differ only in case for one.",
@@ -34,7 +38,11 @@ _FUSE = {
 }
 _DISKS = {
     None: {},
-    "apfs": _FUSE | {"any name": "APFS refuses names that are not Unicode."},
+    "apfs": _FUSE
+    | {
+        "any name": "APFS refuses names that are not Unicode.",
+        "normalisation": "APFS takes names that differ only in normalisation for one.",
+    },
     "exfat": _FUSE
     | {
         "symlinks": "exFAT has no symlinks.",
@@ -45,9 +53,13 @@ _DISKS = {
         "change time": "exFAT keeps no time of change, and other times in steps of two seconds.",
     },
 }
-_KNOWN = {*_WINDOWS, *_WINE, *_DISKS["exfat"]}
+_KNOWN = {*_LINUX_ONLY, *_WINDOWS, *_WINE, *_DISKS["apfs"], *_DISKS["exfat"]}
 
-lacking = _WINDOWS | (_WINE if IS_WINE else {}) if IS_WINDOWS else {}
+lacking = {
+    **({} if sys.platform == "linux" else _LINUX_ONLY),
+    **(_WINDOWS if IS_WINDOWS else {}),
+    **(_WINE if IS_WINE else {}),
+}
 """What this run lacks, with the reasons."""
 disk = None
 """The kind of mount that the workspaces are on, if any."""

@@ -52,8 +52,8 @@ def project(home):
         ("gitdir:pp/", False),
         ("gitdir:~/*/.git", False),
         ("gitdir:~/W[a-z]r?/*/.git", True),
-        ("gitdir:/**/app/.git", True),
-        ("gitdir:/", True),
+        pytest.param("gitdir:/**/app/.git", True, marks=pytest.mark.needs("one root")),
+        pytest.param("gitdir:/", True, marks=pytest.mark.needs("one root")),
         ("gitdir:~/Work/../Work/", False),
         ("GitDir:~/Work/", False),
         ("onbranch:main", True),
@@ -184,4 +184,4 @@ from dsh_tui_checkpoints.workspace.rules import Rules
 root = os.getcwdb() + b"/"
 print(Rules(root, [], b"").inside(root, {b".git"}).judge(b"a", False)[1], "pygit2" in sys.modules)
 """
-    assert subprocess.check_output([sys.executable, "-c", program], cwd=project) == b"True False\n"
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=project, text=True) == "True False\n"
