@@ -9,7 +9,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 import pytest
-from hypothesis import seed
+from hypothesis import given, seed
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -34,6 +34,7 @@ names = st.sampled_from(["a", "b", "A", "x.tmp", "caf\u00e9", *ODD_NAMES])
 paths = st.lists(names, min_size=1, max_size=3).map("/".join)
 contents = st.sampled_from([b"", b"a\r\nb\n", b"\0\xff", b"x" * (LIMIT + 1)]) | st.binary(max_size=8)
 picks = st.integers(0, 1000)
+spellings = st.sampled_from([str.swapcase, *(partial(normalize, form) for form in ("NFC", "NFD"))])
 rules = st.lists(st.sampled_from(["*.tmp", "a", "b/", "!a", "/A", "*", "!*/", "!x.tmp", "a/b"]), max_size=3)
 
 
@@ -41,6 +42,25 @@ def listed(path, mode, data):
     """A file as `git ls-tree` lists it. The other permission bits are checked by the undo that brings them back."""
     git_mode = "120000" if stat.S_ISLNK(mode) else "100755" if mode & 0o100 else "100644"
     return os.fsencode(f"{git_mode} blob {blob_name(data)}\t{path}")
+
+
+def folded(path):
+    """The same for all spellings that the disk takes for one."""
+    path = path if has("normalisation") else normalize("NFD", path)
+    return path if has("case") else path.casefold()
+
+
+def overlaps(path, others):
+    """Whether `path`, in any spelling, is one of `others`, or lies above or below one."""
+    return any(within(folded(path), [other]) or within(other, [folded(path)]) for other in map(folded, others))
+
+
+def stayed(path, before, after):
+    """Whether `path` was left alone. It may have gone along with a folder whose spelling changed."""
+    earlier, later = ({folded(each): found for each, found in side.items()} for side in (before, after))
+    if path in before:
+        return later.get(folded(path)) == before[path]
+    return after.get(path) in (None, earlier.get(folded(path)))
 
 
 class Workspace(RuleBasedStateMachine):
@@ -125,7 +145,7 @@ class Workspace(RuleBasedStateMachine):
         if source := self.existing(pick):
             source.rename(self.scratch / "moving").rename(self.cleared(path))
 
-    @rule(pick=picks, spell=st.sampled_from([str.swapcase, *(partial(normalize, form) for form in ("NFC", "NFD"))]))
+    @rule(pick=picks, spell=spellings)
     def respell(self, pick, spell):
         """Rename a file or a folder so that only its case or its normalisation changes."""
         if (source := self.existing(pick)) and not source.name.startswith("."):
@@ -201,11 +221,14 @@ class Workspace(RuleBasedStateMachine):
         for path in before.keys() | after.keys() | wanted.keys():
             holds_left_out = any(within(other, [path]) for other in left_out if other in before)
             if within(path, left_out):
-                assert after.get(path) == before.get(path)
+                assert stayed(path, before, after)
             elif chosen and not within(path, chosen):
-                assert after.get(path) == before.get(path) or any(within(each, [path]) for each in chosen)
+                assert stayed(path, before, after) or overlaps(path, chosen)
             elif holds_left_out and not stat.S_ISDIR(wanted.get(path, (0,))[0]):
-                assert path in after and (path not in wanted or path in restored.skipped)
+                assert folded(path) in map(folded, after) and (path not in wanted or path in restored.skipped)
+            elif overlaps(path, left_out) and not any(within(other, [path]) for other in left_out):
+                # A path that is left out has the name, or that of a folder on the way, in another spelling.
+                assert after.get(path) == wanted.get(path) or stayed(path, before, after)
             else:
                 assert after.get(path) == wanted.get(path)
         replaced = {path: was for path, was in before.items() if was[1] is not None and after.get(path) != was}
@@ -233,3 +256,32 @@ class Workspace(RuleBasedStateMachine):
 def test_random_histories(seeds, watch):
     machine = seed(2 * seeds[0] + watch)(type("Machine", (Workspace,), {"watch": watch}))
     run_state_machine_as_test(machine, settings=examples(len(seeds), stateful_step_count=25))
+
+
+@pytest.mark.parametrize("seeds", shards(0.1 if has("case") else 2), ids=shard_name)
+def test_random_changes_of_spelling(seeds):
+    """Few random histories restore across such a rename, and a disk that ignores case needs many that do."""
+    new_files = st.lists(st.tuples(paths, contents), max_size=2)
+    renames = st.lists(st.tuples(picks, spellings), min_size=2, max_size=4)
+
+    @seed(seeds[0])
+    @examples(len(seeds))
+    @given(earlier=new_files, lines=rules, renames=renames, later=new_files, part=st.none() | picks)
+    def check(earlier, lines, renames, later, part):
+        workspace = Workspace()
+        try:
+            for path, data in [("caf\u00e9/caf\u00e9", b""), *earlier]:
+                workspace.create(path, data)
+            workspace.change_rules(0, ".gitignore", lines)
+            workspace.save()
+            for pick, spell in renames:
+                workspace.respell(pick, spell)
+            for path, data in later:
+                workspace.create(path, data)
+            workspace.restore(0, part)
+            if workspace.before_restore is not None:
+                workspace.undo()
+        finally:
+            workspace.teardown()
+
+    check()
