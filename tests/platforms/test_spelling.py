@@ -1,7 +1,9 @@
-"""On a disk that ignores case and Unicode normalisation, as a Mac's does."""
+"""On a disk that ignores case and Unicode normalisation, as a Mac's does. Windows ignores only case."""
 
 import os
+import sys
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -13,8 +15,9 @@ COMPOSED, DECOMPOSED = "caf\u00e9", "cafe\u0301"
 
 
 @pytest.fixture(scope="module")
-def apfs():
-    with mounted("apfs") as folder:
+def apfs(tmp_path_factory):
+    """Other systems use their own disk."""
+    with mounted("apfs") if sys.platform == "linux" else nullcontext(tmp_path_factory.mktemp("disk")) as folder:
         yield folder
 
 
@@ -43,6 +46,7 @@ FILES = {"src/a.py": "a\n", "src/deep/er/b.py": "b\n", f"{COMPOSED}/{DECOMPOSED}
 @pytest.mark.parametrize("pairs", RENAMES.values(), ids=RENAMES)
 @pytest.mark.parametrize("ignored", [{}, {"src/deep/er/b.pyc": "x", "src/.DS_Store": "y"}], ids=["bare", "ignored"])
 @pytest.mark.parametrize("action", ["restore", "revert"])
+@pytest.mark.needs("renames by case")
 def test_a_change_of_spelling_goes_back_and_forth_exactly(opened, project, pairs, ignored, action):
     write(project, FILES | ignored)
     checkpoints = opened()
@@ -57,6 +61,7 @@ def test_a_change_of_spelling_goes_back_and_forth_exactly(opened, project, pairs
     assert state(project) == after
 
 
+@pytest.mark.needs("renames by case")
 def test_a_folder_that_only_ignored_files_keep_alive_goes_along(opened, project):
     write(project, FILES)
     checkpoints = opened()
@@ -82,6 +87,7 @@ def test_a_file_and_a_folder_can_swap_under_one_name(opened, project):
     assert state(project) == after
 
 
+@pytest.mark.needs("renames by case")
 def test_restoring_one_path_replaces_its_other_spelling(opened, project):
     write(project, FILES)
     checkpoints = opened()
@@ -120,6 +126,7 @@ def test_two_spellings_are_two_workspaces_where_the_disk_tells_them_apart(opened
     assert opened(tmp_path / "app").history() == []
 
 
+@pytest.mark.needs("renames by case")
 def test_a_history_follows_a_workspace_whose_case_changed(opened, project):
     with opened() as checkpoints:
         row = checkpoints.save()
@@ -129,7 +136,8 @@ def test_a_history_follows_a_workspace_whose_case_changed(opened, project):
 
 
 def test_the_home_folder_is_refused_under_any_spelling(opened, project, monkeypatch):
-    monkeypatch.setenv("HOME", str(project.with_name("app")))
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(project.with_name("app")))
     with refused("bad-workspace", "home"):
         opened(project.with_name("APP"))
 
@@ -143,6 +151,7 @@ def test_a_file_tool_owns_the_file_that_it_names_in_another_case(opened, project
     assert texts(project) == {"README.md": "one\n"}
 
 
+@pytest.mark.needs("renames by case")
 def test_a_rescued_file_comes_back_after_its_folder_changed_case(opened, project):
     write(project, {".gitignore": ".env\n", "src/.env": "secret", "src/a.py": "a"})
     checkpoints = opened()

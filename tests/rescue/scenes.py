@@ -76,7 +76,7 @@ def command(folder, *arguments, status=0):
             cli.main(["-C", str(folder), *map(str, arguments)])
         except SystemExit as end:
             code = end.code
-    said = Said(out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+    said = Said(*(stream.buffer.getvalue().decode().replace(os.linesep, "\n") for stream in (out, err)))
     assert code == status, said
     return said
 

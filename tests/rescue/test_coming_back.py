@@ -1,12 +1,13 @@
 """What a call destroys outside the checkpoints comes back, and nothing newer is lost for it."""
 
 import os
-import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 
+from dsh_tui_checkpoints.base.files import remove_tree
+from tests.platforms.limits import require
 from tests.rescue.scenes import SECRET, before, by_path, run, shell, status_line
 from tests.support import Agent, refused, running, state, write
 
@@ -26,6 +27,8 @@ DISASTERS = {
 @pytest.mark.parametrize("script", DISASTERS.values(), ids=DISASTERS)
 @pytest.mark.parametrize(("way", "watch"), [("block", False), ("steps", False), ("steps", True), ("host", True)])
 def test_a_revert_and_a_restore_bring_everything_back(guarded, project, script, way, watch):
+    if "ln -s" in script:
+        require("symlinks")
     checkpoints, whole = guarded(watch=watch), state(project)
     row = run(checkpoints, script, way=way)
     assert "rescued: " in status_line(checkpoints, row)
@@ -80,8 +83,9 @@ def test_large_files(guarded, project):
     row = run(checkpoints, "rm app.sqlite; printf silence | dd of=take.wav conv=notrunc")
     assert checkpoints.revert(row.id).written == ["app.sqlite", "take.wav"]
     assert shell(project, "cksum app.sqlite take.wav") == sums
+    checkpoints.close()
     for folder in (project, checkpoints.settings.store_root):
-        shutil.rmtree(folder)  # Pytest keeps the folders of its last runs.
+        remove_tree(folder)  # Pytest keeps the folders of its last runs.
 
 
 def test_a_large_file_that_was_cut_short(guarded, project):

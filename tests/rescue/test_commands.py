@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.platforms.limits import has
 from tests.rescue.scenes import SECRET, command
 from tests.support import cli, state, write
 
@@ -21,7 +22,8 @@ def test_git_clean_from_the_notice_to_the_revert(furnished):
     assert notice == "The agent deleted .env, data/, dev.db. Rescued: `dsh-checkpoints revert cp1` brings it back.\n"
     said = cli(furnished, "revert", "cp1", "--yes").stdout
     assert "not brought back: a command makes it again" in said
-    assert "5 files · 1 folder · 6 rescued\nPut back 5 files and 1 folder (" in said
+    files = 5 if has("symlinks") else 4
+    assert f"{files} files · 1 folder · {files + 1} rescued\nPut back {files} files and 1 folder (" in said
     assert state(furnished) == whole
 
 
@@ -68,15 +70,15 @@ def test_status_names_each_rescued_path_once(furnished):
 
 
 def test_rescue_lists_and_copies_out(furnished, tmp_path):
-    former = state(furnished / "data")
+    former, secret = state(furnished / "data"), state(furnished)[".env"]
     assert "Nothing is rescued" in (turn(furnished, "true") and command(furnished, "rescue").out)
     older, newer = (turn(furnished, script)[1] for script in ("rm -r data dev.db", "rm .env"))
     assert [entry["id"] for entry in json.loads(command(furnished, "rescue", "--json").out)] == [newer, older]
     write(furnished, {".env": "mine\n"})
     assert "rescue ID --to DIR" in command(furnished, "revert", newer, "-n", status=1).out
     command(furnished, "rescue", newer, "--to", tmp_path / "one")
-    assert state(tmp_path / "one") == {".env": (0o100600, SECRET.encode())}
-    assert (tmp_path / "one").stat().st_mode & 0o077 == 0
+    assert state(tmp_path / "one") == {".env": secret}
+    assert (tmp_path / "one").stat().st_mode & 0o077 == 0 or not has("modes")
     command(furnished, "rescue", older, "--to", tmp_path / "two", "--", "data")
     assert [path.name for path in (tmp_path / "two").iterdir()] == ["data"]
     assert state(tmp_path / "two/data") == former
@@ -85,10 +87,8 @@ def test_rescue_lists_and_copies_out(furnished, tmp_path):
 def test_rescue_refuses(furnished, tmp_path):
     harmless, last = (turn(furnished, script)[1] for script in ("echo x > a.txt", "rm .env"))
     write(tmp_path, {"full/file": "mine"})
-    (tmp_path / "link").symlink_to(furnished)
     for arguments, words in (
         ([last, "--to", furnished / "out"], "inside the workspace"),
-        ([last, "--to", tmp_path / "link/out"], "inside the workspace"),
         ([last, "--to", tmp_path / "full"], "is not empty"),
         ([last, "--to", tmp_path / "full/file"], "Cannot use that folder"),
         ([last, "--to", tmp_path / "out", "--", "dev.db"], "dev.db: not rescued"),
@@ -97,4 +97,12 @@ def test_rescue_refuses(furnished, tmp_path):
         assert words in command(furnished, "rescue", *arguments, status=1).err
     command(furnished, "rescue", last, status=2)
     assert not (tmp_path / "out").exists()
+    assert not (furnished / "out").exists()
+
+
+@pytest.mark.needs("symlinks")
+def test_rescue_refuses_a_link_into_the_workspace(furnished, tmp_path):
+    _notice, last = turn(furnished, "rm .env")
+    (tmp_path / "link").symlink_to(furnished)
+    assert "inside the workspace" in command(furnished, "rescue", last, "--to", tmp_path / "link/out", status=1).err
     assert not (furnished / "out").exists()

@@ -28,7 +28,7 @@ def repository(request, furnished):
             ["git", "refs", "migrate", "--ref-format=reftable"], cwd=furnished, capture_output=True
         )
         if migration.returncode:
-            pytest.skip("this git cannot write reftables")
+            pytest.skip("This git cannot write reftables. `make test-reftable` installs one that can.")
     shell(furnished, HISTORY)
     return furnished
 

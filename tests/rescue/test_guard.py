@@ -13,11 +13,11 @@ from pathlib import Path
 import pytest
 
 from dsh_tui_checkpoints import Checkpoints, Settings
+from dsh_tui_checkpoints.base.files import remove_tree
 from dsh_tui_checkpoints.recording import upkeep
 from dsh_tui_checkpoints.rescue import guard, inventory
+from tests.platforms.limits import has
 from tests.support import Agent, cli, commit_all, eventually, git, state, stored_bytes, write
-
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These tests read /proc, and count on inotify.")
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +59,7 @@ def test_a_folder_that_is_replaced_by_a_lookalike(opened, tmp_path, watch, repla
         write(project, {"app/one/data/a": "second"})
 
 
+@pytest.mark.needs("inotify")
 def test_a_watcher_that_overflows(opened, project):
     write(project, {"data/a": "mine", "data/b": "", "data/c": ""})
     agent = Agent(opened(watch=True))
@@ -72,6 +73,7 @@ def test_a_watcher_that_overflows(opened, project):
     assert outcomes(agent.checkpoints) == {"data/a": "rescued"}
 
 
+@pytest.mark.needs("inotify")
 def test_a_watcher_that_runs_out_of_watches(opened, project, monkeypatch):
     def refuse(*_arguments):
         raise OSError(28, "No space left on device")
@@ -93,11 +95,12 @@ def test_a_git_object_whose_time_git_has_renewed(checkpoints, project):
     commit_all(project)
     agent = Agent(checkpoints)
     command(agent, lambda: git(project, "hash-object", "-w", "code"))
-    checkpoints.revert(command(agent, lambda: shutil.rmtree(project / ".git")).id)
+    checkpoints.revert(command(agent, lambda: remove_tree(project / ".git")).id)
     git(project, "fsck", "--strict")
     assert git(project, "show", "HEAD:code") == b"one"
 
 
+@pytest.mark.needs("linux")
 def test_a_store_on_another_file_system(opened, project):
     commit_all(project)
     before = state(project)
@@ -107,6 +110,7 @@ def test_a_store_on_another_file_system(opened, project):
     assert state(project) == before
 
 
+@pytest.mark.needs("linux")
 def test_few_descriptors_go_to_the_largest_files_and_none_stays_open(opened, project, watch):
     import resource
 
@@ -132,6 +136,7 @@ def test_few_descriptors_go_to_the_largest_files_and_none_stays_open(opened, pro
 
 
 @pytest.mark.parametrize("budget", [10, 1 << 20], ids=["held", "copied"])
+@pytest.mark.needs("posix")
 def test_the_programs_own_lock_stays(opened, project, budget):
     intruder = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).execute('begin exclusive')"
     database = sqlite3.connect(project / "dev.db", isolation_level=None)
@@ -158,6 +163,7 @@ def test_a_program_that_never_closes_leaves_no_copies(project, tmp_path):
     assert list((tmp_path / "store/guards").iterdir()) == []
 
 
+@pytest.mark.needs("linux")
 def test_forgetting_the_whole_store_drops_the_copies(opened, project, monkeypatch):
     monkeypatch.setattr(upkeep, "QUIET_SECONDS", 0.05)
     commit_all(project)
@@ -268,5 +274,6 @@ def test_closing_at_any_point_of_the_set_up_leaves_no_copies(project, tmp_path, 
         with Checkpoints(project, watch=True, settings=Settings(store_dir=str(tmp_path / "store"))) as checkpoints:
             Agent(checkpoints)
             time.sleep(delay / 1000)
-        assert not open_below(tmp_path / "store/guards") and not list(tmp_path.glob("store/guards/*"))
+        assert not list(tmp_path.glob("store/guards/*"))
+        assert not has("linux") or not open_below(tmp_path / "store/guards")
     assert not caplog.records

@@ -11,6 +11,7 @@ from tests.support import ROOT, refused, state, write
 
 
 @pytest.mark.parametrize("script", ["rm big.db", "echo new > other; mv other big.db"])
+@pytest.mark.needs("removing open files")
 def test_a_file_beyond_the_budget_survives_being_deleted_or_replaced(guarded, project, script, watch):
     write(project, {"big.db": os.urandom(300_000)})
     checkpoints, whole = guarded(watch=watch, rescue_bytes=200_000), state(project)

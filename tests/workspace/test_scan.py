@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from tests.support import fsck, shown, store_of, write
 
 
@@ -14,11 +16,12 @@ def test_no_change_reuses_the_commit(checkpoints, project):
         lambda _mode: (project / "d").mkdir(),
         lambda _mode: write(project, {"x.log": ""}),
     ):
-        change(0o600)
+        change(0o400)
         rows.append(checkpoints.save())
     assert len({row.hash for row in rows}) == 4
 
 
+@pytest.mark.needs("change time")
 def test_an_edit_that_keeps_size_and_time(checkpoints, project):
     write(project, {"a": "one"})
     times = (project / "a").stat()
