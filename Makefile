@@ -2,11 +2,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOCALES := dsh_tui_checkpoints/locales
-ON_WINDOWS := $(addprefix tests/,base cli history panel platforms recording restore review store workspace) \
+ON_WINDOWS := $(addprefix tests/,base cli history panel platforms recording rescue restore review store workspace) \
 	--ignore-glob='*test_upgrade*'
 ON_MOUNTS := tests/restore tests/safety/test_model*.py
+# Wine or a mount can hang. A test that takes ten minutes ends the run, with the stack of each thread.
+TIME_LIMIT := -o faulthandler_timeout=600 -o faulthandler_exit_on_timeout=true
 
-.PHONY: demo test test-windows test-apfs test-exfat lint bench soak sequences crashes floors screenshots locales
+.PHONY: demo test test-windows test-apfs test-exfat test-reftable lint bench soak sequences crashes floors screenshots locales
 
 demo: .venv/product
 	$(BIN)/dsh-checkpoints demo
@@ -15,12 +17,13 @@ test: .venv/tools
 	$(BIN)/python -m pytest $(ARGS)
 
 test-windows:
-	tests/testbed/windows-python --check
-	tests/testbed/windows-python .venv/windows .
-	.venv/windows/python -m pytest $(or $(ARGS),$(ON_WINDOWS))
+	tests/testbed/windows-python .venv/windows . -m pytest $(TIME_LIMIT) $(or $(ARGS),$(ON_WINDOWS))
 
 test-apfs test-exfat: test-%: .venv/tools
-	SEQUENCES=$${SEQUENCES:-20} $(BIN)/python -m pytest --disk $* $(or $(ARGS),$(ON_MOUNTS))
+	SEQUENCES=$${SEQUENCES:-20} $(BIN)/python -m pytest $(TIME_LIMIT) --disk $* $(or $(ARGS),$(ON_MOUNTS))
+
+test-reftable: .venv/tools .venv/git/bin/git
+	PATH="$(CURDIR)/.venv/git/bin:$$PATH" $(BIN)/python -m pytest tests/rescue/test_git.py -k reftable
 
 lint: .venv/tools node_modules/.package-lock.json
 	$(BIN)/ruff check
@@ -63,6 +66,9 @@ locales: .venv/tools
 .venv/tools: .venv/product
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@
+
+.venv/git/bin/git:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.venv/git" -c conda-forge 'git>=2.48'
 
 node_modules/.package-lock.json: package.json
 	npm install --silent --no-package-lock --no-audit --no-fund

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import eventually
+
 SCRIPT = Path(__file__).with_name("casefold")
 KINDS = ("apfs", "exfat")
 
@@ -27,13 +29,17 @@ def why_not():
 
 @contextmanager
 def mounted(kind, *, required=False):
-    """An empty folder on such a file system. Without the tools, this skips the test, unless it is `required`."""
+    """An empty folder on such a file system. Without the tools this skips the test, except in CI or if `required`."""
     if reason := why_not():
-        (pytest.fail if required else pytest.skip)(reason)
+        (pytest.fail if required or os.environ.get("CI") else pytest.skip)(reason)
     folder = Path(tempfile.mkdtemp(prefix=kind))
-    subprocess.run([SCRIPT, folder, kind], check=True)
-    try:
-        yield folder
-    finally:
-        subprocess.run(["fusermount", "-uz", folder], check=True)
-        folder.rmdir()
+    # The mount also ends if this process is killed.
+    with subprocess.Popen(["setpriv", "--pdeathsig", "TERM", SCRIPT, folder, kind]) as server:
+        try:
+            eventually(lambda: folder.is_mount() or server.poll() is not None, seconds=120)
+            assert folder.is_mount(), "casefold could not mount; its error output says why"
+            yield folder
+        finally:
+            server.terminate()
+            subprocess.run(["fusermount", "-uzq", folder])  # libfuse can miss a signal until its next request.
+    folder.rmdir()
