@@ -123,7 +123,10 @@ class Suspects:
             folder = self._folders.get(above)
             if folder is None:
                 parent, name = split(above)
-                self.names[parent].add(name)
+                # Where case is ignored, only a listing tells how the name of what is found there is spelled.
+                is_known = name in self._folders[parent].files or name in self._folders[parent].left_out
+                is_new = not is_known and os.path.lexists(self._root + parent + name)
+                self.names[parent].add(RELIST if is_new else name)
                 return
             if self._have_rules_changed(folder) or disk.stamp(self._root + above) != folder.stamp:
                 self.names[above].add(RELIST)

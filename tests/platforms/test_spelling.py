@@ -3,12 +3,13 @@
 import os
 import sys
 import tempfile
+import time
 from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
-from tests.support import captured, cli, commit_all, git, refused, state, texts, turn, write
+from tests.support import captured, cli, commit_all, git, refused, state, stored, texts, turn, write
 from tests.testbed.disks import mounted
 
 COMPOSED, DECOMPOSED = "caf\u00e9", "cafe\u0301"
@@ -144,9 +145,11 @@ def test_the_home_folder_is_refused_under_any_spelling(opened, project, monkeypa
 
 def test_a_file_tool_owns_the_file_that_it_names_in_another_case(opened, project):
     write(project, {"README.md": "one\n"})
+    time.sleep(0.05)  # A younger folder is listed again by every scan.
     checkpoints = opened()
     with checkpoints.turn("edit", session="s1"), checkpoints.step("edit", "readme", [project / "readme.md"]):
         write(project, {"readme.md": "two\n"})
+    assert all(stored(checkpoints, row) == {"README.md"} for row in checkpoints.history(steps=True))
     checkpoints.revert(checkpoints.history()[0].id)
     assert texts(project) == {"README.md": "one\n"}
 
