@@ -6,13 +6,14 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import export, interfaces, operations, panel, rescue, turns, web
+from benchmarks import export, growth, interfaces, operations, panel, rescue, turns, web
 
 PARTS = {
     **{str(count): partial(operations.against_git, count=count) for count in (600, 8000, 80_000)},
     **{f"turn-{count}": partial(turns.whole_turn, count=count) for count in (8000, 80_000)},
     "file-tool": turns.file_tool_wait,
     "history": operations.long_history,
+    "growth": growth.growth,
     "cli": interfaces.command_line,
     "panel": panel.browsing,
     "review": panel.review,

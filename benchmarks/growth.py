@@ -2,19 +2,25 @@
 
 import json
 import random
+import shutil
+import statistics
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
 from unittest import mock
 
+import msgspec
+
 from benchmarks.timing import Times, report
 from benchmarks.trees import edit, make_tree
-from dsh_tui_checkpoints import Checkpoints
+from dsh_tui_checkpoints import Checkpoints, Settings
+from dsh_tui_checkpoints.base.files import tree_size
 from dsh_tui_checkpoints.recording.upkeep import Upkeep
-from tests.support import COMMAND, TEXT, edited, turn, write
+from tests.support import COMMAND, TEXT, edited, store_of, turn, write
 
-LONG, SHORT = 2000, 200
+LONG, SHORT, NEW = 1000, 100, 50
+SESSION_TURNS = 100
 BUSY = "wide/busy.py"
 CAPTURED = {"capture_output": True, "check": True}
 LAUNCHER = """
@@ -46,7 +52,7 @@ def _to_revert(checkpoints, paths):
     return row
 
 
-def revert(scratch):
+def _revert(scratch):
     for layout, path_of in LAYOUTS.items():
         times, rows = Times(), {}
         with ExitStack() as stack:
@@ -78,16 +84,25 @@ class _History:
         self._lines[self._random.randrange(len(self._lines))] = f"value = {self._random.getrandbits(64)}\n"
         write(self.root, {BUSY: "".join(self._lines)})
 
-    def record(self, turns):
-        """The store is repacked by nothing but what is measured, and no turn is pruned."""
+    def record(self, turns, session=None):
+        """Nothing repacks the store but what is measured."""
         with mock.patch.object(Upkeep, "_tick"), Checkpoints(self.root, watch=True) as checkpoints:
+            self.store = store_of(checkpoints)
             for number in range(turns):
                 if number % 3 == 0:
                     self._edit_busy_file()
-                with checkpoints.turn(f"prompt {number}"), checkpoints.step("bash", "make"):
+                name = session or f"session {number // SESSION_TURNS}"
+                with checkpoints.turn(f"prompt {number}", name), checkpoints.step("bash", "make"):
                     self._edit_busy_file()
                     edit(self._random.sample(self._others, 4), self._random)
-            checkpoints.keep()
+                if number % 10 == 9:
+                    checkpoints.keep()
+
+    def upkeep(self, **settings):
+        """The processor time of the process that a host starts, in seconds."""
+        code = "import sys; from dsh_tui_checkpoints.recording.background import run; run(*sys.argv[1:])"
+        command = [sys.executable, "-c", code, str(self.root), msgspec.json.encode(Settings(**settings)).decode()]
+        return _usage(command, self.root)["seconds"]
 
 
 def _usage(command, folder):
@@ -96,6 +111,48 @@ def _usage(command, folder):
 
 
 def _memory(large, small):
-    for arguments in (["log", BUSY], ["log", "."], ["log", "--json", "."], ["blame", BUSY]):
+    for arguments in (["log", BUSY], ["log", "--json", "."], ["blame", BUSY]):
         peaks = [_usage([*COMMAND, *arguments], each.root)["peak"] / 1024 for each in (large, small)]
         report(f"peak MiB of `{' '.join(arguments)}`, {LONG:,} turns to {SHORT}", *peaks, 2, faster=False)
+
+
+def _upkeep(large, small, spare):
+    """Each store has had a full `gc`, and gets the same new turns. It is put back as it was for each round."""
+    times = Times()
+    for each in (large, small):
+        each.record(NEW, "session 0")
+        shutil.copytree(each.store, spare / each.root.name)
+    cases = {"upkeep": {}, "upkeep that prunes": {"max_turns_per_session": SESSION_TURNS}}
+    for name, settings in cases.items():
+        for each in (large, small) * 3:
+            times.add((name, each), each.upkeep(**settings))
+            shutil.rmtree(each.store)
+            shutil.copytree(spare / each.root.name, each.store)
+        label = f"{name} after {NEW} turns, {LONG:,} turns to {SHORT}"
+        report(label, times[name, large], times[name, small], 2, faster=False)
+    runs, sizes = [large.upkeep()], []
+    for number in range(11):
+        large.record(NEW, f"later {number}")
+        runs.append(large.upkeep())
+        sizes.append(tree_size(large.store))
+    mean, light = statistics.mean(runs) * 1000, times["upkeep", small]
+    report(f"  the mean of {len(runs)} in a row, full runs included", mean, light, 2, faster=False)
+    report("  the longest of them", max(runs) * 1000, light, None, faster=False)
+    _usage([*COMMAND, "gc"], large.root)
+    report(
+        "  the store's peak KiB after one, to after `gc`",
+        max(sizes) / 1024,
+        tree_size(large.store) / 1024,
+        None,
+        faster=False,
+    )
+
+
+def growth(scratch):
+    _revert(scratch)
+    large, small = (_History(scratch / name) for name in ("large", "small"))
+    for each, turns in ((large, LONG), (small, SHORT)):
+        each.record(turns)
+        _usage([*COMMAND, "gc"], each.root)
+    _memory(large, small)
+    _upkeep(large, small, scratch / "spare")

@@ -17,6 +17,7 @@ import pytest
 from dsh_tui_checkpoints import CheckpointError
 from dsh_tui_checkpoints.base.system import Process
 from dsh_tui_checkpoints.host.events import SessionInfo, ToolCall, step_of
+from dsh_tui_checkpoints.recording import background
 from tests.platforms.limits import IS_WINE
 
 ROOT = Path(__file__).parent.parent
@@ -66,6 +67,12 @@ def store_of(checkpoints):
 
 def fsck(checkpoints):
     git(store_of(checkpoints), "fsck", "--strict", "--full")
+
+
+def upkeep(checkpoints):
+    """The automatic `gc`, in this process."""
+    checkpoints._keep_review_current()
+    return background.keep_up(checkpoints._store, checkpoints.settings)
 
 
 def stored(checkpoints, row):

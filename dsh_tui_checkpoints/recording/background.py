@@ -19,9 +19,14 @@ from dsh_tui_checkpoints.store.stores import Stores
 _ENTRY = f"import sys, {__name__} as background; background.run(*sys.argv[1:])"
 
 
-def collect(store: Store, settings: Settings, *, wait: bool = True) -> gc.Collected:
-    """Run `gc` in this process."""
-    return gc.collect(store, settings, partial(is_solitary, store.snapshots), wait=wait)
+def collect(store: Store, settings: Settings) -> gc.Collected:
+    """A full `gc`, in this process."""
+    return gc.collect(store, settings, partial(is_solitary, store.snapshots))
+
+
+def keep_up(store: Store, settings: Settings) -> gc.Collected:
+    """What the process of `start` does."""
+    return gc.keep_up(store, settings, partial(is_solitary, store.snapshots))
 
 
 def start(store: Store, settings: Settings) -> subprocess.Popen[bytes]:
@@ -35,7 +40,7 @@ def run(workspace: str, settings_json: str) -> None:
     store = Store(settings.store_root, Path(workspace))
     try:
         Stores(settings).expire_rescued()
-        log.info("gc of %s: %s", store.folder, collect(store, settings, wait=False))
+        log.info("gc of %s: %s", store.folder, keep_up(store, settings))
     except CheckpointError as error:
         log.warning("gc of %s did not finish: %s", store.folder, error)
         sys.exit(1)

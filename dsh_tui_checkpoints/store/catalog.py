@@ -143,6 +143,9 @@ class Catalog(Database):
 
     def compact(self) -> None:
         self.query("VACUUM")
+        self.empty_journal()
+
+    def empty_journal(self) -> None:
         self.query("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def check(self) -> None:
@@ -169,6 +172,9 @@ class Catalog(Database):
 
     def row(self, number: int) -> Checkpoint | None:
         return self._last("number = ?", number)
+
+    def count(self) -> int:
+        return int(self.query("SELECT count(*) FROM checkpoints")[0])
 
     def newest(self) -> Checkpoint | None:
         return self._last("1")

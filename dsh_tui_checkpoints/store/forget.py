@@ -13,7 +13,7 @@ from dsh_tui_checkpoints.base.files import remove_tree, write_atomically
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.base.types import RepoPath, is_within, parents
-from dsh_tui_checkpoints.store import gc, repository, review_retention
+from dsh_tui_checkpoints.store import gc, repacking, repository, review_retention
 from dsh_tui_checkpoints.store.audit import QUARANTINE
 from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.rescue_records import Affected, KeptRepository, Rescue
@@ -82,7 +82,7 @@ def forget_rescued(store: Store, path: RepoPath) -> None:
 def drop_unreachable(store: Store) -> None:
     """Leave no content in the store's files that its records do not name."""
     with store.collecting():
-        stuck = gc.repack(store)
+        stuck = repacking.repack_all(store)
         with store.locked():
             remove_tree(store.folder / QUARANTINE)
             gc.drop_rescues(store)
@@ -140,5 +140,6 @@ def _rewrite(store: Store, path: RepoPath, rows: list[Checkpoint]) -> None:
     store.objects.flush()
     store.catalog.close_plan(None)  # They may be about to write what is forgotten.
     with store.catalog.transaction(durable=True):
+        gc.make_full_run_due(store)  # If this process is killed, the next upkeep removes the content.
         review_retention.forget(store.catalog, path)
         store.catalog.rewrite([*rows, *operations, *rescues])

@@ -205,23 +205,19 @@ class Objects:
 
     def join_small_packs(self) -> None:
         """Keep the packs few, by joining the smallest: an object is copied a logarithmic number of times."""
-        small = sorted((size, name) for name in self._packs if (size := self.inventory[name][0]) < _JOINED_BYTES)
+        sizes = {pack: self.inventory[name][0] for name, pack in self._packs.items() if not pack.is_compact}
+        small = {pack: size for pack, size in sizes.items() if size < _JOINED_BYTES}
         if len(small) < _PACKS_BEFORE_JOINING:
             return
         self.write()
         writer = PackWriter(self.pack_folder)
-        joined: list[Path] = []
-        total = 0
         try:
-            for size, name in small:
-                if (len(joined) < _JOINED_AT_LEAST or size < total) and writer.add_pack(self._packs[name]):
-                    joined.append(self._packs[name].path)
-                    total += size
+            joined = {pack.path for pack in writer.add_smallest(small, _JOINED_AT_LEAST)}
             result = writer.finish(durable=True)  # The parts may hold a safety checkpoint.
         except BaseException:
             writer.abandon()
             raise
-        for path in set(joined) - {result}:
+        for path in joined - {result}:
             packs.remove(path)
         self.adopt(self.look())
         self._flushed |= {result.name, result.with_suffix(".idx").name}

@@ -8,7 +8,7 @@ import hashlib
 import os
 import struct
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -27,6 +27,8 @@ Chunks = Callable[[], Iterable[bytes]]
 
 COMMIT, TREE, BLOB = 1, 2, 3
 KIND_NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob"}
+BASE_PREFIX, LAYER_PREFIX = "pack-base-", "pack-layer-"
+"""`gc` names its packs so: the one that it has built from everything, and those that it has added since."""
 _HEADER_SIZE, _ID_SIZE = 12, 20
 _INDEX_MAGIC = b"\xfftOc\0\0\0\2"
 _IDS_START = len(_INDEX_MAGIC) + 256 * 4
@@ -88,6 +90,10 @@ class Pack:
     def __contains__(self, oid: Oid) -> bool:
         start, end = self._fanout[oid[0]], self._fanout[oid[0] + 1]
         return start != end and self._index.find(oid, _IDS_START + start * _ID_SIZE, _IDS_START + end * _ID_SIZE) >= 0
+
+    @property
+    def is_compact(self) -> bool:
+        return self.path.name.startswith((BASE_PREFIX, LAYER_PREFIX))
 
     def offset_of(self, oid: Oid) -> int:
         """Raises ValueError for an object that the pack does not hold."""
@@ -200,6 +206,14 @@ class PackWriter:
         self.entries.update(entries)
         self._end += sum(map(self._file.write, pack.body()))
         return True
+
+    def add_smallest(self, sizes: Mapping[Pack, int], at_least: int) -> list[Pack]:
+        """Append a few of these, and each further one that is smaller than they are together. Gives those it took."""
+        added: list[Pack] = []
+        for pack in sorted(sizes, key=sizes.__getitem__):
+            if (len(added) < at_least or sizes[pack] < sum(sizes[each] for each in added)) and self.add_pack(pack):
+                added.append(pack)
+        return added
 
     def finish(self, *, durable: bool = False) -> Path:
         with self._file as file:

@@ -32,6 +32,8 @@ FORMAT = 2
 FORGOTTEN_FILE = "forgotten"
 _DESCRIPTION = "checkpoints.json"
 _LATEST = "refs/heads/latest"
+_PACKED_REFS = "packed-refs"
+_PACKED_REF = re.compile(r"^([0-9a-f]{40}) (.+)$", re.MULTILINE)
 _NAME = re.compile(r"[0-9a-f]{24}\.git")
 _ODD_NAMES = (  # what `git fsck` would hold against users' own files
     *("hasDotgit", "gitmodulesBlob", "gitmodulesLarge", "gitmodulesName", "gitmodulesParse", "gitmodulesPath"),
@@ -185,8 +187,7 @@ def add_safety_branch(folder: Path, commit: str, number: int) -> str:
     return name
 
 
-def reset_refs(folder: Path, rows: Iterable[Checkpoint]) -> None:
-    """Leave exactly the refs that `rows` need, all in one file."""
+def _refs_of(rows: Iterable[Checkpoint]) -> dict[str, str]:
     refs: dict[str, str] = {}
     committed = set()
     for row in rows:
@@ -195,8 +196,27 @@ def reset_refs(folder: Path, rows: Iterable[Checkpoint]) -> None:
             refs[f"refs/heads/{row.branch}"] = row.hash
         committed.add(row.snapshot.tree)
         refs.update((f"refs/trees/{tree.hex()}", tree.hex()) for tree in trees_of(row) if tree not in committed)
-    lines = "".join(f"{target} {name}\n" for name, target in sorted(refs.items()))
-    write_atomically(folder / "packed-refs", lines.encode(), durable=True)
+    return refs
+
+
+def _write_packed_refs(folder: Path, refs: dict[str, str]) -> None:
+    lines = "".join(f"{refs[name]} {name}\n" for name in sorted(refs))
+    write_atomically(folder / _PACKED_REFS, lines.encode(), durable=True)
+
+
+def reset_refs(folder: Path, rows: Iterable[Checkpoint]) -> None:
+    """Leave exactly the refs that `rows` need, all in one file."""
+    _write_packed_refs(folder, _refs_of(rows))
     for pattern in ("checkpoints/*", "trees/*", "heads/safety-*", "heads/latest*"):
         for loose in list((folder / "refs").glob(pattern)):
             system.unlink(loose)
+
+
+def pack_refs(folder: Path, newest_rows: Iterable[Checkpoint]) -> None:
+    """Move the refs of these rows into the file that `reset_refs` wrote. As a file of its own, each takes a block."""
+    refs, packed = _refs_of(newest_rows), ""
+    with suppress(FileNotFoundError):
+        packed = (folder / _PACKED_REFS).read_text("utf-8", "replace")
+    _write_packed_refs(folder, {name: target for target, name in _PACKED_REF.findall(packed)} | refs)
+    for name in refs:
+        system.unlink(folder / name)

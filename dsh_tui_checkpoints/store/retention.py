@@ -116,12 +116,12 @@ def over_budget(store: Store, budget: int, is_solitary: IsSolitary) -> tuple[Sur
 
     def cost(some: list[Checkpoint]) -> int:
         """What these rows add to those that were counted before them."""
-        needed = reach.new_in(some, [operations[row.number] for row in some if row.number in operations])
+        needed = reach.visit(some, [operations[row.number] for row in some if row.number in operations])
         return sum(sizes.get(oid, 0) for oid in needed) + _ROW_BYTES * len(some)
 
     cost(rows[-1:])  # The budget is for history, so the present files do not count.
     floor = cost([row for row in rows if row.number in keep]) + sum(map(store.vault.size, store.vault.numbers()[-1:]))
-    floor += sum(sizes.get(oid, 0) for oid in reach.new_in([], blobs=review_retention.unreviewed_blobs(store.catalog)))
+    floor += sum(sizes.get(oid, 0) for oid in reach.visit([], blobs=review_retention.unreviewed_blobs(store.catalog)))
     # When protected rows fill the budget, dropping the last of the other history would free next to nothing.
     room = max(budget - _FRAME_BYTES - floor, floor * _LEAST_SHARE)
     spare = _spare_steps(rows, is_solitary)

@@ -77,13 +77,13 @@ class Stores:
     def summary(self, workspace: Path) -> Summary:
         with closing(Store(self._root, workspace)) as store:
             try:
-                rows = store.catalog.rows()
-                left_out = store.snapshots.left_out(rows[-1].snapshot) if rows else []
+                count, newest = store.catalog.count(), store.catalog.newest()
+                left_out = store.snapshots.left_out(newest.snapshot) if newest else []
                 problem = None
             except CheckpointError as error:
-                rows, left_out, problem = [], [], str(error)
+                count, left_out, problem = 0, [], str(error)
             reasons = {os.fsdecode(path): entry.reason for path, entry in left_out}
-            return Summary(workspace, store.folder, tree_size(store.folder), len(rows), reasons, problem)
+            return Summary(workspace, store.folder, tree_size(store.folder), count, reasons, problem)
 
     def remove(self, workspace: Path) -> None:
         self.require(workspace)

@@ -11,10 +11,11 @@ import shutil
 import pytest
 
 from dsh_tui_checkpoints import CheckpointError, Checkpoints, Settings
+from dsh_tui_checkpoints.store import repacking
 from tests.review.support import keep_hunk
 from tests.safety.faults import at_each_write, spared
 from tests.safety.stores import fsck, holds, store_folder
-from tests.support import TEXT, edited, state, turn, write
+from tests.support import TEXT, edited, state, turn, upkeep, write
 
 ROUNDS = int(os.environ.get("CRASH_ROUNDS", "1"))
 SECRET = b"a password that must be forgotten"
@@ -112,6 +113,28 @@ class Gc(Scenario):
 
     def act(self, checkpoints):
         checkpoints.gc()
+
+
+class Upkeep(Scenario):
+    """The automatic run that packs only what is new, and then joins the layers of the earlier ones."""
+
+    def record(self, checkpoints):
+        checkpoints.save()
+        checkpoints.gc()
+        for number in range(6):
+            write(self.project, {self.many[0]: str(number)})
+            checkpoints.save()
+            repacking.repack_new(checkpoints._store, 0)
+        self.change()
+        checkpoints.save()
+
+    def act(self, checkpoints):
+        upkeep(checkpoints)
+
+    def recover(self, checkpoints, finish):
+        if finish:
+            upkeep(checkpoints)
+        super().recover(checkpoints, finish)
 
 
 class Restore(Scenario):
@@ -225,7 +248,7 @@ class Forget(Scenario):
         super().recover(checkpoints, finish)
 
 
-SCENARIOS = [FirstCheckpoint, LaterCheckpoint, Gc, Restore, Revert, Undo, TurnWithSteps, Keep, Forget]
+SCENARIOS = [FirstCheckpoint, LaterCheckpoint, Gc, Upkeep, Restore, Revert, Undo, TurnWithSteps, Keep, Forget]
 CASES = [(scenario, fault) for scenario in SCENARIOS for fault in ("kill", "full disk")] + [(Forget, "ctrl-c")]
 
 

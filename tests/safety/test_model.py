@@ -25,7 +25,7 @@ from tests.platforms.limits import has
 from tests.safety.model.world import within
 from tests.safety.sequences import examples, shard_name, shards
 from tests.safety.stores import blob_name, fsck, place_for_stores, read_objects, states_of, store_folder
-from tests.support import git, state, write
+from tests.support import git, state, upkeep, write
 
 LIMIT = 40
 
@@ -184,10 +184,10 @@ class Workspace(RuleBasedStateMachine):
         row = self.scan_twice()
         self.saved.append((row, state(self.root), self.checkpoints.left_out(row.id)))
 
-    @rule(collect=st.booleans())
+    @rule(collect=st.sampled_from([None, Checkpoints.gc, upkeep]))
     def restart(self, collect):
         if collect:
-            self.checkpoints.gc()
+            collect(self.checkpoints)
         self.checkpoints.close()
         self.checkpoints = self.open("store", self.watch)
 

@@ -2,14 +2,14 @@
 
 import shutil
 
-from dsh_tui_checkpoints.store import gc
+from dsh_tui_checkpoints.store import repacking
 from dsh_tui_checkpoints.store.reader import Reader
 from tests.support import Agent, fsck, refused, store_of, stored, write
 
 
 class TestPacking:
     def test_a_checkpoint_taken_while_packing_is_kept(self, opened, project, monkeypatch):
-        checkpoints, rows, build = opened(max_turns_per_session=1), [], gc._build
+        checkpoints, rows, build = opened(max_turns_per_session=1), [], repacking._build
         agent = Agent(checkpoints)
         for text in ("comes back", "two", "three"):
             agent.turn({"a": text})
@@ -20,7 +20,7 @@ class TestPacking:
             rows.append(opened().save())
             return built
 
-        monkeypatch.setattr(gc, "_build", build_then_save)
+        monkeypatch.setattr(repacking, "_build", build_then_save)
         checkpoints.gc()
         assert stored(checkpoints, rows[0]) == {"a", "b"}
         fsck(checkpoints)

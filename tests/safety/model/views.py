@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dsh_tui_checkpoints import CheckpointError
 from tests.safety.model import oracle
 from tests.safety.stores import holds, object_names
-from tests.support import refused, write
+from tests.support import refused, upkeep, write
 
 
 @contextmanager
@@ -44,7 +44,7 @@ class Views:
         plans = [(checkpoints.plan_revert(turn.row.id), checkpoints.plan(turn.row.id)) for turn in planned]
         rows = checkpoints.history(steps=True)
         with self.player.open(**limits) as collector:
-            collector.gc()
+            collector.gc() if len(rows) % 2 else upkeep(collector)
         kept = {row.id for row in checkpoints.history(steps=True)}
         self.world.has_gaps |= len(kept) < len(rows)
         self.player.tally["gc that prunes"] += len(kept) < len(rows)
