@@ -1,15 +1,17 @@
 """The other ways in: the command line, the resident process and the real host."""
 
+import os
 import random
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from benchmarks.baselines import TunedGit
 from benchmarks.timing import Times, report
 from benchmarks.trees import edit, make_tree
-from tests.support import COMMAND, write
+from tests.support import ROOT, write
 from tests.testbed.hosts import Tui, scripted_model
 
 STOPWATCH = """
@@ -26,19 +28,30 @@ export function apply(ctx, { file }) {
 """
 
 
+def _installed(folder):
+    """An ordinary install, compiled. The development environment's own hooks would slow every start of Python alike."""
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/python", "-m", "pip", "install", "-q", ROOT], check=True, capture_output=True)
+    return folder / "bin/python", folder / "bin/dsh-checkpoints"
+
+
 def command_line(scratch):
     times, generator, root = Times(), random.Random(), scratch / "tree"
     files = make_tree(root, 8000)
-    git = TunedGit(scratch / "git", root)
-    commands = {"import": [sys.executable, "-c", "import pygit2"]}
-    commands |= {name: [*COMMAND, name] for name in ("save", "list", "--help")}
+    git, (python, ours) = TunedGit(scratch / "git", root), _installed(scratch / "venv")
+    floors = {"Python": "pass", "click": "import click", "the libraries of `list`": "import click, msgspec, sqlite3"}
+    commands = {name: [python, "-c", code] for name, code in floors.items()}
+    commands |= {name: [ours, name] for name in ("save", "list", "--help", "status")}
+    options = {"cwd": root, "env": os.environ | {"PYTHONPATH": ""}, "capture_output": True, "check": True}
     for _round in range(21):
         edit(generator.sample(files, 10), generator)
         times.run("git", git.save)
         for name, command in commands.items():
-            times.run(name, lambda command=command: subprocess.run(command, cwd=root, capture_output=True, check=True))
-    for name in ("list", "--help"):
-        report(f"cold `{name}`, to importing pygit2", times[name], times["import"], 2, faster=False)
+            times.run(name, partial(subprocess.run, command, **options))
+    for name, goal in (("list", 5), ("--help", 5), ("status", None)):
+        report(f"cold `{name}`, to `python -c pass`", times[name], times["Python"], goal, faster=False)
+    for name in list(floors)[1:]:
+        report(f"  only importing {name}", times[name], times["Python"], None, faster=False)
     report("cold `save`, 10 of 8,000 files, to tuned git", times["save"], times["git"], None, faster=False)
 
 

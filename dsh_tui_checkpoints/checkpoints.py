@@ -1,4 +1,4 @@
-"""The public API, and the only way into the core for the front ends. It also names the types that they get back."""
+"""The public API, and the front ends' way into the core. It also names the types that they get back."""
 
 import os
 import secrets
@@ -6,8 +6,6 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import NamedTuple, Self
-
-from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
@@ -27,6 +25,7 @@ from dsh_tui_checkpoints.history.report import Report
 from dsh_tui_checkpoints.history.rescued import RescueEntry
 from dsh_tui_checkpoints.history.series import Series, series
 from dsh_tui_checkpoints.history.turns import Turn, Work
+from dsh_tui_checkpoints.logbook import Logbook
 from dsh_tui_checkpoints.recording import activity, background, closing, sessions
 from dsh_tui_checkpoints.recording.forks import Cut
 from dsh_tui_checkpoints.recording.guarding import Guarding
@@ -122,7 +121,7 @@ class Status(NamedTuple):
     """Changes whenever any process adds or changes a record."""
 
 
-class Checkpoints:
+class Checkpoints(Logbook):
     """The checkpoints of one workspace. Safe to use from several threads, and beside other processes.
 
     With `watch`, a checkpoint costs what changed rather than what the workspace holds, and a thread looks after the
@@ -145,7 +144,7 @@ class Checkpoints:
                 log.warning("%s", warning)
         self._tracker = Tracker(real_folder(path), settings, watch=watch, progress=progress)
         self.path, self.settings = self._tracker.path, settings
-        self._store = self._tracker.store
+        super().__init__(self._tracker.store, settings)
         self._history = History(self._tracker)
         self._restorer = Restorer(self._history)
         self._open_turns: list[Recorder] = []
@@ -153,8 +152,6 @@ class Checkpoints:
         if on_rescue:
             self._guarding.on_rescue = lambda rescue: on_rescue(*self._history.rescued.news(rescue))
         remove_leftovers(settings.store_root)
-        with suppress(CheckpointError):
-            self._store.vault.expire(settings.rescue_days)
         self._upkeep = Upkeep(self._tracker, self._guarding, self._keep_review_current) if watch else None
         if self._upkeep:
             self._upkeep.start()
@@ -247,38 +244,6 @@ class Checkpoints:
     def sessions(self) -> dict[str, Checkpoint]:
         """Each session that has turns, with a row of its newest."""
         return Ids(self._history).sessions()
-
-    def history(
-        self, session: str | None = None, *, steps: bool = False, limit: int | None = None, recent: int = 0
-    ) -> list[Checkpoint]:
-        """Newest first. With `session`: its rows, those of the sessions it was forked from, and those of none.
-
-        It gives at most `limit` rows. With `recent`, only that many of the newest rows are read.
-        """
-        if limit is not None and limit < 0:
-            raise CheckpointError("bad-request", _("The limit cannot be negative. Give a number of rows, or None."))
-        catalog = self._store.catalog
-        newest = catalog.newest() if recent else None
-        rows = [
-            row for row in reversed(catalog.rows(newest.number - recent if newest else 0)) if steps or row.is_milestone
-        ]
-        if session:
-            family = {None, *(each for each, _limit in sessions.lineage(catalog, storable(session)))}
-            rows = [row for row in rows if row.session in family]
-        return self._marked(rows[:limit])
-
-    def _marked(self, rows: list[Checkpoint]) -> list[Checkpoint]:
-        """The store cannot note that a turn is not closed while it cannot be written, so that is added here."""
-        overdue = {each.turn.turn_start for each in activity.abandoned_turns(self._store) if not each.host_died}
-        return [replace(row, unclosed=True) if row.number in overdue else row for row in rows] if overdue else rows
-
-    def operations(self, since: int = 0) -> list[Operation]:
-        """The restores, reverts, undos and bisects from the row with the number `since` on, oldest first."""
-        return self._store.catalog.operations(since)
-
-    def operation_at(self, safety: Checkpoint) -> Operation | None:
-        """The restore, revert, undo or bisect that began at a safety row."""
-        return next((each for each in self.operations(safety.number) if each.safety == safety.number), None)
 
     def turns(self, session: str) -> list[Turn]:
         """The turns of a conversation, inherited ones included, oldest first."""

@@ -1,7 +1,6 @@
 """Settings: `config.toml`, then the host profile's values on top."""
 
 import os
-import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +21,12 @@ _NO_PRUNING = {"maxTurnsPerSession": 10**9, "maxStoreBytes": 1 << 50, "rescueDay
 
 def _profile_file() -> Path:
     return own_folder() / "profile.json"
+
+
+def _parse(text: str) -> object:
+    import tomllib  # Most users have no file to parse.
+
+    return tomllib.loads(text)
 
 
 class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -53,7 +58,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
         values: dict[str, object] = {}
         saved: object = None
         try:
-            saved = tomllib.loads(file.read_text("utf-8-sig"))
+            saved = _parse(file.read_text("utf-8-sig"))
         except (FileNotFoundError, NotADirectoryError):
             pass
         except (OSError, ValueError) as error:

@@ -1,12 +1,19 @@
 """The `dsh-checkpoints` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
 from contextlib import suppress
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 def main() -> None:
+    # Imports make many objects and no garbage. Searching them, as they load and at the end, is a tenth of a command.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     # The imports are in here so that Ctrl+C while they load ends as quietly as it does later.
     with suppress(KeyboardInterrupt):
         from dsh_tui_checkpoints.base.language import preferred_language, speaking

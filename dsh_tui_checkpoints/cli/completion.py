@@ -1,10 +1,13 @@
 """Shell completion of IDs, ranges, sessions, and the paths in a checkpoint."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import click
 from click.shell_completion import BashComplete, CompletionItem, add_completion_class
@@ -12,9 +15,12 @@ from click.shell_completion import BashComplete, CompletionItem, add_completion_
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.text import inert
-from dsh_tui_checkpoints.checkpoints import Checkpoint, Checkpoints, Stores
 from dsh_tui_checkpoints.cli.place import Place
+from dsh_tui_checkpoints.logbook import Checkpoint, Stores
 from dsh_tui_checkpoints.presenting import row_words
+
+if TYPE_CHECKING:
+    from dsh_tui_checkpoints.checkpoints import Checkpoints
 
 SEPARATOR_SEEN = "separator seen"
 """The key in a context's `meta` that says that `--` was typed, after which only paths follow."""
@@ -23,6 +29,8 @@ _MOST_OFFERED = 100
 
 @contextmanager
 def _opened(ctx: click.Context) -> Iterator[tuple[Checkpoints, Place]]:
+    from dsh_tui_checkpoints.checkpoints import Checkpoints  # Every command loads this module, but few complete.
+
     settings, _warnings = Settings.load()
     place = Place.find(ctx.find_root().params["directory"], Stores(settings))
     with Checkpoints(place.workspace, settings=settings) as checkpoints:

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from dsh_tui_checkpoints.base.language import N_, _
+from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.logs import log_file
 from dsh_tui_checkpoints.base.text import names, quote
 from dsh_tui_checkpoints.cli import output
@@ -13,7 +13,7 @@ from dsh_tui_checkpoints.cli.root import json_option, workspace
 from dsh_tui_checkpoints.presenting import messages
 
 
-@click.command(cls=Command, help=N_("Check the installation and the store.\n\nIt also rebuilds a lost catalog."))
+@click.command(cls=Command)
 @json_option
 def doctor(as_json: bool) -> None:
     from dsh_tui_checkpoints.host import profiles as host_profiles

@@ -35,13 +35,17 @@ class _Context(click.Context):
     formatter_class = _Formatter
 
 
+def summary(help_text: str) -> str:
+    return _(help_text).partition("\n\n")[0]
+
+
 class Command(click.Command):
     """Its `help`, and that of its options, are marked with `N_`. The first paragraph is its summary."""
 
     context_class = _Context
 
     def get_short_help_str(self, limit: int = 45) -> str:
-        return _(self.help).partition("\n\n")[0] if self.help else ""
+        return summary(self.help) if self.help else ""
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         translated = copy.copy(self)

@@ -1,4 +1,4 @@
-"""Commands that only read: list, log and blame."""
+"""Commands about the history of a path: log and blame."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -6,57 +6,19 @@ from itertools import groupby
 import click
 import msgspec
 
-from dsh_tui_checkpoints.base.language import N_, _
+from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import cells, padded, quote, source_line
 from dsh_tui_checkpoints.checkpoints import (
     Change,
     Checkpoint,
-    Checkpoints,
-    Stores,
     Touch,
 )
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.arguments import explaining
-from dsh_tui_checkpoints.cli.completion import complete_session
 from dsh_tui_checkpoints.cli.help import Command
 from dsh_tui_checkpoints.cli.root import json_option, place, workspace
 from dsh_tui_checkpoints.presenting import messages, row_words
-from dsh_tui_checkpoints.presenting.json_forms import FileJson, RowJson
-
-
-def _say_empty(checkpoints: Checkpoints) -> None:
-    output.warn(_("No checkpoints in {folder} yet.").format(folder=quote(checkpoints.path)))
-    if above := next(filter(Stores(checkpoints.settings).has, checkpoints.path.parents), None):
-        output.warn(_("{folder} has some. Run this there, or name it with -C.").format(folder=quote(above)))
-
-
-@click.command(
-    "list",
-    cls=Command,
-    help=N_(
-        "List the checkpoints, newest first.\n\n"
-        "The marks: ◇ a session's start, ◦ before a turn, ● after a turn, ◆ saved by you, ⟲ the safety row from"
-        " before a restore, revert, reject or undo, · a tool call or edits outside any turn."
-    ),
-)
-@click.option("--steps", is_flag=True, help=N_("Include tool calls, and edits between them."))
-@click.option("-n", "--max-count", "limit", metavar="N", type=click.IntRange(0), help=N_("Only the newest N rows."))
-@click.option(
-    "--session",
-    metavar="NAME",
-    shell_complete=complete_session,
-    help=N_("Only this session and those it was rewound from."),
-)
-@json_option
-def list_(steps: bool, limit: int | None, session: str | None, as_json: bool) -> None:
-    checkpoints = workspace()
-    rows = checkpoints.history(checkpoints.session(session), steps=steps, limit=limit)
-    if as_json:
-        output.print_json_list(map(RowJson.of, rows))
-    elif rows or limit == 0:
-        output.page(output.row_lines(checkpoints, rows))
-    else:
-        _say_empty(checkpoints)
+from dsh_tui_checkpoints.presenting.json_forms import FileJson
 
 
 def _cause(change: Change) -> str:
@@ -87,12 +49,7 @@ def _log_lines(touches: list[Touch]) -> Iterator[str]:
         yield from output.change_lines(changes, planned=False)
 
 
-@click.command(
-    cls=Command,
-    help=N_(
-        "List what touched a file or a folder, newest first.\n\nThat is turns, restores, and edits outside any turn."
-    ),
-)
+@click.command(cls=Command)
 @click.argument("path", type=click.Path(readable=False))
 @json_option
 def log(path: str, as_json: bool) -> None:
@@ -110,7 +67,7 @@ def log(path: str, as_json: bool) -> None:
     output.page(_log_lines(touches))
 
 
-@click.command(cls=Command, help=N_("Show the turn and prompt behind each line of a file."))
+@click.command(cls=Command)
 @click.argument("path", type=click.Path(readable=False))
 @json_option
 def blame(path: str, as_json: bool) -> None:
@@ -133,4 +90,4 @@ def blame(path: str, as_json: bool) -> None:
     )
 
 
-COMMANDS = list_, log, blame
+COMMANDS = log, blame

@@ -1,5 +1,7 @@
 """Colour and a pager on a terminal; plain text in a pipe."""
 
+from __future__ import annotations
+
 import json
 import os
 import shutil
@@ -7,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 import click
 import msgspec
@@ -14,14 +17,12 @@ import msgspec
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import cells, clauses, padded, quote, source_line
 from dsh_tui_checkpoints.base.types import SkipReason
-from dsh_tui_checkpoints.checkpoints import (
-    Change,
-    Checkpoint,
-    Checkpoints,
-    Plan,
-)
 from dsh_tui_checkpoints.presenting import file_words, messages
 from dsh_tui_checkpoints.presenting.row_words import Rows
+
+if TYPE_CHECKING:
+    from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Plan
+    from dsh_tui_checkpoints.logbook import Logbook
 
 _STATUS_COLOURS = {"added": "green", "deleted": "red", "skipped": "yellow", "conflict": "red"}
 _PATCH_COLOURS = {b"+": "green", b"-": "red", b"@": "cyan"}
@@ -104,8 +105,9 @@ def row_line(checkpoint: Checkpoint, rows: Rows | None = None) -> str:
     return f"{paint(f'{row.id:<6}', 'yellow')} {paint(row.mark, 'blue')} {row.turn:<8} {details}  {label}"
 
 
-def row_lines(checkpoints: Checkpoints, listed: list[Checkpoint]) -> list[str]:
-    rows = Rows(checkpoints.operations())
+def row_lines(logbook: Logbook, listed: list[Checkpoint]) -> list[str]:
+    # The row after an operation is named for it, and no earlier operation bears on these rows.
+    rows = Rows(logbook.operations(min((row.number - 1 for row in listed), default=0)))
     return [row_line(row, rows) for row in listed]
 
 

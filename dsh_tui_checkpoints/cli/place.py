@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_tui_checkpoints.checkpoints import Stores, real_folder
+from dsh_tui_checkpoints.logbook import Stores, real_folder
 
 
 class Place(NamedTuple):

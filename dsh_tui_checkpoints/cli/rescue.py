@@ -52,14 +52,7 @@ def _list(checkpoints: Checkpoints, as_json: bool) -> None:
         output.page(_lines(checkpoints, entries))
 
 
-@click.command(
-    cls=WithPaths,
-    needs_id=True,
-    help=N_(
-        "List what was rescued, or copy it into a folder.\n\n"
-        "That is the ignored files, large files and repositories that a turn destroyed."
-    ),
-)
+@click.command(cls=WithPaths, needs_id=True)
 @click.argument("id", required=False, shell_complete=complete_id)
 @click.option("--to", metavar="DIR", type=click.Path(readable=False), help=N_("A new folder, outside the workspace."))
 @session_option

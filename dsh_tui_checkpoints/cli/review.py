@@ -39,7 +39,7 @@ def _reviewer(checkpoints: Checkpoints, session: str | None, all_sessions: bool)
     return reviewer
 
 
-@click.command(cls=WithPaths, help=N_("Show the changes that are neither kept nor rejected."))
+@click.command(cls=WithPaths)
 @click.option("--stat", is_flag=True, help=N_("List the files, with their line counts."))
 @json_option
 @_session_options
@@ -58,7 +58,7 @@ def review(stat: bool, as_json: bool, session: str | None, all_sessions: bool, p
         output.warn(review_words.to_review([]))
 
 
-@click.command(cls=WithPaths, help=N_("Count the unreviewed changes as reviewed. No file is written."))
+@click.command(cls=WithPaths)
 @click.option("--undo", is_flag=True, help=N_("Take the last keep back."))
 @_session_options
 def keep(undo: bool, session: str | None, all_sessions: bool, paths: list[str] | None) -> None:
@@ -77,7 +77,7 @@ def keep(undo: bool, session: str | None, all_sessions: bool, paths: list[str] |
         click.echo(review_words.to_review([]))
 
 
-@click.command(cls=WithPaths, help=N_("Take the unreviewed changes out, back to the reviewed text."))
+@click.command(cls=WithPaths)
 @plans.plan_options
 @_session_options
 def reject(session: str | None, all_sessions: bool, paths: list[str] | None, **flags: bool) -> None:

@@ -1,9 +1,11 @@
-"""The top-level command, and what its subcommands share."""
+"""What the subcommands share."""
+
+from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, cast
 
 import click
 
@@ -13,38 +15,23 @@ from dsh_tui_checkpoints.base.logs import start_logging
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.base.types import SkipReason
-from dsh_tui_checkpoints.checkpoints import (
-    Checkpoints,
-    Exported,
-    OnRescue,
-    Stores,
-)
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.completion import complete_session
-from dsh_tui_checkpoints.cli.help import Command
 from dsh_tui_checkpoints.cli.place import Place
+from dsh_tui_checkpoints.logbook import Stores
 from dsh_tui_checkpoints.presenting import file_words, messages, review_words
+
+if TYPE_CHECKING:
+    from dsh_tui_checkpoints.checkpoints import Checkpoints, Exported, OnRescue
 
 _YES = "y", "yes", "是", "是的", "好"
 _NO = "", "n", "no", "否", "不", "不是"
 
 
-class _Root(Command, click.Group):
-    """Ends every failure with one message and status 1.
-
-    Click deals with its own errors and with a closed pipe, and `main` with a library that is missing.
-    """
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError, EOFError, ImportError):
-            raise
-        except Exception as error:
-            if not isinstance(error, CheckpointError):
-                start_logging()
-            output.warn(explain(error), colour="red")
-            ctx.exit(1)
+def report_failure(error: Exception) -> None:
+    if not isinstance(error, CheckpointError):
+        start_logging()
+    output.warn(explain(error), colour="red")
 
 
 def settings() -> Settings:
@@ -69,6 +56,8 @@ def workspace(
     *, watch: bool = False, check: bool = True, on_rescue: OnRescue | None = None, folder: Path | None = None
 ) -> Checkpoints:
     """The workspace's checkpoints, closed when the command ends."""
+    from dsh_tui_checkpoints.checkpoints import Checkpoints  # `list` mostly does without the core.
+
     progress = None if watch else output.Progress()
     folder = folder or place().workspace
     checkpoints = Checkpoints(folder, watch=watch, settings=settings(), progress=progress, on_rescue=on_rescue)
@@ -133,33 +122,3 @@ def show_panel(checkpoints: Checkpoints) -> None:
     if comments := panel.state.comments_to_send:
         click.echo(review_words.message(comments))
         checkpoints.reviewer(all_sessions=True).comments.remove(comment.number for comment in comments)
-
-
-@click.group(
-    cls=_Root,
-    invoke_without_command=True,
-    context_settings={"help_option_names": ["-h", "--help"]},
-    help=N_(
-        "See what a coding agent changed, and go back. With no command, opens the panel.\n\n"
-        "An ID is cp12, a hash, a name given to `save -m`, `last` for the end of the newest turn, or t3 for the"
-        " end of turn 3. With ^ after it, as in last^, it is the moment before that turn.\n\n"
-        "Paths follow the IDs. Put -- before one that is gone, or that could be an ID.\n\n"
-        "Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 done with paths skipped."
-    ),
-)
-@click.option(
-    "-C",
-    "directory",
-    metavar="DIR",
-    type=click.Path(readable=False),
-    help=N_("The workspace. Without it: the nearest folder, from here upwards, that has checkpoints."),
-)
-@click.version_option(package_name="dsh-tui-checkpoints")
-@click.pass_context
-def cli(ctx: click.Context, directory: str | None) -> None:
-    if ctx.invoked_subcommand:
-        return
-    if sys.stdin.isatty() and sys.stdout.isatty():
-        show_panel(workspace(watch=True, check=False))
-    else:
-        ctx.invoke(cli.commands["list"])

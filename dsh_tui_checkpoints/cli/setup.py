@@ -16,7 +16,7 @@ from dsh_tui_checkpoints.cli.help import Command
 from dsh_tui_checkpoints.cli.root import show_panel
 
 
-@click.command(cls=Command, help=N_("Add the plugin to a dsh profile."))
+@click.command(cls=Command)
 @click.option("--profile", default="dsh-tui", show_default=True, metavar="NAME", help=N_("For dsh Web: web."))
 def install(profile: str) -> None:
     from dsh_tui_checkpoints.host import install as installer
@@ -25,7 +25,7 @@ def install(profile: str) -> None:
     click.echo(_("Installed in the profile {profile}. Restart dsh to load it.").format(profile=inert(profile)))
 
 
-@click.command(cls=Command, help=N_("Remove the plugin. The checkpoints stay."))
+@click.command(cls=Command)
 @click.option("--profile", metavar="NAME", help=N_("Only this profile, instead of all that have the plugin."))
 def uninstall(profile: str | None) -> None:
     from dsh_tui_checkpoints.host import install as installer
@@ -36,7 +36,7 @@ def uninstall(profile: str | None) -> None:
     click.echo(done.format(profiles=names(removed)) if removed else not_done)
 
 
-@click.command(cls=Command, help=N_("Answer the plugin over standard input and output."))
+@click.command(cls=Command)
 def serve() -> None:
     from dsh_tui_checkpoints.host.environments import keeping_own, require_libraries
     from dsh_tui_checkpoints.host.server import serve_stdio
@@ -46,7 +46,7 @@ def serve() -> None:
         serve_stdio()
 
 
-@click.command(cls=Command, help=N_("Try it on a scratch project; needs no dsh."))
+@click.command(cls=Command)
 def demo() -> None:
     from dsh_tui_checkpoints.cli.demo import demo_in_text, record_demo
 

@@ -46,13 +46,7 @@ def _as_json(found: ChangeList) -> list[FileJson]:
     return [FileJson.of(change, planned=False) for change in _listed(found, as_patch=False)]
 
 
-@click.command(
-    cls=WithPaths,
-    help=N_(
-        "Show what changed.\n\n"
-        "With no ID, in the newest turn. With one, since that checkpoint. With two, or ID..ID, between them."
-    ),
-)
+@click.command(cls=WithPaths)
 @click.argument("old", metavar="[ID", required=False, shell_complete=complete_range)
 @click.argument("new", metavar="[ID]]", required=False, shell_complete=complete_id)
 @stat_option
@@ -114,9 +108,7 @@ def _print_held(held: bytes | list[str]) -> None:
         output.page(map(source_line, lines.split(held)))
 
 
-@click.command(
-    cls=WithPaths, help=N_("Show a turn's prompt, calls and patch.\n\nWith ID:PATH, it prints a file as it was.")
-)
+@click.command(cls=WithPaths)
 @click.argument("name", metavar="[ID[:PATH]]", required=False, shell_complete=complete_id_or_file)
 @stat_option
 @session_option
@@ -152,7 +144,7 @@ def _export_patches(checkpoints: Checkpoints, span: str, session: str | None) ->
     finish(skipped)
 
 
-@click.command(cls=WithPaths, needs_id=True, help=N_("Copy a checkpoint into a folder, or print turns as patches."))
+@click.command(cls=WithPaths, needs_id=True)
 @click.argument("id", metavar="ID[..ID]", shell_complete=complete_range)
 @click.option("--to", metavar="DIR", type=click.Path(readable=False), help=N_("A new or empty folder for the files."))
 @click.option(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import click
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
-from dsh_tui_checkpoints.base.language import N_, _
+from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, names, quote, size
 from dsh_tui_checkpoints.checkpoints import (
     Coverage,
@@ -93,7 +93,7 @@ def _lines(summary: Summary) -> Iterator[str]:
         yield "  " + _("left out ({reason}): {paths}").format(reason=file_words.reason(reason), paths=names(paths))
 
 
-@click.command(cls=Command, help=N_("Show each workspace's store, its size, and what it leaves out."))
+@click.command(cls=Command)
 @json_option
 def status(as_json: bool) -> None:
     stores, here = Stores(settings()), place().workspace
@@ -125,7 +125,7 @@ def status(as_json: bool) -> None:
         output.page(line for block in blocks for line in block)
 
 
-@click.command(cls=Command, help=N_("Prune old checkpoints by the settings, and repack the store."))
+@click.command(cls=Command)
 def gc() -> None:
     checkpoints = workspace()
     pruned, before, after = checkpoints.gc()
@@ -135,13 +135,7 @@ def gc() -> None:
         output.warn(warning)
 
 
-@click.command(
-    cls=Command,
-    help=N_(
-        "Remove the workspace's history, or one path from all of it.\n\n"
-        "Your files are not touched. With -C, the workspace need not exist any more."
-    ),
-)
+@click.command(cls=Command)
 @click.argument("path", required=False, type=click.Path(readable=False))
 @yes_option
 def forget(path: str | None, yes: bool) -> None:
@@ -171,7 +165,7 @@ def forget(path: str | None, yes: bool) -> None:
     click.echo(text.format(path=quote(name), count=count))
 
 
-@click.command(cls=Command, help=N_("Give this workspace the history that it had at its FORMER path."))
+@click.command(cls=Command)
 @click.argument("former", type=click.Path(readable=False))
 def attach(former: str) -> None:
     checkpoints = workspace(folder=place().current)  # It has no store yet, so a folder above it is another workspace.

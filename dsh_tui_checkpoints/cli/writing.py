@@ -45,7 +45,7 @@ def _warn_if_left_out(checkpoints: Checkpoints, row: Checkpoint) -> None:
         output.warn(text.format(workspace=quote(workspace)))
 
 
-@click.command(cls=Command, help=N_("Take a checkpoint now."))
+@click.command(cls=Command)
 @click.option(
     "-m",
     "--message",
@@ -83,7 +83,7 @@ def _execute(command: tuple[str, ...], folder: Path) -> int:
     return status if status >= 0 else 128 - status
 
 
-@click.command(context_settings=RUNS_A_COMMAND, cls=Command, help=N_("Run a command as one turn, and exit as it did."))
+@click.command(context_settings=RUNS_A_COMMAND, cls=Command)
 @click.argument("command", nargs=-1, required=True, metavar="-- CMD…")
 def run(command: tuple[str, ...]) -> None:
 
@@ -99,7 +99,7 @@ def run(command: tuple[str, ...]) -> None:
     sys.exit(status)
 
 
-@click.command(cls=WithPaths, needs_id=True, help=N_("Put the files back as they were at a checkpoint."))
+@click.command(cls=WithPaths, needs_id=True)
 @click.argument("id", required=False, shell_complete=complete_id)
 @click.option("--finish", is_flag=True, help=N_("In place of an ID: complete the restore that was interrupted."))
 @session_option
@@ -112,14 +112,7 @@ def restore(id: str | None, finish: bool, session: str | None, paths: list[str] 
     carry_out(checkpoints, plan, **flags)
 
 
-@click.command(
-    cls=WithPaths,
-    needs_id=True,
-    help=N_(
-        "Take out the turn that ID is part of, and keep all later work.\n\n"
-        "With ID..ID, it takes out those two turns and all between them."
-    ),
-)
+@click.command(cls=WithPaths, needs_id=True)
 @click.argument("id", metavar="ID[..ID]", shell_complete=complete_range)
 @click.option("--skip-conflicts", is_flag=True, help=N_("Leave the files that conflict as they are."))
 @click.option("--markers", is_flag=True, help=N_("Write conflict markers into the text files that conflict."))
@@ -136,13 +129,7 @@ def revert(
     carry_out(checkpoints, plan.without_conflicts() if skip_conflicts else plan, has_markers=markers, **flags)
 
 
-@click.command(
-    cls=Command,
-    help=N_(
-        "Take back the last restore, revert, reject or undo.\n\n"
-        "With an ID, it takes back the one whose safety row that is."
-    ),
-)
+@click.command(cls=Command)
 @click.argument("id", required=False, shell_complete=complete_id)
 @plan_options
 def undo(id: str | None, **flags: bool) -> None:
@@ -168,15 +155,7 @@ def _try(command: tuple[str, ...], folder: Path) -> Verdict:
             process.kill()
 
 
-@click.command(
-    context_settings=RUNS_A_COMMAND,
-    cls=Command,
-    help=N_(
-        "Find the first checkpoint at which a command fails.\n\n"
-        "The command exits 0 for good, 125 to skip, any other status below 128 for bad, and 128 or more to "
-        "stop."
-    ),
-)
+@click.command(context_settings=RUNS_A_COMMAND, cls=Command)
 @click.option("--since", metavar="ID", shell_complete=complete_id, help=N_("The oldest checkpoint to try."))
 @session_option
 @yes_option

@@ -1,13 +1,18 @@
 """What is said about a changed file, and about a list of them."""
 
+from __future__ import annotations
+
 import stat
+from typing import TYPE_CHECKING
 
 from dsh_tui_checkpoints.base.language import _, ngettext
 from dsh_tui_checkpoints.base.text import first_line, quote, shortened
 from dsh_tui_checkpoints.base.types import SkipReason
-from dsh_tui_checkpoints.checkpoints import Call, Change, Origin
 from dsh_tui_checkpoints.presenting import rescue_words
 from dsh_tui_checkpoints.presenting.row_words import operation_name
+
+if TYPE_CHECKING:
+    from dsh_tui_checkpoints.checkpoints import Call, Change, Origin
 
 LETTERS = {
     "added": "A",

@@ -1,12 +1,17 @@
 """Rows and files as the command line's JSON and the routes give them. Fields may be added, but never changed."""
 
+from __future__ import annotations
+
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from dsh_tui_checkpoints.base.text import quote
-from dsh_tui_checkpoints.checkpoints import Change, Checkpoint
 from dsh_tui_checkpoints.presenting import file_words
+
+if TYPE_CHECKING:
+    from dsh_tui_checkpoints.checkpoints import Change, Checkpoint
 
 
 def iso_time(seconds: float) -> str:
@@ -29,7 +34,7 @@ class RowJson(Struct):
     branch: str | None
 
     @classmethod
-    def of(cls, row: Checkpoint) -> "RowJson":
+    def of(cls, row: Checkpoint) -> RowJson:
         time = iso_time(row.time)
         marks = row.late, row.recovered, row.unclosed
         return cls(row.id, row.kind, row.hash, time, row.label, row.session, row.turn, *marks, row.branch)
@@ -54,7 +59,7 @@ class FileJson(Struct, rename="camel"):
     notes: list[str]
 
     @classmethod
-    def of(cls, change: Change, *, planned: bool) -> "FileJson":
+    def of(cls, change: Change, *, planned: bool) -> FileJson:
         return cls(
             path=quote(change.path),
             old_path=change.old_path and quote(change.old_path),

@@ -1,13 +1,18 @@
 """The sentences about plans, their outcomes and the store."""
 
+from __future__ import annotations
+
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _, ngettext
 from dsh_tui_checkpoints.base.text import headed, names, sentences, size
 from dsh_tui_checkpoints.base.types import is_repository_name
-from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Line, Plan, Restored
 from dsh_tui_checkpoints.presenting import file_words, rescue_words, row_words
+
+if TYPE_CHECKING:
+    from dsh_tui_checkpoints.checkpoints import Change, Checkpoint, Checkpoints, Line, Plan, Restored
 
 _NAMES_SHOWN = 3
 

@@ -1,13 +1,18 @@
 """What is said about rescued files and lost refs. Only names are ever shown."""
 
+from __future__ import annotations
+
 import os
 import re
 import shlex
+from typing import TYPE_CHECKING
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import clauses, inert, names, sentences
 from dsh_tui_checkpoints.base.types import DATABASE_COMPANIONS
-from dsh_tui_checkpoints.checkpoints import Change, RefChange
+
+if TYPE_CHECKING:
+    from dsh_tui_checkpoints.checkpoints import Change, RefChange
 
 _MOST_SHOWN = 3
 

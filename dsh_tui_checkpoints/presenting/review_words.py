@@ -1,11 +1,16 @@
 """What is said about a review: how much there is, what a keep did, and the message that the comments make."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from dsh_tui_checkpoints.base.language import _, ngettext
 from dsh_tui_checkpoints.base.text import inert, names, quote, sentences
-from dsh_tui_checkpoints.checkpoints import Change, Comment, Kept
 from dsh_tui_checkpoints.presenting import file_words
+
+if TYPE_CHECKING:
+    from dsh_tui_checkpoints.checkpoints import Change, Comment, Kept
 
 _NAMES_SHOWN = 3
 

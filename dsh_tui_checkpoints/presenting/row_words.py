@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import first_line, shortened
-from dsh_tui_checkpoints.checkpoints import Checkpoint, Operation, row_id
+from dsh_tui_checkpoints.logbook import Checkpoint, Operation, row_id
 
 MARKS = {"pre-turn": "◦", "post-turn": "●", "baseline": "◇", "manual": "◆", "safety": "⟲", "step": "·", "between": "·"}
 

@@ -81,8 +81,7 @@ class Restorer:
         if self._store.catalog.operations_in("writing"):
             with self.tracker.locked():  # Either its process still holds the lock, or taking it marks it interrupted.
                 pass
-        last = self._store.catalog.last_undoable() if self._store.catalog.operations_in("interrupted") else None
-        return last if last and last.state == "interrupted" else None
+        return self._store.catalog.interrupted()
 
     def check(self, plan: Plan, own_session: str | None = None) -> None:
         guards.check_open(self._store, plan)

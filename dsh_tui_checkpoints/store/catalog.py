@@ -170,6 +170,13 @@ class Catalog(Database):
     def rows(self, since: int = 0, until: int | None = None) -> list[Checkpoint]:
         return self._where("number BETWEEN ? AND ? ORDER BY number", since, until or _LAST_NUMBER)
 
+    def newest_first(self, since: int = 0) -> Iterator[Checkpoint]:
+        """`rows` the other way round, read only as far as they are asked for."""
+        clause, before = "number >= ? AND number < ? ORDER BY number DESC LIMIT 500", _LAST_NUMBER
+        while rows := self._where(clause, since, before):
+            yield from rows
+            before = rows[-1].number
+
     def row(self, number: int) -> Checkpoint | None:
         return self._last("number = ?", number)
 
@@ -242,6 +249,11 @@ class Catalog(Database):
 
     def last_undoable(self) -> Operation | None:
         return self.first(Operation, "SELECT data FROM operations WHERE undoable ORDER BY safety DESC LIMIT 1")
+
+    def interrupted(self) -> Operation | None:
+        """The last operation, if it is known not to have finished."""
+        last = self.last_undoable() if self.operations_in("interrupted") else None
+        return last if last and last.state == "interrupted" else None
 
     def rescues(self, after_row: int = 0, before_row: int = _LAST_NUMBER) -> list[Rescue]:
         """Those that happened between two rows."""

@@ -141,7 +141,7 @@ def _full_run(store: Store, settings: Settings, is_solitary: IsSolitary) -> int:
         store.catalog.compact()
         total = tree_size(store.folder)
         full_run_at = int((total - store.vault.size()) * _GROWTH_BETWEEN_FULL_RUNS)
-        tolerated = total + budget // 4 if total > budget else 0
+        tolerated = total + budget // 10 if total > budget else 0
         store.catalog.set_fact("gc", LastRun(newest, _size(store), floor, full_run_at, False, tolerated=tolerated))
         store.catalog.empty_journal()
     return pruned

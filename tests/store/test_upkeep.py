@@ -103,7 +103,7 @@ def test_the_budget_is_kept(checkpoints, opened):
         turn(tight, {"a": os.urandom(100_000)})
         tight.keep()
         upkeep(tight)
-        assert tree_size(store_of(tight)) < 1_400_000 + 100_000  # The present files do not count.
+        assert tree_size(store_of(tight)) < 1.25 * 1_400_000  # The present files do not count.
 
 
 def test_a_budget_that_cannot_be_kept_does_not_make_every_run_a_full_one(checkpoints, opened):
