@@ -93,7 +93,11 @@ def judge(world, turn, file):
         return undecided("its old folder has moved")
     if target is None:
         return _judge_deleted(now, own, source, slots, others)
-    return _judge_changed(now, source, target, slots, others)
+    verdict = _judge_changed(now, source, target, slots, others)
+    if any(own[-1].new.slots[n] != new for n, (_old, new) in slots.items()):
+        # Somebody else had replaced the turn's lines when it last wrote the file. That they came back later is luck.
+        return verdict._replace(may_conflict=True)
+    return verdict
 
 
 def _taken_out(version, slots):
