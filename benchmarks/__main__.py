@@ -6,7 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import export, growth, interfaces, operations, panel, rescue, turns, web
+from benchmarks import export, growth, interfaces, operations, panel, rescue, sizes, turns, web
 
 PARTS = {
     **{str(count): partial(operations.against_git, count=count) for count in (600, 8000, 80_000)},
@@ -14,6 +14,7 @@ PARTS = {
     "file-tool": turns.file_tool_wait,
     "history": operations.long_history,
     "growth": growth.growth,
+    "sizes": sizes.sizes,
     "cli": interfaces.command_line,
     "panel": panel.browsing,
     "review": panel.review,

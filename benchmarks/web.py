@@ -24,18 +24,17 @@ STOPWATCH = """async (button, selectors) => {
   return times
 }"""
 
+UNDO, READY = "Undo this turn’s changes…", ".cp-footer button:last-child:enabled"
 DIALOGS = {
-    "Undo this turn’s changes…": {
-        "undo dialog shows files": ".cp-files li",
-        "undo dialog can restore": ".cp-footer button:last-child:enabled",
-    },
-    "Review…": {"review shows a diff": ".cp-review .cp-line"},
+    (1, UNDO): {"undo dialog shows files": ".cp-files li", "undo dialog can restore": READY},
+    (1, "Review…"): {"review shows a diff": ".cp-review .cp-line"},
+    (3, UNDO): {"undo dialog shows rescued": ".cp-files li", "undo dialog can put back rescued": READY},
 }
 
 
 def _time_dialogs(page, times, size):
-    for label, stages in DIALOGS.items():
-        taken = row(page, 1).get_by_role("button", name=label).evaluate(STOPWATCH, [*stages.values()])
+    for (turn, label), stages in DIALOGS.items():
+        taken = row(page, turn).get_by_role("button", name=label).evaluate(STOPWATCH, [*stages.values()])
         for stage, milliseconds in zip(stages, taken, strict=True):
             times.add((stage, size), milliseconds / 1000)
         page.keyboard.press("Escape")
@@ -53,6 +52,9 @@ def dialogs(scratch):
             pages[size] = page = log_in(browser.new_page(locale="en-US"), url)
             send(page, f"run: mkdir many; for n in $(seq {size}); do echo $n > many/$n; done", turn=1)
             expect(row(page, 1)).to_contain_text(f"{size} files changed")
+            send(page, "run: echo data > .gitignore; cp -r many data", turn=2)
+            send(page, "run: rm data/*", turn=3)
+            expect(row(page, 3)).to_contain_text("data")
         for _round in range(ROUNDS):
             for size, page in pages.items():
                 _time_dialogs(page, times, size)

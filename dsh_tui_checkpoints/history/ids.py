@@ -11,6 +11,7 @@ from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.history.turns import Turn
 from dsh_tui_checkpoints.recording import sessions
 from dsh_tui_checkpoints.recording.closing import close_if_overdue
+from dsh_tui_checkpoints.store.catalog import Catalog
 from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.store import ROW_NAME, unknown
 
@@ -59,7 +60,8 @@ class Ids:
         """
         if ROW_NAME.fullmatch(name):
             return self._store.find(name)
-        found = [row for row in self._rows if _is_named_by_label(row) and row.label == storable(name)]
+        with_labels = [] if _RESERVED.fullmatch(name) else self._rows
+        found = [row for row in with_labels if _is_named_by_label(row) and row.label == storable(name)]
         try:
             built_in = self._unlabelled(name, for_turn)
             found = built_in if built_in and len(name) >= _LISTED_DIGITS else found + built_in
@@ -134,10 +136,15 @@ class Ids:
         return CheckpointError("unknown-id", message)
 
     @cached_property
-    def _rows(self) -> list[Checkpoint]:
+    def _catalog(self) -> Catalog:
+        """It is asked for turns only once those that are over have been closed."""
         with suppress(CheckpointError):  # A turn that still cannot be closed counts as running.
             close_if_overdue(self._history.tracker)
-        return self._store.catalog.rows()
+        return self._store.catalog
+
+    @cached_property
+    def _rows(self) -> list[Checkpoint]:
+        return self._catalog.rows()
 
     @cached_property
     def _all_turns(self) -> list[Checkpoint]:
@@ -148,9 +155,10 @@ class Ids:
     @cached_property
     def _turns(self) -> list[Checkpoint]:
         """Those of the session's conversation, with the ones that it inherited."""
-        session = self._session or (self._all_turns[-1].session if self._all_turns else None)
-        held = {first.number for first in sessions.conversation(self._store.catalog, session or "")}
-        return [row for row in self._all_turns if row.session == session or row.turn_start in held]
+        catalog = self._catalog
+        newest = None if self._session else catalog.newest_turn_start()
+        session = self._session or (newest and newest.session) or ""
+        return [catalog.turn_end(first.number) or first for first in sessions.conversation(catalog, session)]
 
     def sessions(self) -> dict[str, Checkpoint]:
         """Each session that has turns, with its newest. The newest of all comes first."""

@@ -1,10 +1,14 @@
 """Copies a checkpoint's files, or rescued ones, into a new folder."""
 
+import io
 import os
+import stat
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.errors import CheckpointError, cause
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names, quote
@@ -29,6 +33,25 @@ class Exported(NamedTuple):
     skipped: dict[str, SkipReason]
 
 
+class _Copier(Writer):
+    """In a new folder no file has to be replaced in one step, so each is written in its place, in half the time."""
+
+    def _replace(self, path: RepoPath, new: Entry) -> None:
+        if not stat.S_ISREG(new.mode):
+            super()._replace(path, new)
+            return
+        self._confirm_parent(path)
+        descriptor = os.open(place := self._root + path, system.WRITE_FLAGS | os.O_CREAT | os.O_EXCL, 0o600)
+        try:
+            with open(descriptor, "wb", buffering=io.DEFAULT_BUFFER_SIZE) as file:
+                file.writelines(self._content(new.oid))
+            os.chmod(place, stat.S_IMODE(new.mode))
+        except BaseException:
+            with suppress(OSError):
+                system.unlink(place)
+            raise
+
+
 def _make_folder(folder: Path, mode: int) -> None:
     """One that exists must be empty."""
     if any(
@@ -51,7 +74,7 @@ def _copy(
     folder: Path, entries: dict[RepoPath, Entry], content: Callable[[Oid], Iterable[bytes]], unsaved: _Skipped
 ) -> Exported:
     """Fill the folder that was just made. `entries` also has each folder that its files are in."""
-    writer = Writer(os.fsencode(folder.as_posix()) + b"/", "export", dict.fromkeys(entries), content)
+    writer = _Copier(os.fsencode(folder.as_posix()) + b"/", "export", dict.fromkeys(entries), content)
     try:
         writer.run([Difference(path, None, entry) for path, entry in sorted(entries.items())])
     except OSError as error:

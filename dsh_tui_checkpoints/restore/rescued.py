@@ -1,10 +1,11 @@
 """The part of a plan that brings rescued files back."""
 
 import os
+from functools import cache, partial
 
 from msgspec.structs import replace
 
-from dsh_tui_checkpoints.base.types import VERSION_CONTROL, RepoPath, repo_path
+from dsh_tui_checkpoints.base.types import DATABASE_COMPANIONS, VERSION_CONTROL, RepoPath, folder_of, repo_path
 from dsh_tui_checkpoints.history import rescued
 from dsh_tui_checkpoints.history.changes import Change
 from dsh_tui_checkpoints.history.rescued import Destroyed
@@ -155,14 +156,25 @@ def _is_newer_log(root: bytes, path: RepoPath, since: float) -> bool:
     return has_content and last_change(root, path) > since
 
 
+def _may_hold_companions(root: bytes, folder: RepoPath) -> bool:
+    """One listing spares asking for three names beside each of a folder's files."""
+    try:
+        return any(name.lower().endswith(DATABASE_COMPANIONS) for name in os.listdir(root + folder))
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+
+
 def _keep_databases_whole(builder: PlanBuilder, began: dict[RepoPath, float]) -> None:
     """A rescued database must not arrive beside a log that was written for another.
 
     `began` has, for each destroyed path, the time at which the call that destroyed it began.
     """
     root = builder.history.tracker.root
+    may_hold_companions = cache(partial(_may_hold_companions, root))
     for files in databases.groups_around(path for path in began if path in builder.private):
         planned = [path for path in files if path in began]
+        if planned == [min(files)] and not may_hold_companions(folder_of(planned[0])):
+            continue
         others = [path for path in files if path not in began and os.path.lexists(root + path)]
         if len(planned) + len(others) < 2:
             continue

@@ -29,7 +29,7 @@ def has_room(folder: Path, size: int) -> bool:
     return free - size > min(_SPARE_BYTES, total * _SPARE_SHARE)
 
 
-def read_range(path: Path, offset: int, size: int) -> Iterator[bytes]:
+def read_range(path: Path | str, offset: int, size: int) -> Iterator[bytes]:
     with open(path, "rb") as file:
         file.seek(offset)
         while size > 0 and (chunk := file.read(min(size, _CHUNK))):
@@ -95,6 +95,10 @@ class Vault:
     def _folder_of(self, number: int) -> Path:
         return self.folder / str(number)
 
+    def _file(self, rescue: Rescue, name: str) -> str:
+        """This is asked for each rescued file, and making a `Path` would take longer than using it."""
+        return f"{self.folder}{os.sep}{rescue.number}{os.sep}{name}"
+
     def deposit(self, number: int) -> Deposit:
         return Deposit(self._folder_of(number))
 
@@ -105,13 +109,13 @@ class Vault:
         return []
 
     def holds(self, rescue: Rescue) -> bool:
-        return os.path.exists(self._folder_of(rescue.number) / _ARCHIVE)
+        return os.path.exists(self._file(rescue, _ARCHIVE))
 
     def size(self, number: int | None = None) -> int:
         return tree_size(self.folder if number is None else self._folder_of(number))
 
-    def _place(self, rescue: Rescue, kept: Kept) -> Path:
-        return self._folder_of(rescue.number) / (kept.oid.hex() if kept.offset is None else _ARCHIVE)
+    def _place(self, rescue: Rescue, kept: Kept) -> str:
+        return self._file(rescue, kept.oid.hex() if kept.offset is None else _ARCHIVE)
 
     def read(self, rescue: Rescue, kept: Kept) -> Iterator[bytes]:
         """Raises `damaged`, at the latest after the last chunk, unless the bytes are those that were rescued."""

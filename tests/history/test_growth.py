@@ -56,3 +56,12 @@ def test_blame_keeps_no_copy_of_a_file_for_each_hand_edit(opened, project):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.5 * peaks[0]
+
+
+def test_a_turn_is_found_without_reading_the_whole_history(opened):
+    checkpoints = opened()
+    rows = [turn(checkpoints, {"a": str(number)}) for number in range(3)]
+    with counted_calls(Catalog, "rows") as loads:
+        assert [checkpoints.get(name) for name in ("t1", "last")] == [rows[0], rows[2]]
+        assert checkpoints.get("last^").number == rows[2].turn_start
+    assert not loads
