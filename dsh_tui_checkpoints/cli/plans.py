@@ -9,7 +9,7 @@ from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.checkpoints import Change, Checkpoints, Plan
 from dsh_tui_checkpoints.cli import output
 from dsh_tui_checkpoints.cli.root import confirm, finish, json_option, place, yes_option
-from dsh_tui_checkpoints.presenting import messages
+from dsh_tui_checkpoints.presenting import messages, rescue_words
 from dsh_tui_checkpoints.presenting.json_forms import FileJson
 
 
@@ -52,9 +52,10 @@ def carry_out(
         can_be_marked = not has_markers and any(change.clashes and not change.rescued for change in plan.changes)
         advice = _("Use --skip-conflicts, --markers, or -- PATH…")
         output.warn(advice if can_be_marked else _("--skip-conflicts goes ahead with the other files."))
-    if plan.action == "revert" and any(map(_cannot_come_back, plan.changes)):
+    stuck = filter(_cannot_come_back, plan.changes if plan.action == "revert" else ())
+    for id in dict.fromkeys(map(rescue_words.id_to_copy_out, stuck)):
         advice = _("`dsh-checkpoints rescue {id} --to DIR` copies out the rescued files that cannot go back.")
-        output.warn(advice.format(id=plan.target.id))
+        output.warn(advice.format(id=id))
     if plan.conflicts or not dry_run:
         checkpoints.check(plan)
     if dry_run:

@@ -56,6 +56,8 @@ class Change(Struct):
     """In a file's log: the rows that would say who made it are gone."""
     rescued: bool = False
     """No checkpoint holds it, but its former content was kept. Such a change has no line counts and no patch."""
+    rescue_row: int = 0
+    """For a rescued one: the number of the row whose id `rescue` takes to copy that content out."""
     lost: LossReason | Literal[""] = ""
     """Why its former content was not kept."""
     refs: tuple[RefChange, ...] = ()
@@ -89,9 +91,9 @@ class Change(Struct):
             for hunk in self.edited_hunks
         )
 
-    def mark_rescued(self) -> None:
+    def mark_rescued(self, row: int) -> None:
         """Also takes away the ids that lead to the content, which is never shown."""
-        self.rescued = True
+        self.rescued, self.rescue_row = True, row
         self.old, self.new = (side and Entry(side.mode) for side in (self.old, self.new))
 
 
@@ -138,18 +140,18 @@ def of_folders(differences: list[Difference]) -> list[Change]:
     ]
 
 
-def files_written(operations: Iterable[Operation]) -> list[Change]:
-    """The net effect of some operations, oldest first."""
+def files_written(operations: Iterable[Operation], moves: Mapping[RepoPath, RepoPath] = {}) -> list[Change]:
+    """The net effect of some operations, oldest first. A move that is not among `moves` is a change to two paths."""
     net: dict[RepoPath, Difference] = {}
-    private: set[str] = set()
+    private: dict[str, int] = {}
     for operation in operations:
-        private.update(os.fsdecode(write.path) for write in operation.private_writes)
+        private.update((os.fsdecode(write.path), operation.safety) for write in operation.private_writes)
         for write in (*operation.writes, *operation.private_writes):
             net[write.path] = net.get(write.path, write)._replace(new=write.new)
-    written = of_files(write for _path, write in sorted(net.items()))
+    written = of_files((write for _path, write in sorted(net.items())), moves)
     for change in written:
         if change.path in private:
-            change.mark_rescued()
+            change.mark_rescued(private[change.path])
     return written
 
 
@@ -178,9 +180,11 @@ class Pick(NamedTuple):
         old, new = self.change.old, self.change.new
         if self.edits is None or not (old and new):
             return old
-        before, after = map(lines.split, self.sides())
-        data = lines.splice(after, before, sorted(edit.reversed() for edit in self.edits - {NAME_AND_MODE}))
-        return Entry(old.mode if self.has_name_and_mode else new.mode, contents.add(data))
+        back = (edit.reversed() for edit in self.edits - {NAME_AND_MODE})
+        return Entry(
+            old.mode if self.has_name_and_mode else new.mode,
+            contents.add(self.contents.part_way(new.oid, old.oid, back)),
+        )
 
 
 class LineCounter:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from dsh_tui_checkpoints.base import lines
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import names
@@ -29,6 +30,10 @@ class Contents:
         """Hold content that no checkpoint has."""
         self._made[oid := object_id(BLOB, data)] = data
         return oid
+
+    def part_way(self, start: Oid, goal: Oid, edits: Iterable[lines.Edit]) -> bytes:
+        """The text `start`, with only these of the edits that lead to `goal`."""
+        return lines.splice(lines.split(self.read(start)), lines.split(self.read(goal)), sorted(edits))
 
     def made(self, oid: Oid) -> bytes | None:
         return self._made.get(oid)

@@ -30,7 +30,9 @@ class Report(NamedTuple):
 
 def report(history: History, row: Checkpoint, paths: Collection[PathLike] | None) -> Report:
     if operation := history.store.catalog.operation(row.number):
-        found = Report(row, [], history.listing(files_written([operation]), history.contents()))
+        contents = history.contents()
+        moves = history.renames.among(operation.writes, contents.read)
+        found = Report(row, [], history.listing(files_written([operation], moves), contents))
     elif row.turn_start is None:
         found = Report(row, [], history.leading_to(row))
     else:

@@ -45,6 +45,11 @@ class RescueEntry(NamedTuple):
     files: list[Change]
 
 
+def row_of(rescue: Rescue) -> int:
+    """The row by which `rescue ID` asks for it: the first of its turn, or the safety row of its operation."""
+    return rescue.turn_start or rescue.after_row
+
+
 def origin_of(rescue: Rescue) -> tuple[Origin, ...]:
     call = Call("", rescue.turn_start or 0, rescue.tool, rescue.summary)
     return (Origin(call, "overlap" if rescue.contested else ""),) if rescue.tool or rescue.contested else ()
@@ -126,19 +131,24 @@ class Rescued:
         return [change for _path, change in sorted(found.items())]
 
     def _of_repositories(self, rescues: list[Rescue]) -> Iterator[tuple[RepoPath, Change]]:
-        refs, kept = ref_changes(rescues), set()
+        refs, kept = ref_changes(rescues), {}
         for path, (rescue, repository) in former_repositories(rescues).items():
             lost = self.loss_of_repository(rescue)
             if repository.deleted:
                 refs.pop(path, None)
                 yield path, _destroyed(rescue, path, FOLDER_MODE, lost, is_gone=True)
             if not lost:
-                kept.add(path)
+                kept[path] = row_of(rescue)
                 for each in repository.files:
                     if each.lost:
                         yield each.path, _destroyed(rescue, each.path, each.mode, each.lost, is_gone=True)
         for path, changed in refs.items():
-            yield path, Change(os.fsdecode(path), "refs", refs=tuple(changed), rescued=path in kept)
+            yield (
+                path,
+                Change(
+                    os.fsdecode(path), "refs", refs=tuple(changed), rescued=path in kept, rescue_row=kept.get(path, 0)
+                ),
+            )
 
     def news(self, rescue: Rescue) -> tuple[Checkpoint, list[Change]]:
         """The first row of a call's turn, and what the call did to files that were there before that turn.
@@ -186,6 +196,7 @@ def _destroyed(rescue: Rescue, path: RepoPath, mode: int, lost: LossReason | Non
         os.fsdecode(path),
         "deleted" if is_gone else "modified",
         rescued=not lost,
+        rescue_row=row_of(rescue),
         lost=lost or "",
         old=Entry(mode),
         origins=origin_of(rescue),

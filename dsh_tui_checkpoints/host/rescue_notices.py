@@ -29,13 +29,13 @@ class RescueNotices:
     def hear(self, first: Checkpoint, changes: list[Change]) -> None:
         """Takes what a call has just done, with the first row of its turn."""
         way_back = _("/checkpoints, then x x on turn {turn}, brings it back.").format(turn=first.turn)
-        if not notice_with(changes, way_back, first.id):
+        if not notice_with(changes, way_back):
             return
         known = self._by_session.get(first.session)
         earlier = known.changes if known and known.first.number == first.number else []
         changes = list({(each.path, each.status, each.refs): each for each in (*earlier, *changes)}.values())
         self._by_session[first.session] = _News(first, changes)
-        self._connection.notify(RescueNotice(notice_with(changes, way_back, first.id)))
+        self._connection.notify(RescueNotice(notice_with(changes, way_back)))
 
     def dismiss(self, session: str) -> None:
         """The user has moved on in this session. dsh-TUI has one screen, so its line goes whoever raised it."""
@@ -47,7 +47,7 @@ class RescueNotices:
         if (news := self._by_session.get(session)) is None:
             return None
         way_back = _("once turn {turn} has ended, the undo button under it brings it back.")
-        return notice_with(still_true(checkpoints, news.changes), way_back.format(turn=news.first.turn), news.first.id)
+        return notice_with(still_true(checkpoints, news.changes), way_back.format(turn=news.first.turn))
 
 
 def still_true(checkpoints: Checkpoints, changes: list[Change]) -> list[Change]:
@@ -69,4 +69,4 @@ def on_row(checkpoints: Checkpoints, turn: Turn, changes: list[Change]) -> str |
         for each in still_true(checkpoints, outside)
         if each.path not in made and (each.refs or not os.path.lexists(checkpoints.path / each.path))
     ]
-    return notice_with(still_gone, _("the undo button below brings it back."), turn.first.id)
+    return notice_with(still_gone, _("the undo button below brings it back."))

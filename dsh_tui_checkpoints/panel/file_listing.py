@@ -14,7 +14,6 @@ from dsh_tui_checkpoints.checkpoints import (
     Plan,
     Reviewer,
     Work,
-    files_written,
 )
 from dsh_tui_checkpoints.panel.row_listing import turn_id
 from dsh_tui_checkpoints.presenting import file_words, row_words
@@ -100,7 +99,7 @@ def read(checkpoints: Checkpoints, reviewer: Reviewer, query: FileQuery) -> File
         return FileListing(query, heading, changes, work, groups=[] if work.step else _group_by_command(changes))
     changes = checkpoints.leading_to(row.id)
     if row.kind == "safety" and (operation := checkpoints.operation_at(row)):
-        written = files_written([operation])
+        written = checkpoints.show(row.id).changes.files
         # A safety row is also in a file's log if it was the first row to hold an edit of that file by hand.
         if written and (_has(written, query.logged_path) or not _has(changes.files, query.logged_path)):
             changes.files = written

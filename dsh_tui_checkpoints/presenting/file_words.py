@@ -89,8 +89,9 @@ def name_or_mode(change: Change) -> str:
     return _("the new mode")
 
 
-def _changed_since_rescue() -> str:
-    return _("changed since; `dsh-checkpoints rescue ID --to DIR` gives the old bytes")
+def _changed_since_rescue(change: Change) -> str:
+    text = _("changed since; `dsh-checkpoints rescue {id} --to DIR` gives the old bytes")
+    return text.format(id=rescue_words.id_to_copy_out(change))
 
 
 def _causes_of_conflict(change: Change) -> list[str]:
@@ -102,7 +103,7 @@ def _causes_of_conflict(change: Change) -> list[str]:
     if change.operation:
         said.append(_("conflicts with the {operation}").format(operation=operation_name(change.operation)))
     if not said and change.rescued:
-        said.append(_changed_since_rescue())
+        said.append(_changed_since_rescue(change))
     return said or [reason("conflict")]
 
 
@@ -127,7 +128,7 @@ def _fate(change: Change, *, planned: bool) -> list[str]:
     if change.rescued and change.reason == "ignored":
         return [_("destroyed by a tool call; its content is never shown")]
     if change.rescued and change.reason in ("blocked", "changed"):
-        return [_("skipped: {reason}").format(reason=_changed_since_rescue())]
+        return [_("skipped: {reason}").format(reason=_changed_since_rescue(change))]
     if change.reason:
         skipped = _("left unless you pick it: {reason}") if change.optional else _("skipped: {reason}")
         return [skipped.format(reason=reason(change.reason))]

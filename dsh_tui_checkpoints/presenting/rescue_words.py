@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import clauses, inert, names, sentences
 from dsh_tui_checkpoints.base.types import DATABASE_COMPANIONS
+from dsh_tui_checkpoints.logbook import row_id
 
 if TYPE_CHECKING:
     from dsh_tui_checkpoints.checkpoints import Change, RefChange
@@ -56,10 +57,16 @@ def _ref_note(ref: RefChange) -> str:
     return text.format(ref=_described(ref), commit=ref.commit[:10], command=_command(ref))
 
 
-def _former_repository(change: Change, row_id: str = "ID") -> list[str]:
+def id_to_copy_out(change: Change) -> str:
+    return row_id(change.rescue_row)
+
+
+def _former_repository(change: Change) -> list[str]:
     """Where to find the commits that a repository no longer has, if its former state was kept."""
     if change.rescued and any(ref.missing for ref in change.refs):
-        return [_("`dsh-checkpoints rescue {id} --to DIR` writes the former repository").format(id=row_id)]
+        return [
+            _("`dsh-checkpoints rescue {id} --to DIR` writes the former repository").format(id=id_to_copy_out(change))
+        ]
     return []
 
 
@@ -94,12 +101,12 @@ def _goes_routinely(change: Change) -> bool:
     return change.lost == "not-guarded" or os.fsencode(change.path).endswith(DATABASE_COMPANIONS)
 
 
-def notice(changes: list[Change], row_id: str) -> str | None:
+def notice(changes: list[Change], turn_id: str) -> str | None:
     """`notice_with`, for the command line."""
-    return notice_with(changes, _("`dsh-checkpoints revert {id}` brings it back.").format(id=row_id), row_id)
+    return notice_with(changes, _("`dsh-checkpoints revert {id}` brings it back.").format(id=turn_id))
 
 
-def notice_with(changes: list[Change], way_back: str, row_id: str) -> str | None:
+def notice_with(changes: list[Change], way_back: str) -> str | None:
     """One line for a call that has just deleted guarded files or lost commits. Routine work gets none.
 
     `way_back` is the sentence that says how this front end brings rescued files back.
@@ -113,7 +120,7 @@ def notice_with(changes: list[Change], way_back: str, row_id: str) -> str | None
         said.append(_("The agent deleted {paths}, which could not be rescued.").format(paths=_paths(lost)))
     if orphans := [(ref, each) for each in changes for ref in each.refs if ref.orphaned]:
         ref, change = orphans[0]
-        what = clauses([_ref_note(ref), *_former_repository(change, row_id)])
+        what = clauses([_ref_note(ref), *_former_repository(change)])
         said.append(_("The agent {what}.").format(what=what))
         if more := len(orphans) - 1:
             said.append(_("`dsh-checkpoints rescue` lists {count} more.").format(count=more))

@@ -55,6 +55,7 @@ class PlanBuilder:
         """What a path held in the state that the plan goes back to. A database must arrive there whole."""
         self.private: set[RepoPath] = set()
         """The paths whose content, on either side, belongs in the vault and in no view."""
+        self.rescue_rows: dict[RepoPath, int] = {}
         self.rescued_content: dict[Oid, tuple[Rescue, Kept]] = {}
         self.repositories: dict[RepoPath, tuple[Rescue, KeptRepository]] = {}
         self.rescued_databases: list[frozenset[RepoPath]] = []
@@ -155,6 +156,7 @@ class PlanBuilder:
                 needing_rules.add(path)
         return RescuedPart(
             paths=frozenset(self.private),
+            rows=self.rescue_rows,
             content=self.rescued_content,
             repositories=self.repositories,
             lost_refs=self.lost_refs,

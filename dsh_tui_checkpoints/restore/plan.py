@@ -28,7 +28,7 @@ from dsh_tui_checkpoints.history.merge import Clash
 from dsh_tui_checkpoints.recording.ownership import Origin
 from dsh_tui_checkpoints.restore.exposure import folders_with_new_rules
 from dsh_tui_checkpoints.restore.folders import Writes, fit_to_disk
-from dsh_tui_checkpoints.store.records import Checkpoint, Operation, OperationKind
+from dsh_tui_checkpoints.store.records import Checkpoint, Operation, OperationKind, row_id
 from dsh_tui_checkpoints.store.rescue_records import Kept, KeptRepository, RefChange, Rescue
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of
 from dsh_tui_checkpoints.workspace.paths import PathLike, choose
@@ -48,6 +48,8 @@ class RescuedPart(NamedTuple):
 
     paths: frozenset[RepoPath]
     """Their content, on either side, belongs in the vault and in no view."""
+    rows: Mapping[RepoPath, int]
+    """For those that a call destroyed: the first row of its turn."""
     content: Mapping[Oid, tuple[Rescue, Kept]]
     repositories: Mapping[RepoPath, tuple[Rescue, KeptRepository]]
     """Each of these is written as one folder with all that is in it."""
@@ -120,9 +122,9 @@ class Plan:
         if held_back := sorted(self.background.rescued.unignored & self.skipped.keys() - self.optional.keys()):
             warning = _(
                 "No ignore rule covers {files} any more, so the next checkpoint would store what was rescued. "
-                "Put the rule back first, or use `dsh-checkpoints rescue ID --to DIR`."
+                "Put the rule back first, or use `dsh-checkpoints rescue {id} --to DIR`."
             )
-            warnings.append(warning.format(files=names(held_back)))
+            warnings.append(warning.format(files=names(held_back), id=row_id(self._rescue_row(held_back[0]))))
         if self.action == "reject":
             edited = self.background.edited_outside()
             if paths := [path for path, _old, _new in self.writes if path in edited]:
@@ -155,12 +157,16 @@ class Plan:
         listed += [copy.copy(remarks[path]) for path in self.kept if path in remarks]
         return shared.listing(sorted(listed, key=lambda change: change.path))
 
+    def _rescue_row(self, path: RepoPath) -> int:
+        """What an undo would bring back was replaced by the operation at its target."""
+        return self.background.rescued.rows.get(path) or self.target.number
+
     def _annotate(self, change: Change) -> None:
         """Add the calls behind a change and, for a rescued file, take away the ids that lead to its content."""
         path, rescued = repo_path(change.path), self.background.rescued
         change.origins, change.refs = self.background.origins.get(path, ()), rescued.lost_refs.get(path, ())
         if path in rescued.paths:
-            change.mark_rescued()
+            change.mark_rescued(self._rescue_row(path))
         elif change.reason in LOSS_REASONS:
             change.lost = cast(LossReason, change.reason)
 
@@ -277,8 +283,8 @@ class Plan:
         ):
             return write
         contents = self.background.contents
-        before, after = (lines.split(contents.read(side.oid)) for side in (write.old, write.new))
-        return write._replace(new=Entry(write.old.mode, contents.add(lines.splice(before, after, sorted(edits)))))
+        data = contents.part_way(write.old.oid, write.new.oid, edits)
+        return write._replace(new=Entry(write.old.mode, contents.add(data)))
 
     def _narrowed(self, is_chosen: Callable[[RepoPath], bool], spare: Mapping[RepoPath, Difference]) -> "Plan":
         listed = (*(write.path for write in self.writes), *self.skipped, *self.conflicts)

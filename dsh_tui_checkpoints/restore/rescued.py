@@ -29,9 +29,11 @@ def bring_back(builder: PlanBuilder, rescues: list[Rescue], since: int) -> None:
             continue
         builder.skipped.pop(path, None)
         builder.origins[path], began[path] = rescued.origin_of(net.rescue), net.rescue.began
+        builder.rescue_rows[path] = rescued.row_of(net.rescue)
         _plan_path(builder, disk, path, net)
     changes = builder.history.rescued.changes(rescues)
     for path, (rescue, repository) in rescued.former_repositories(rescues).items():
+        builder.rescue_rows[path] = rescued.row_of(rescue)
         if repository.deleted:
             builder.origins[path] = rescued.origin_of(rescue)
             _plan_repository(builder, disk, rescue, repository)

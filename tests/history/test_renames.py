@@ -94,3 +94,11 @@ def test_no_file_is_deleted_on_a_guess(opened, project, content):
     write(project, {"a/LICENSE": None, "b/LICENSE": content})
     assert checkpoints.revert(row.id).skipped == {"b/LICENSE": "moved"}
     assert texts(project) == {"b/LICENSE": content}
+
+
+def test_a_file_that_an_operation_moved_back_is_shown_as_one(opened, project):
+    checkpoints = opened()
+    write(project, {"old": TEXT})
+    turn(checkpoints, {"old": None, "new": edited(3)})
+    safety = checkpoints.revert("last").safety
+    assert [(each.old_path, each.path) for each in checkpoints.show(safety.id).changes.files] == [("new", "old")]

@@ -1,6 +1,7 @@
 """What the command line says to someone who has just lost a file."""
 
 import json
+import re
 
 import pytest
 
@@ -75,8 +76,8 @@ def test_rescue_lists_and_copies_out(furnished, tmp_path):
     older, newer = (turn(furnished, script)[1] for script in ("rm -r data dev.db", "rm .env"))
     assert [entry["id"] for entry in json.loads(command(furnished, "rescue", "--json").out)] == [newer, older]
     write(furnished, {".env": "mine\n"})
-    assert "rescue ID --to DIR" in command(furnished, "revert", newer, "-n", status=1).out
-    command(furnished, "rescue", newer, "--to", tmp_path / "one")
+    advised = re.search(r"rescue (cp\d+) --to DIR", command(furnished, "revert", newer, "-n", status=1).out)[1]
+    command(furnished, "rescue", advised, "--to", tmp_path / "one")
     assert state(tmp_path / "one") == {".env": secret}
     assert (tmp_path / "one").stat().st_mode & 0o077 == 0 or not has("modes")
     command(furnished, "rescue", older, "--to", tmp_path / "two", "--", "data")

@@ -57,7 +57,7 @@ def test_what_cannot_go_back_names_the_command_that_copies_it_out(guarded, proje
     row = run(checkpoints, first)
     run(checkpoints, second)
     said = command(project, "revert", row.id, "--yes", status=status).err
-    assert f"rescue {row.id} --to DIR" in said
+    assert f"rescue cp{row.turn_start} --to DIR" in said
     assert "--markers" not in said
 
 

@@ -133,8 +133,8 @@ class Dialog:
         is_warned_of = change.outside or plan_words.is_contested(change)
         return change.path not in self._conflicts, not change.optional, not is_warned_of, change.is_written
 
-    def _file(self, plan: Plan, change: Change, ticked: set[str]) -> PlannedFile:
-        notes = plan_words.notes(plan, change, planned=True)
+    def _file(self, change: Change, ticked: set[str]) -> PlannedFile:
+        notes = file_words.notes(change, planned=True)
         if change.rescued and _can_tick(change) and not change.is_folder:
             notes.insert(1, _("no diff, since it may hold secrets"))
         if change.path in self._conflicts and change.is_written:
@@ -159,11 +159,11 @@ class Dialog:
         return PlanView(
             dialog_id=request.dialog_id,
             about=[self._about, *promised],
-            warnings=[*plan_words.own_warnings(plan), *risks],
+            warnings=[*plan.warnings, *risks],
             summary=file_words.summary(files, counted=counted) if previews.file_count(files) else "",
             selected=plan_words.selected(ticked, list(filter(_can_tick, files))),
             total=len(files),
-            files=[self._file(plan, change, paths) for change in page],
+            files=[self._file(change, paths) for change in page],
             paging=paging,
             conflict_question=plan_words.conflict_question(conflicts) if conflicts else None,
             conflicts=request.conflicts,

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.language import _, ngettext
 from dsh_tui_checkpoints.base.text import clauses, names, sentences
-from dsh_tui_checkpoints.checkpoints import Change, Checkpoints, Plan, Restored, row_id
+from dsh_tui_checkpoints.checkpoints import Change, Checkpoints, Plan, Restored
 from dsh_tui_checkpoints.host.page import listing
 from dsh_tui_checkpoints.host.page.forms import Outcome
 from dsh_tui_checkpoints.host.turn_operations import UndoId
@@ -27,22 +27,6 @@ def wanted(plan: Plan) -> list[Change]:
 
 def is_contested(change: Change) -> bool:
     return any(origin.is_contested for origin in change.origins)
-
-
-def _with_rescue_id(texts: list[str], plan: Plan, about: Change | None) -> list[str]:
-    """Fills in the `rescue ID` that the core advises, since the page shows no ids that the user could look up."""
-    turn = about.origins[0].call.turn_start if about and about.origins else None
-    return [text.replace(" rescue ID ", f" rescue {row_id(turn) if turn else plan.target.id} ") for text in texts]
-
-
-def notes(plan: Plan, change: Change, *, planned: bool) -> list[str]:
-    said = file_words.notes(change if planned else replace(change, origins=()), planned=planned)
-    return _with_rescue_id(said, plan, change) if change.rescued else said
-
-
-def own_warnings(plan: Plan) -> list[str]:
-    held_back = next((change for change in plan.preview.files if change.reason == "unignored"), None)
-    return _with_rescue_id(plan.warnings, plan, held_back)
 
 
 def selected(ticked: list[Change], offered: list[Change]) -> str:
@@ -90,10 +74,10 @@ def conflict_question(conflicts: list[Change]) -> str:
     return text.format(files=_names(conflicts))
 
 
-def _why_left(plan: Plan, change: Change, restored: Restored) -> str | None:
+def _why_left(change: Change, restored: Restored) -> str | None:
     """Gives None for a file that the user unticked."""
     if change.status == "conflict" or change.lost:
-        return clauses(notes(plan, change, planned=False))
+        return clauses(file_words.notes(replace(change, origins=()), planned=False))
     reason = restored.skipped.get(change.path) or change.reason
     return file_words.reason(reason) if reason else None
 
@@ -136,7 +120,7 @@ def outcome(
     left: dict[str | None, list[Change]] = defaultdict(list)
     for change in wanted(plan):
         if change.path not in written:
-            left[_why_left(plan, change, restored)].append(change)
+            left[_why_left(change, restored)].append(change)
     complete = not any(left) and written.isdisjoint(marked)
     if restored.safety is None:
         said = [_("Nothing was written.")]

@@ -1,9 +1,7 @@
 """The routes of the review dialog, under `/api/checkpoints.review.`."""
 
-from collections.abc import Callable
-
 from dsh_tui_checkpoints.base.errors import CheckpointError
-from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.language import N_, _
 from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.host import previews
 from dsh_tui_checkpoints.host.page.forms import PlanView
@@ -22,8 +20,8 @@ from dsh_tui_checkpoints.host.page.review_forms import (
 )
 from dsh_tui_checkpoints.host.page.reviews import ShownReview
 from dsh_tui_checkpoints.host.page.routes import PageRoutes
-from dsh_tui_checkpoints.host.route_jobs import Job, R, Route
-from dsh_tui_checkpoints.host.shelf import Shelf
+from dsh_tui_checkpoints.host.page.shown import Shown
+from dsh_tui_checkpoints.host.route_jobs import Job, Route
 from dsh_tui_checkpoints.presenting import review_words
 
 _OPEN_REVIEWS = 16
@@ -34,7 +32,7 @@ class ReviewRoutes:
 
     def __init__(self, page: PageRoutes) -> None:
         self._page = page
-        self._reviews: Shelf[ShownReview] = Shelf(_OPEN_REVIEWS)
+        self._reviews: Shown[ShownReview] = Shown(_OPEN_REVIEWS, N_("This review is out of date. Look at it again."))
         self.by_name = {
             "review.view": Route("POST", self._view),
             "review.keep": Route("POST", self._keep),
@@ -60,23 +58,18 @@ class ReviewRoutes:
 
         return Job(session, work, request.place)
 
-    def _in(self, review_id: str, work: Callable[[ShownReview], R]) -> Job[R]:
-        if (review := self._reviews.get(review_id)) is None:
-            raise CheckpointError("unknown-plan", _("This review is out of date. Look at it again."))
-        return Job.on(review.session, review.checkpoints, lambda: work(review))
-
     def _keep(self, target: Target) -> Job[KeepReply]:
-        return self._in(target.review_id, lambda review: review.keep(target))
+        return self._reviews.job(target.review_id, lambda review: review.keep(target))
 
     def _reject(self, target: Target) -> Job[PlanView]:
-        return self._in(target.review_id, lambda review: self._page.first_view(review.reject(target)))
+        return self._reviews.job(target.review_id, lambda review: self._page.first_view(review.reject(target)))
 
     def _comment(self, request: CommentRequest) -> Job[Done]:
         def work(review: ShownReview) -> Done:
             review.comment(request)
             return Done()
 
-        return self._in(request.review_id, work)
+        return self._reviews.job(request.review_id, work)
 
     def _take_back(self, request: TakeBackRequest) -> Job[KeepReply]:
         def work(checkpoints: Checkpoints) -> KeepReply:

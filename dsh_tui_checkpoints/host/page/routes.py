@@ -1,10 +1,8 @@
 """The routes that only the page uses, under `/api/checkpoints.page.`."""
 
-from collections.abc import Callable
 from functools import partial
 
-from dsh_tui_checkpoints.base.errors import CheckpointError
-from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.language import N_
 from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.host import places
 from dsh_tui_checkpoints.host.notices import Problems
@@ -21,9 +19,10 @@ from dsh_tui_checkpoints.host.page.forms import (
     ViewRequest,
 )
 from dsh_tui_checkpoints.host.page.rows import Samples, SessionRows, joined
+from dsh_tui_checkpoints.host.page.shown import Shown
 from dsh_tui_checkpoints.host.previews import Previews
 from dsh_tui_checkpoints.host.route_forms import UndoRequest
-from dsh_tui_checkpoints.host.route_jobs import Job, R, Route
+from dsh_tui_checkpoints.host.route_jobs import Job, Route
 from dsh_tui_checkpoints.host.shelf import Shelf
 from dsh_tui_checkpoints.host.turn_operations import UndoId
 
@@ -38,7 +37,9 @@ class PageRoutes:
         self._plans = plans
         self._problems = problems
         self._sessions: Shelf[SessionRows] = Shelf(_OPEN_SESSIONS)
-        self._dialogs: Shelf[Dialog] = Shelf(_OPEN_DIALOGS)
+        self._dialogs: Shown[Dialog] = Shown(
+            _OPEN_DIALOGS, N_("There is no such plan, or it has been used. Preview again.")
+        )
         self.by_name = {
             "page.rows": Route("POST", self._rows),
             "page.open": Route("POST", self._open),
@@ -76,19 +77,14 @@ class PageRoutes:
 
         return Job(request.session_id, work, request.place)
 
-    def _in(self, dialog_id: str, work: Callable[[Dialog], R]) -> Job[R]:
-        if (dialog := self._dialogs.get(dialog_id)) is None:
-            raise CheckpointError("unknown-plan", _("There is no such plan, or it has been used. Preview again."))
-        return Job.on(dialog.session, dialog.checkpoints, lambda: work(dialog))
-
     def _view(self, request: ViewRequest) -> Job[PlanView]:
-        return self._in(request.dialog_id, lambda dialog: dialog.view(request))
+        return self._dialogs.job(request.dialog_id, lambda dialog: dialog.view(request))
 
     def _diff(self, request: PlannedDiffRequest) -> Job[FileDiff]:
-        return self._in(request.dialog_id, lambda dialog: dialog.diff(request))
+        return self._dialogs.job(request.dialog_id, lambda dialog: dialog.diff(request))
 
     def _apply(self, request: Selection) -> Job[Outcome]:
-        return self._in(request.dialog_id, lambda dialog: dialog.apply(request))
+        return self._dialogs.job(request.dialog_id, lambda dialog: dialog.apply(request))
 
     def _open_undo(self, request: UndoRequest) -> Job[PlanView]:
         """Only plans it, since an undo that would be partial is shown first."""
