@@ -25,15 +25,23 @@ STOPWATCH = """async (button, selectors) => {
 }"""
 
 UNDO, READY = "Undo this turn’s changes…", ".cp-footer button:last-child:enabled"
+TURNS = {
+    1: "mkdir many; for n in $(seq {size}); do echo $n > many/$n; done",
+    2: "echo data > .gitignore; cp -r many data",
+    3: "rm data/*",
+}
 DIALOGS = {
-    (1, UNDO): {"undo dialog shows files": ".cp-files li", "undo dialog can restore": READY},
-    (1, "Review…"): {"review shows a diff": ".cp-review .cp-line"},
-    (3, UNDO): {"undo dialog shows rescued": ".cp-files li", "undo dialog can put back rescued": READY},
+    1: {
+        UNDO: {"undo dialog shows files": ".cp-files li", "undo dialog can restore": READY},
+        "Review…": {"review shows a diff": ".cp-review .cp-line"},
+    },
+    2: {},
+    3: {UNDO: {"undo dialog shows rescued": ".cp-files li", "undo dialog can put back rescued": READY}},
 }
 
 
-def _time_dialogs(page, times, size):
-    for (turn, label), stages in DIALOGS.items():
+def _time_dialogs(page, times, size, turn):
+    for label, stages in DIALOGS[turn].items():
         taken = row(page, turn).get_by_role("button", name=label).evaluate(STOPWATCH, [*stages.values()])
         for stage, milliseconds in zip(stages, taken, strict=True):
             times.add((stage, size), milliseconds / 1000)
@@ -49,15 +57,12 @@ def dialogs(scratch):
         browser = stack.enter_context(new_page()).context.browser
         for size in SIZES:
             url = stack.enter_context(Web(scratch / str(size), model).install().started())
-            pages[size] = page = log_in(browser.new_page(locale="en-US"), url)
-            send(page, f"run: mkdir many; for n in $(seq {size}); do echo $n > many/$n; done", turn=1)
-            expect(row(page, 1)).to_contain_text(f"{size} files changed")
-            send(page, "run: echo data > .gitignore; cp -r many data", turn=2)
-            send(page, "run: rm data/*", turn=3)
-            expect(row(page, 3)).to_contain_text("data")
-        for _round in range(ROUNDS):
+            pages[size] = log_in(browser.new_page(locale="en-US"), url)
+        for turn, command in TURNS.items():
             for size, page in pages.items():
-                _time_dialogs(page, times, size)
-    for stages in DIALOGS.values():
-        for stage in stages:
-            report(f"Web: {stage}, 5,000 files to 50", *(times[stage, size] for size in SIZES), 2, faster=False)
+                send(page, "run: " + command.format(size=size), turn=turn)
+                expect(row(page, turn)).to_contain_text({1: f"{size} files changed", 3: "rescued"}.get(turn, "changed"))
+            for size in SIZES * ROUNDS:
+                _time_dialogs(pages[size], times, size, turn)
+            for stage in (stage for stages in DIALOGS[turn].values() for stage in stages):
+                report(f"Web: {stage}, 5,000 files to 50", *(times[stage, size] for size in SIZES), 2, faster=False)
