@@ -1,5 +1,6 @@
 """Usage: python -m benchmarks [PART…], where a part is a name below or a number of files."""
 
+import compileall
 import os
 import sys
 import tempfile
@@ -7,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import export, growth, interfaces, operations, panel, rescue, sizes, turns, web
+from tests.support import ROOT
 
 PARTS = {
     **{str(count): partial(operations.against_git, count=count) for count in (600, 8000, 80_000)},
@@ -26,6 +28,8 @@ PARTS = {
     "scaling": operations.scaling,
 }
 
+# An installed package is compiled. Without this, each cold command may compile ours again.
+compileall.compile_dir(ROOT / "dsh_tui_checkpoints", quiet=1)
 print(f"{'':<58} {'ours, ms':>10} {'other, ms':>10} {'ratio':>8}  target")
 for name in sys.argv[1:] or PARTS:
     with tempfile.TemporaryDirectory(prefix="checkpoints-bench-") as scratch:

@@ -44,7 +44,7 @@ class _Timed(Panel):
 
 
 @asynccontextmanager
-async def _opened(checkpoints, times, name, first_keys=()):
+async def opened_panel(checkpoints, times, name, first_keys=()):
     began = time.perf_counter()
     async with (panel := _Timed(checkpoints)).run_test(size=(120, 40)) as pilot:
         if not panel.state.diff_is_current:
@@ -58,7 +58,7 @@ async def _opened(checkpoints, times, name, first_keys=()):
 
 
 async def _use(checkpoints, times, name, first_keys, keys):
-    async with _opened(checkpoints, times, name, first_keys) as panel:
+    async with opened_panel(checkpoints, times, name, first_keys) as panel:
         for key in keys:
             await panel.time_key(times, (key if key in ("o", NEXT_HUNK) else "key", name), key)
 

@@ -7,7 +7,7 @@ import time
 from contextlib import ExitStack
 from functools import partial
 
-from benchmarks.panel import _opened
+from benchmarks.panel import opened_panel
 from benchmarks.timing import Times, report
 from dsh_tui_checkpoints import Checkpoints
 from tests.support import COMMAND, TEXT, edited, turn, write
@@ -45,7 +45,7 @@ def _commands(roots, target):
 
 async def _use_panel(checkpoints, times, name):
     """With nothing to review, the panel opens on the newest turn."""
-    async with _opened(checkpoints, times, name) as panel:
+    async with opened_panel(checkpoints, times, name) as panel:
         began = time.perf_counter()
         panel.simulate_key("x")
         await asyncio.wait_for(panel.until(lambda: panel.state.press.offer), 30)
