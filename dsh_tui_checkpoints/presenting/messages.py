@@ -54,6 +54,8 @@ def outcome(restored: Restored, plan: Plan, *, undo_keys: str = "") -> str:
 
     A front end that undoes by `undo_keys` has only a line or two for this, so it gets the numbers without the names.
     """
+    from dsh_tui_checkpoints.checkpoints import Change  # `list` loads this module, but not the core.
+
     listed = {change.path: change for change in plan.preview.files}
     done = [
         each for each in listed.values() if restored.safety and each.is_written and each.path not in restored.skipped
