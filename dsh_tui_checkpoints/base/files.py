@@ -22,6 +22,8 @@ def write_atomically(path: Path, data: bytes | bytearray, *, durable: bool = Fal
 
 
 def remove_tree(folder: Path) -> None:
+    if not os.path.lexists(folder):  # On Windows, the error of `rmtree` would keep all that our callers hold alive.
+        return
     with suppress(FileNotFoundError):
         for parent, _folders, files in os.walk(folder) if sys.platform == "win32" else ():
             for name in files:  # `rmtree` would stop at a read-only one.

@@ -129,6 +129,8 @@ class Copier:
         """Raises OSError if the file cannot be read, or the disk is full."""
         if self._spool is None:
             self._spool = tempfile.TemporaryFile(buffering=0, dir=self.make_folder())  # noqa: SIM115 (see `Spooled`)
+            if sys.platform == "win32":  # There it starts with a name, by which any program could read the copies.
+                system.unlink(self._spool.name)
         spool, offset = self._spool, self.spooled_bytes
         end = spool.seek(offset)
         try:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from dsh_tui_checkpoints.cli.commands import cli
 from dsh_tui_checkpoints.presenting import messages, rescue_words
-from tests.platforms.limits import has
+from tests.platforms.limits import IS_WINE, has
 from tests.support import Agent, commit_all, git, store_of, write
 
 SECRET = "KEY=correct-horse-battery-staple\n"
@@ -105,7 +105,9 @@ def holders(checkpoints, text=SECRET):
     # Another process does the reading, since closing a file here would drop this one's locks on the catalog.
     search = subprocess.run(["grep", "-rlF", wanted, Path.home()], capture_output=True)
     assert search.returncode in (0, 1), search.stderr
-    return found | {"rescued" if "/rescued/" in path else path for path in search.stdout.decode().splitlines()}
+    # Wine shows Linux a deleted file, such as the guard's spool, for as long as it is open.
+    paths = [path for path in search.stdout.decode().splitlines() if not (IS_WINE and "/guards/tmp" in path)]
+    return found | {"rescued" if "/rescued/" in path else path for path in paths}
 
 
 def age(checkpoints, days):
