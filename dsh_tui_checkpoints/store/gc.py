@@ -130,18 +130,17 @@ def _full_run(store: Store, settings: Settings, is_solitary: IsSolitary) -> int:
         newest = _expire(store, settings)
         pruned = _prune(store, retention.surplus_turns(store, settings.max_turns_per_session))
     repacking.repack_all(store)
-    floor = 0
-    while tree_size(store.folder) > budget:
+    floor = tolerated = 0
+    while (size := tree_size(store.folder)) > budget:
         surplus, floor = retention.over_budget(store, budget, is_solitary)
         if not (count := _prune(store, surplus)):
+            tolerated = size + budget // 10
             break
         pruned += count
         repacking.repack_all(store)
     with store.locked():
         store.catalog.compact()
-        total = tree_size(store.folder)
-        full_run_at = int((total - store.vault.size()) * _GROWTH_BETWEEN_FULL_RUNS)
-        tolerated = total + budget // 10 if total > budget else 0
+        full_run_at = int((tree_size(store.folder) - store.vault.size()) * _GROWTH_BETWEEN_FULL_RUNS)
         store.catalog.set_fact("gc", LastRun(newest, _size(store), floor, full_run_at, False, tolerated=tolerated))
         store.catalog.empty_journal()
     return pruned

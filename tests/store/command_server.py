@@ -18,7 +18,9 @@ with suppress(ImportError):  # Only the released program needs this.
     import filelock  # noqa: F401
 
 with suppress(ImportError):  # Only the newer program imports its commands late.
-    import dsh_tui_checkpoints.cli.commands  # noqa: F401
+    from dsh_tui_checkpoints.cli.commands import cli
+
+    list(cli.commands.values())
 
 
 def run_command(arguments, environment, outputs):
