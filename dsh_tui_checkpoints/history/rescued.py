@@ -4,7 +4,7 @@ import os
 import stat
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -55,19 +55,21 @@ def origin_of(rescue: Rescue) -> tuple[Origin, ...]:
     return (Origin(call, "overlap" if rescue.contested else ""),) if rescue.tool or rescue.contested else ()
 
 
-def destroyed_paths(rescues: list[Rescue]) -> dict[RepoPath, Destroyed]:
-    """Each path that one of these, given oldest first, deleted or overwrote."""
+def destroyed_paths(
+    rescues: list[Rescue], spelled: Callable[[RepoPath], RepoPath] = lambda path: path
+) -> dict[RepoPath, Destroyed]:
+    """Each path that one of these, given oldest first, deleted or overwrote. Those `spelled` alike are one."""
     found: dict[RepoPath, Destroyed] = {}
     for rescue in rescues:
         for each in rescue.paths:
-            if known := found.get(each.path):
+            if known := found.get(path := spelled(each.path)):
                 # A version that was lost cannot be compared, and leaves no edit for a revert to keep.
                 known.edited_between |= each.is_destroyed and not each.lost and each.former != known.left
                 known.contested |= rescue.contested
                 known.left_earlier.append(known.left)
                 known.left = each.left if each.is_destroyed else each.left or known.left
             elif each.is_destroyed:
-                found[each.path] = Destroyed(rescue, each, each.left, rescue.contested)
+                found[path] = Destroyed(rescue, each, each.left, rescue.contested)
     return found
 
 

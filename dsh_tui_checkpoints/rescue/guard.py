@@ -81,7 +81,7 @@ class Guard:
 
     def survey(self, roots: Roots, *, thorough: bool = False) -> list[Event]:
         events = []
-        for alteration in self.inventory.survey(roots, thorough=thorough):
+        for alteration in self._without_respellings(self.inventory.survey(roots, thorough=thorough)):
             path, before, after, was_unlisted = alteration
             fate = self._fate(alteration)
             if fate is None and before and after:
@@ -95,6 +95,18 @@ class Guard:
             if isinstance(item.copy, Linked):
                 self._unwanted_links.append(item.copy)
         return events
+
+    def _without_respellings(self, found: list[Alteration]) -> list[Alteration]:
+        """Where the disk ignores case, a path that is only spelled differently was neither deleted nor created."""
+        made = {each.path: each for each in found if each.after and not each.before}
+        on_disk, paired = disk.Disk(self._root), dict[RepoPath, Alteration | None]()
+        for path, before, after, _was_unlisted in found if made else ():
+            heir = made.get(on_disk.twin(path) or path) if before and not (after or before.scope.repository) else None
+            if before and heir and heir.after and heir.path != path and before.is_folder == heir.after.is_folder:
+                self._stale.add(heir.path)
+                joined = heir._replace(before=before)
+                paired |= {path: None, heir.path: None if before.is_folder or not self._fate(joined) else joined}
+        return [kept for each in found if (kept := paired.get(each.path, each))]
 
     def _fate(self, alteration: Alteration) -> Fate | None:
         """None if only its times have changed."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Container, Mapping
 
 from dsh_tui_checkpoints.base.types import RepoPath, parents
-from dsh_tui_checkpoints.store.snapshot import FOLDER_MODE, Difference, Entry, is_folder
+from dsh_tui_checkpoints.store.snapshot import FOLDER_MODE, Difference, Entry, blob_of, is_folder
 from dsh_tui_checkpoints.workspace.disk import Disk
 
 Writes = dict[RepoPath, Difference]
@@ -18,9 +18,14 @@ def fit_to_disk(root: bytes, writes: Writes, spare: Mapping[RepoPath, Difference
     disk, blocked = Disk(root), []
     filled = _filled(writes)
     for path in sorted(writes):
-        if writes[path].new and writes[path].old is None and not _make_room(path, writes, spare, disk, filled):
+        write = writes.get(path)
+        if write and write.new and write.old is None and not _make_room(path, writes, spare, disk, filled):
             del writes[path]
             blocked.append(path)
+            # Removing a file's other spelling was only to make way for this one.
+            if (twin := disk.twin(path)) and twin in writes and blob_of(writes[twin].old) and not writes[twin].new:
+                del writes[twin]
+                blocked.append(twin)
     filled = _filled(writes)
     heirs = {twin: write for path, write in writes.items() if write.old is None and (twin := disk.twin(path))}
     for path in sorted(writes, reverse=True):

@@ -13,6 +13,7 @@ from dsh_tui_checkpoints.rescue.refs import still_lost
 from dsh_tui_checkpoints.restore import databases
 from dsh_tui_checkpoints.restore.builder import PlanBuilder
 from dsh_tui_checkpoints.restore.plan import Conflict
+from dsh_tui_checkpoints.restore.respelling import PresentSpelling, follow_folders
 from dsh_tui_checkpoints.store.rescue_records import KeptRepository, Rescue
 from dsh_tui_checkpoints.store.snapshot import FOLDER_MODE, Difference, Entry, blob_of, is_folder
 from dsh_tui_checkpoints.workspace.disk import Disk
@@ -23,7 +24,12 @@ from dsh_tui_checkpoints.workspace.times import last_change
 def bring_back(builder: PlanBuilder, rescues: list[Rescue], since: int) -> None:
     """Plan to undo what these calls destroyed. What a turn made after the row `since` did not exist to begin with."""
     disk, began = Disk(builder.history.tracker.root), {}
-    for path, net in rescued.destroyed_paths(rescues).items():
+    spelled = PresentSpelling(disk)
+    destroyed = rescued.destroyed_paths(rescues, spelled)
+    for path in [path for path, reason in builder.skipped.items() if reason == "ignored"]:
+        if (present := spelled(path)) != path and (present in destroyed or disk.status(present)):
+            del builder.skipped[path]  # It only seems to be missing, since its folder is spelled differently now.
+    for path, net in destroyed.items():
         is_new = net.first.made_in_turn and (net.rescue.turn_start or 0) >= since
         if is_new or path in builder.writes or path in builder.conflicts:
             continue
@@ -39,6 +45,7 @@ def bring_back(builder: PlanBuilder, rescues: list[Rescue], since: int) -> None:
             _plan_repository(builder, disk, rescue, repository)
     _name_lost_refs(builder, rescues, {os.fsencode(change.path) for change in changes if change.rescued})
     _keep_databases_whole(builder, began)
+    follow_folders(builder, disk)
     # A restore spans many turns, so it names their harmless changes only where it would else say that nothing differs.
     if builder.action == "revert" or not (builder.writes or builder.skipped):
         _name_what_stays(builder, changes)

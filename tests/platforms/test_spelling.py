@@ -1,6 +1,7 @@
 """On a disk that ignores case and Unicode normalisation, as a Mac's does. Windows ignores only case."""
 
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -74,6 +75,57 @@ def test_a_folder_that_only_ignored_files_keep_alive_goes_along(opened, project)
     assert texts(project) == FILES | {"src/new/n.pyc": "compiled"}
     checkpoints.undo()
     assert state(project) == after
+
+
+RENAME = "rename"
+AROUND_AN_IGNORED_FILE = {
+    "renamed": [[RENAME]],
+    "renamed, then deleted": [[RENAME], [{"src/data.local": None}]],
+    "deleted, then renamed": [[{"src/data.local": None}], [RENAME]],
+    "renamed and overwritten at once": [[RENAME, {"src/data.local": "other"}]],
+    "overwritten before and after": [[{"src/data.local": "other"}], [RENAME], [{"src/data.local": "third"}]],
+}
+
+
+@pytest.mark.parametrize("calls", AROUND_AN_IGNORED_FILE.values(), ids=AROUND_AN_IGNORED_FILE)
+@pytest.mark.parametrize("action", ["restore", "revert"])
+def test_a_guarded_file_follows_its_folders_spelling(opened, project, calls, action):
+    write(project, FILES | {".gitignore": "*.local", "src/data.local": "only copy"})
+    checkpoints, before = opened(), state(project)
+    with checkpoints.turn("work") as first:
+        for call in calls:
+            with checkpoints.step("bash"):
+                for act in call:
+                    rename(project, ("src", "Src")) if act == RENAME else write(project, act)
+    after = state(project)
+    assert bool(checkpoints.rescued()) == (calls != [[RENAME]])
+    assert getattr(checkpoints, action)(first.id).skipped == {}
+    assert state(project) == before
+    assert checkpoints.undo().skipped == {}
+    assert state(project) == after
+
+
+@pytest.mark.parametrize("content", [None, "other"])
+def test_a_rescued_file_comes_back_into_a_folder_that_the_user_has_respelled(opened, project, content):
+    write(project, {".gitignore": "*.local", "src/a": "a", "src/data.local": "only copy"})
+    checkpoints = opened()
+    with checkpoints.turn("work") as first:
+        write(project, {"src/data.local": content})
+    rename(project, ("src", "Src"))
+    assert checkpoints.revert(first.id).skipped == {}
+    assert texts(project) == {".gitignore": "*.local", "Src/a": "a", "Src/data.local": "only copy"}
+
+
+def test_a_file_stays_if_its_other_spelling_cannot_be_written(opened, project):
+    write(project, {"src/a": "a", "src/.hg/store": "history"})
+    checkpoints = opened()
+    row = checkpoints.save()
+    rename(project, ("src", "Src"))
+    with checkpoints.turn("work"):
+        shutil.rmtree(project / "Src/.hg")
+    checkpoints.restore(row.id)
+    assert (project / "src/a").read_text() == "a"
+    assert (project / "src/.hg/store").read_text() == "history"
 
 
 def test_a_file_and_a_folder_can_swap_under_one_name(opened, project):
