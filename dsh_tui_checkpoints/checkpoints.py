@@ -121,6 +121,15 @@ class Status(NamedTuple):
     """Changes whenever any process adds or changes a record."""
 
 
+class Forgettable(NamedTuple):
+    """What `forget` would remove."""
+
+    path: RepoPath
+    is_repository: bool
+    recorded_as: list[RepoPath]
+    """Each spelling that the store has it under. There is none if the store holds nothing of it."""
+
+
 class Checkpoints(Logbook):
     """The checkpoints of one workspace. Safe to use from several threads, and beside other processes.
 
@@ -482,19 +491,20 @@ class Checkpoints(Logbook):
 
         Its rescued copies go too. A version-control folder has only those: it stays guarded, and gives None.
         """
-        name, is_repository = self.find_to_forget(path)
+        name, is_repository, _recorded_as = self.find_to_forget(path)
         return (forget.forget_rescued if is_repository else forget.forget_path)(self._store, name)
 
-    def find_to_forget(self, path: PathLike) -> tuple[RepoPath, bool]:
-        """The path as it is stored, and whether it is a version-control folder. Refuses all that `forget` would."""
+    def find_to_forget(self, path: PathLike) -> Forgettable:
+        """Refuses all that `forget` would."""
         repository = repository_named(self._tracker.root, path)
         name = repository or relative(self._tracker.root, path)
         if not name:
             message = _("That is the whole workspace. `dsh-checkpoints forget`, with no path, removes all its history.")
             raise CheckpointError("bad-path", message)
         if self._store.exists():
-            if os.path.lexists(self._tracker.root + name) or forget.is_known(self._store, name):
-                return name, repository is not None
+            recorded_as = forget.recorded_as(self._store, name)
+            if recorded_as or os.path.lexists(self._tracker.root + name) or forget.was_forgotten(self._store, name):
+                return Forgettable(name, repository is not None, recorded_as)
             # A pruned row, or a checkpoint that failed, may have left it in a pack.
             forget.drop_unreachable(self._store)
         raise CheckpointError("bad-path", _("No checkpoint holds {path}.").format(path=names([name])))

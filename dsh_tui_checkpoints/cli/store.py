@@ -10,8 +10,8 @@ from typing import NamedTuple
 import click
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
-from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.text import inert, names, quote, size
+from dsh_tui_checkpoints.base.language import _, ngettext
+from dsh_tui_checkpoints.base.text import inert, names, quote, sentences, size
 from dsh_tui_checkpoints.checkpoints import (
     Coverage,
     RescueEntry,
@@ -129,7 +129,11 @@ def status(as_json: bool) -> None:
 def gc() -> None:
     checkpoints = workspace()
     pruned, before, after = checkpoints.gc()
-    text = _("Pruned {count} checkpoints. The store went from {before} to {after}.")
+    text = ngettext(
+        "Pruned {count} checkpoint. The store went from {before} to {after}.",
+        "Pruned {count} checkpoints. The store went from {before} to {after}.",
+        pruned,
+    )
     click.echo(text.format(count=pruned, before=size(before), after=size(after)))
     if warning := messages.over_budget(checkpoints):
         output.warn(warning)
@@ -148,21 +152,31 @@ def forget(path: str | None, yes: bool) -> None:
         return
     checkpoints = workspace()
     with explaining(checkpoints, [path]):
-        name, is_repository = checkpoints.find_to_forget(place().path(path))
+        name, is_repository, recorded_as = checkpoints.find_to_forget(place().path(path))
     if is_repository:
         question = _("Erase every rescued copy of {path} in {folder}, for good?")
     else:
         question = _("Remove {path} from every checkpoint of {folder}, for good? It is not protected afterwards.")
-    confirm(question.format(path=quote(name), folder=quote(checkpoints.path)), yes)
+    shown = names(recorded_as or [name])
+    confirm(question.format(path=shown, folder=quote(checkpoints.path)), yes)
     count = checkpoints.forget(place().path(path))
-    if count is None:
-        text = _("Erased every rescued copy of {path}. It is still guarded.")
-    else:
-        text = _(
-            "Removed {path} from {count} checkpoints and from what was rescued. "
-            "It stays out, and unguarded, unless .checkpointignore names it with “!”."
+    if not (count or recorded_as):
+        done = _("Nothing was removed: no checkpoint holds {path}, and no copy of it was rescued.")
+    elif count is None:
+        done = _("Erased every rescued copy of {path}.")
+    elif count:
+        done = ngettext(
+            "Removed {path} from {count} checkpoint and from what was rescued.",
+            "Removed {path} from {count} checkpoints and from what was rescued.",
+            count,
         )
-    click.echo(text.format(path=quote(name), count=count))
+    else:
+        done = _("No checkpoint held {path}. Removed it from what was rescued, and from all other records.")
+    if is_repository:
+        from_now_on = _("It is still guarded.")
+    else:
+        from_now_on = _("It stays out, and unguarded, unless .checkpointignore names it with “!”.")
+    click.echo(sentences([done.format(path=shown, count=count), from_now_on]))
 
 
 @click.command(cls=Command)
@@ -173,7 +187,8 @@ def attach(former: str) -> None:
     # After `app` was renamed `App`, a disk that ignores case still finds it, and gives the new name as the real one.
     as_typed = real_folder(Path(former).parent) / Path(former).name
     stores.attach(checkpoints.path, as_typed if stores.has(as_typed) else real_folder(former))
-    click.echo(_("Attached {count} checkpoints.").format(count=len(checkpoints.history())))
+    count = len(checkpoints.history())
+    click.echo(ngettext("Attached {count} checkpoint.", "Attached {count} checkpoints.", count).format(count=count))
 
 
 COMMANDS = status, gc, forget, attach

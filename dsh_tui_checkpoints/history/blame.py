@@ -109,6 +109,7 @@ def _authors(found: list[_Revision], current: Oid, read: Callable[[Oid | None], 
 
 def blame(history: History, path: RepoPath) -> list[Line]:
     now, contents = history.present(), history.contents()
+    path = history.spelled(path, now.snapshot)
     entry = history.store.snapshots.entry(now.snapshot, path)
     if not path or is_folder(entry):
         message = _("{path} is a folder. Name a file in it, or use `dsh-checkpoints log`, which takes a folder.")

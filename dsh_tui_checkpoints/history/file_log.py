@@ -7,12 +7,14 @@ from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
+from dsh_tui_checkpoints.base.spelling import Aliases
 from dsh_tui_checkpoints.base.types import RepoPath, is_within, parents, repo_path
 from dsh_tui_checkpoints.history.changes import Change, files_written, of_files
 from dsh_tui_checkpoints.history.contents import Contents
 from dsh_tui_checkpoints.history.history import History
 from dsh_tui_checkpoints.history.timeline import Interval, Present, State
 from dsh_tui_checkpoints.recording.ownership import Origin
+from dsh_tui_checkpoints.store import spellings
 from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.snapshot import Difference, blob_of, is_folder, is_left_out
 
@@ -162,9 +164,36 @@ def _newest_first(touch: Touch) -> tuple[float, bool, str]:
     return -touch.row.number if touch.row else -math.inf, not touch.change.operation, touch.change.path
 
 
+def _spellings(history: History, path: RepoPath, now: Present) -> list[RepoPath]:
+    """What a named path stands for. The spelling that it has now comes first."""
+    entry, aliases = history.store.snapshots.entry(now.snapshot, path), Aliases(history.tracker.root)
+    if not path or not aliases.may_exist_for(path) or (entry and not is_left_out(entry)):
+        return [path]
+    present = history.spelled(path, now.snapshot)
+    return [present, *sorted(spellings.in_records(history.store, aliases, path) - {present})]
+
+
+def _joined(logs: list[list[Touch]]) -> list[Touch]:
+    """The logs of several spellings overlap where a file went from one to another, which the first shows as deleted."""
+    if len(logs) == 1:
+        return logs[0]
+
+    def key(touch: Touch, path: str | None) -> tuple[int | None, bool, str | None]:
+        return touch.row.number if touch.row else None, bool(touch.change.operation), path
+
+    found = {key(touch, touch.change.path): touch for touches in reversed(logs) for touch in touches}
+    moved = {key(touch, touch.change.old_path) for touch in found.values()}
+    return [touch for place, touch in found.items() if touch.change.new or place not in moved]
+
+
 def log(history: History, path: RepoPath) -> list[Touch]:
     """Newest first. For a folder, it has an item for each file that a turn, an operation or an edit changed."""
     contents, now = history.contents(), history.present()
+    logs = [_touches(history, each, now, contents) for each in _spellings(history, path, now)]
+    return sorted(_joined(logs), key=_newest_first)
+
+
+def _touches(history: History, path: RepoPath, now: Present, contents: Contents) -> list[Touch]:
     was_a_folder = not path or is_folder(history.store.snapshots.entry(now.snapshot, path))
 
     def own_versions() -> Iterator[Version]:
@@ -177,4 +206,4 @@ def log(history: History, path: RepoPath) -> list[Touch]:
     if was_a_folder:
         touches += _captured(history, _versions_inside(history, path, now, contents))
     history.listing([touch.change for touch in touches], contents).counted()
-    return sorted([*touches, *_outside_checkpoints(history, path)], key=_newest_first)
+    return [*touches, *_outside_checkpoints(history, path)]

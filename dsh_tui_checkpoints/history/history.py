@@ -1,6 +1,6 @@
 """What the questions about one workspace's history have in common."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import nullcontext
 from typing import TypeVar
 
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.spelling import Aliases
 from dsh_tui_checkpoints.base.text import names
 from dsh_tui_checkpoints.base.types import RepoPath, is_within, repo_path
 from dsh_tui_checkpoints.history import changes
@@ -18,10 +19,11 @@ from dsh_tui_checkpoints.history.rescued import Rescued, joined
 from dsh_tui_checkpoints.history.timeline import Present, Timeline
 from dsh_tui_checkpoints.recording.closing import close_if_overdue
 from dsh_tui_checkpoints.recording.tracker import Tracker
+from dsh_tui_checkpoints.store import spellings
 from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.rescue_records import Rescue
 from dsh_tui_checkpoints.store.snapshot import Snapshot
-from dsh_tui_checkpoints.workspace.paths import PathLike, choose
+from dsh_tui_checkpoints.workspace.paths import PathLike, choose, spelled_like
 
 T = TypeVar("T")
 
@@ -57,14 +59,32 @@ class History:
     def listing(self, files: list[Change], contents: Contents) -> ChangeList:
         return ChangeList(files, contents, self.counter)
 
-    def choose(self, paths: Collection[PathLike], *snapshots: Snapshot) -> set[RepoPath]:
-        """The paths that a caller names. Each must be in a snapshot, so that a typo does not read as no change."""
-        chosen = choose(self.tracker.root, paths)
-        entry = self.store.snapshots.entry
-        if unknown := sorted(path for path in chosen if path and not any(entry(each, path) for each in snapshots)):
+    def choose(
+        self, paths: Collection[PathLike], *snapshots: Snapshot, among: Iterable[RepoPath] = ()
+    ) -> set[RepoPath]:
+        """The paths that a caller names, as each snapshot spells them, and as `among` does.
+
+        Each must be in a snapshot, so that a typo does not read as no change.
+        """
+        root = self.tracker.root
+        aliases, named = Aliases(root), choose(root, paths)
+        found = {
+            path: {each for snapshot in snapshots for each in self._spellings(aliases, path, snapshot)}
+            for path in named
+        }
+        if unknown := sorted(path for path in named if path and not found[path]):
             message = _("{files}: the workspace has no such path on either side. Check the spelling.")
             raise CheckpointError("bad-path", message.format(files=names(unknown)))
-        return chosen
+        return spelled_like(root, named, among).union(*found.values())
+
+    def spelled(self, path: RepoPath, snapshot: Snapshot) -> RepoPath:
+        """A path that a caller names, as `snapshot` spells it. One that it lacks stays as it is."""
+        return min(self._spellings(Aliases(self.tracker.root), path, snapshot), default=path)
+
+    def _spellings(self, aliases: Aliases, path: RepoPath, snapshot: Snapshot) -> set[RepoPath]:
+        if not path or self.store.snapshots.entry(snapshot, path):
+            return {path}
+        return spellings.in_snapshots(self.store, aliases, path, [snapshot]) if aliases.may_exist_for(path) else set()
 
     def compare(self, old: Checkpoint, new: Checkpoint | None, paths: Collection[PathLike] | None = None) -> ChangeList:
         """From one row to another, or with None to the workspace as it is now."""
@@ -78,7 +98,8 @@ class History:
         with nullcontext() if new else self.tracker.locked():  # The next row would drop the trees that were looked at.
             end = new or self.tracker.look()
             differences = self.store.snapshots.compare(old, end)
-            chosen = None if paths is None else self.choose(paths, old, end)
+            rescued = (each.path for rescue in rescues for each in rescue.all_paths())
+            chosen = None if paths is None else self.choose(paths, old, end, among=rescued)
         if new is None:
             contents.note_present((path, now) for path, _was, now in differences)
         wanted = differences if chosen is None else [each for each in differences if is_within(each.path, chosen)]

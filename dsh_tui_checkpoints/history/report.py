@@ -61,7 +61,8 @@ def _narrowed(history: History, found: Report, paths: Collection[PathLike]) -> l
     def touches(change: Change, tops: Collection[RepoPath]) -> bool:
         return any(is_within(repo_path(path), tops) for path in (change.path, change.old_path) if path)
 
-    chosen = choose(history.tracker.root, paths)
+    changed = (repo_path(path) for change in found.changes.files for path in (change.path, change.old_path) if path)
+    chosen = choose(history.tracker.root, paths, changed)
     files = [change for change in found.changes.files if touches(change, chosen)]
     unchanged = [os.fsdecode(top) for top in chosen if top and not any(touches(change, [top]) for change in files)]
     history.choose(unchanged, found.row.snapshot)  # This refuses a typo, which would otherwise read as no change.
@@ -82,6 +83,7 @@ def held(history: History, row: Checkpoint, path: RepoPath) -> Entry:
 
 def read(history: History, row: Checkpoint, path: RepoPath) -> bytes | list[str]:
     """A file's bytes, a symlink's target, or the names in a folder, where those of folders end in a slash."""
+    path = history.spelled(path, row.snapshot)
     if not is_folder(entry := held(history, row, path)):
         return history.store.objects.read(entry.oid)
     snapshots, prefix = history.store.snapshots, path and path + b"/"

@@ -20,7 +20,14 @@ from dsh_tui_checkpoints.store.records import Checkpoint
 from dsh_tui_checkpoints.store.rescue_records import Affected, Rescue
 from dsh_tui_checkpoints.store.snapshot import EMPTY, FOLDER_MODE, Difference, Entry, blob_of, is_left_out
 from dsh_tui_checkpoints.workspace.disk import is_version_control
-from dsh_tui_checkpoints.workspace.paths import PathLike, each_path, plain_paths, real_folder, recorded_path
+from dsh_tui_checkpoints.workspace.paths import (
+    PathLike,
+    each_path,
+    plain_paths,
+    real_folder,
+    recorded_path,
+    spelled_like,
+)
 from dsh_tui_checkpoints.workspace.write import Writer
 
 _Skipped = dict[RepoPath, SkipReason]
@@ -89,6 +96,7 @@ def export_state(history: History, row: Checkpoint, to: PathLike, paths: Collect
     """The files of a checkpoint. Those that it should have held, but could not save, are skipped."""
     snapshots, root = history.store.snapshots, history.tracker.root
     chosen = {ROOT} if paths is None else {recorded_path(root, path) for path in each_path(paths)}
+    chosen = {history.spelled(path, row.snapshot) for path in chosen}
     for path in chosen:
         held(history, row, path)
     above = {folder for path in chosen for folder in parents(path)}
@@ -120,8 +128,8 @@ def _destroyed_at(history: History, row: Checkpoint) -> _Found:
     return found
 
 
-def _chosen(found: _Found, paths: Collection[PathLike], row: Checkpoint) -> _Found:
-    chosen = plain_paths(paths)
+def _chosen(root: bytes, found: _Found, paths: Collection[PathLike], row: Checkpoint) -> _Found:
+    chosen = spelled_like(root, plain_paths(paths), (each.path for _rescue, each in found))
     if unknown := [top for top in sorted(chosen) if not any(is_within(each.path, [top]) for _rescue, each in found)]:
         message = _("{files}: not rescued from {id}. `dsh-checkpoints rescue` shows what is kept.")
         raise CheckpointError("bad-path", message.format(files=names(unknown), id=row.id))
@@ -131,7 +139,7 @@ def _chosen(found: _Found, paths: Collection[PathLike], row: Checkpoint) -> _Fou
 def export_rescued(history: History, row: Checkpoint, to: PathLike, paths: Collection[PathLike] | None) -> Exported:
     """Each file as it was before the turn of `row` first destroyed it, or before the operation at `row` replaced it."""
     found = _destroyed_at(history, row)
-    found = found if paths is None else _chosen(found, paths, row)
+    found = found if paths is None else _chosen(history.tracker.root, found, paths, row)
     losses = {each.path: lost for rescue, each in found if (lost := history.rescued.loss(rescue, each))}
     found = [(rescue, each) for rescue, each in found if each.path not in losses]
     content = {each.kept.oid: (rescue, each.kept) for rescue, each in found if each.kept}

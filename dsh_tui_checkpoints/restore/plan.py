@@ -186,7 +186,7 @@ class Plan:
         given = [paths] if isinstance(paths, str) else [*paths, *hunks]
         by_name = {os.fsdecode(item): item for item in items}
         chosen = {by_name[path] for path in given if path in by_name}
-        chosen |= choose(self.background.root, [path for path in given if path not in by_name])
+        chosen |= choose(self.background.root, [path for path in given if path not in by_name], items)
         if unknown := chosen - items:
             raise CheckpointError("bad-path", _("{path} is not in this plan.").format(path=names(sorted(unknown))))
         plan = self._picking(chosen)

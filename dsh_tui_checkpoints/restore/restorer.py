@@ -42,7 +42,7 @@ class Restorer:
         # A deleted `.git` can be named, though no path inside one that exists can.
         repositories = plain_paths(paths) & builder.repositories.keys() if builder.repositories else set()
         others = [each for each in each_path(paths) if not (repositories and plain_paths([each]) <= repositories)]
-        return plan.below(repositories | self._history.choose(others, *states))
+        return plan.below(repositories | self._history.choose(others, *states, among=plan.items))
 
     def plan_restore(self, row: Checkpoint, paths: Paths = None, action: OperationKind = "restore") -> Plan:
         with self.building(action, row) as builder:

@@ -80,7 +80,7 @@ class Reviewer:
         contents.note_present((file.path, file.present) for file in files)
         if paths is None:
             return files
-        chosen = choose(self._history.tracker.root, paths)
+        chosen = choose(self._history.tracker.root, paths, (path for file in files for path in file.paths))
         found = [file for file in files if any(is_within(path, chosen) for path in file.paths)]
         # A path with nothing unreviewed must at least exist, so that a typo does not read as no change.
         unreviewed = {path for file in found for path in file.paths}
@@ -189,7 +189,7 @@ class Reviewer:
             plan = rejecting.plan_reject(
                 builder, review.picks() if picks is None else rejecting.fresh_picks(picks, by_path)
             )
-        return plan if paths is None else plan.below(choose(self._history.tracker.root, paths))
+        return plan if paths is None else plan.below(choose(self._history.tracker.root, paths, plan.items))
 
 
 def _written_in(work: Work) -> Callable[[Credit], bool]:

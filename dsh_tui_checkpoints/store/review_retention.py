@@ -55,12 +55,10 @@ def _is_about(file: FileReview, path: RepoPath) -> bool:
     return any(is_within(each, [path]) for each in file.paths)
 
 
-def mentions(catalog: Catalog, path: RepoPath) -> bool:
+def named_paths(catalog: Catalog) -> list[RepoPath]:
     reviews = catalog.reviews
     files = [*reviews.all_files(), *(file for keep in reviews.keeps() for file, _after in keep.files)]
-    return any(_is_about(file, path) for file in files) or any(
-        is_within(comment.path, [path]) for comment in reviews.comments()
-    )
+    return [*(path for file in files for path in file.paths), *(comment.path for comment in reviews.comments())]
 
 
 def forget(catalog: Catalog, path: RepoPath) -> None:

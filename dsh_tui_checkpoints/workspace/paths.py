@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
-from dsh_tui_checkpoints.base.spelling import real_path
+from dsh_tui_checkpoints.base.spelling import Aliases, real_path
 from dsh_tui_checkpoints.base.text import inert, quote
 from dsh_tui_checkpoints.base.types import RepoPath, is_repository_name
 from dsh_tui_checkpoints.workspace.disk import is_version_control
@@ -54,8 +54,17 @@ def repository_named(root: bytes, path: PathLike) -> RepoPath | None:
     return RepoPath((folder and folder + b"/") + os.fsencode(pure.name))
 
 
-def choose(root: bytes, paths: Iterable[PathLike]) -> set[RepoPath]:
-    return {relative(root, path) for path in each_path(paths)}
+def choose(root: bytes, paths: Iterable[PathLike], among: Iterable[RepoPath] = ()) -> set[RepoPath]:
+    """The paths as they are stored, and spelled as in `among`."""
+    return spelled_like(root, {relative(root, path) for path in each_path(paths)}, among)
+
+
+def spelled_like(root: bytes, paths: set[RepoPath], known: Iterable[RepoPath]) -> set[RepoPath]:
+    """Each path in all the spellings that `known` has for it, or for a folder of theirs. With none, it stays."""
+    aliases = Aliases(root)
+    if not any(map(aliases.may_exist_for, paths)):
+        return paths
+    return {each for path, found in aliases.among(paths, known).items() for each in found or [path]}
 
 
 def each_path(paths: Iterable[PathLike]) -> Iterable[PathLike]:

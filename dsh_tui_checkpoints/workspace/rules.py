@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.spelling import precomposed
 from dsh_tui_checkpoints.base.types import FILE_MANAGERS_OWN, RepoPath
+from dsh_tui_checkpoints.store.forgotten import Forgotten
 from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.git_settings import GitSettings
 from dsh_tui_checkpoints.workspace.patterns import Patterns, compile_patterns
@@ -50,7 +51,7 @@ class Exclusions(NamedTuple):
 
     folder: bytes
     own: tuple[Level, ...]
-    forgotten: tuple[Level, ...]
+    forgotten: Forgotten
     off_limits: frozenset[bytes]
     folding: Folding
 
@@ -66,7 +67,7 @@ class Exclusions(NamedTuple):
     def excludes(self, name: bytes, is_folder: bool) -> bool:
         """Whether a .checkpointignore names the path, or it was forgotten."""
         chosen = _verdict(self.own, self.folder, name, is_folder)
-        return bool(_verdict(self.forgotten, self.folder, name, is_folder)) if chosen is None else chosen
+        return self.forgotten.has(self.folder, name) if chosen is None else chosen
 
 
 class Rules:
@@ -87,7 +88,7 @@ class Rules:
         self._folding = Folding()
         self._own: tuple[Level, ...] = ()  # The .checkpointignore files, nearest first.
         self._git: tuple[Level, ...] = ()  # Git's ignore files, nearest first.
-        self._forgotten = self._load(forgotten, root)
+        self._forgotten = Forgotten(root, self._read(forgotten))
         self._mix(b"".join(sorted(self._off_limits)))
         project = None if os.path.lexists(root + b".git") else Project.around(root)
         if project is None or not self._follow_down(project, root):
@@ -108,12 +109,16 @@ class Rules:
         """Make `key` depend on `data`."""
         self.key = zlib.crc32(data + b"\0", self.key)
 
-    def _load(self, file: bytes, start: bytes) -> tuple[Level, ...]:
-        """Read an ignore file whose patterns apply from the folder `start`. An empty file gives no level."""
+    def _read(self, file: bytes) -> bytes:
+        """The content of a file that the verdicts depend on."""
         self.sources[file] = disk.stamp(file)
         data = disk.read_small(file)
         self._mix(file + data)
-        return self._folding.level(file, data, start)
+        return data
+
+    def _load(self, file: bytes, start: bytes) -> tuple[Level, ...]:
+        """Read an ignore file whose patterns apply from the folder `start`. An empty file gives no level."""
+        return self._folding.level(file, self._read(file), start)
 
     def _start_project(self, project: Project | None, top: bytes) -> None:
         """Replace git's rules with those of a work tree at `top`, since git's rules stop at a nested repository."""
@@ -183,7 +188,7 @@ class Rules:
         chosen = _verdict(self._own, self.folder, name, is_folder) if self._own else None
         if chosen is False:
             return None, False
-        if self._forgotten and _verdict(self._forgotten, self.folder, name, is_folder):
+        if self._forgotten.has(self.folder, name):
             return disk.FORGOTTEN, False
         if not (chosen or self._ignored(name, is_folder)) or (is_folder and self._has_way_in(name)):
             return None, False
