@@ -29,6 +29,15 @@ def _parse(text: str) -> object:
     return tomllib.loads(text)
 
 
+def _no_such_key(key: str) -> str:
+    import difflib  # It is slow to import, and only a mistake needs it.
+
+    keys = {each.lower(): each for each in Settings.__struct_encode_fields__}
+    if closest := difflib.get_close_matches(key.lower(), keys, 1):
+        return _("there is no such setting, and the closest is {key}").format(key=keys[closest[0]])
+    return _("there is no such setting")
+
+
 class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     """The keys of docs/settings.md, in snake case."""
 
@@ -83,7 +92,8 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
                         warning = _(
                             "Ignoring the setting {key} in {source}: {cause}. Until it is fixed, it prunes nothing."
                         )
-                    reason = inert(str(error).partition(" - at `$")[0])
+                    is_known = key in cls.__struct_encode_fields__
+                    reason = inert(str(error).partition(" - at `$")[0]) if is_known else _no_such_key(key)
                     warnings.append(warning.format(key=inert(key), source=source, cause=reason))
         return msgspec.convert(values, cls), warnings
 

@@ -192,7 +192,7 @@ def _written(files: list[Change]) -> str:
     ]
     if edited := sum(change.outside for change in written):
         parts.append(_("{count} edited outside a turn").format(count=edited))
-    return " · ".join(parts) + "."
+    return _("{sentence}.").format(sentence=" · ".join(parts))
 
 
 def _skipped(reasons: Iterable[tuple[str, SkipReason]]) -> list[str]:

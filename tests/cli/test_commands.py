@@ -175,6 +175,7 @@ def test_settings(project, home, encoding):
     write(project, {"big": "1234"})
     said = cli(project, "save").stderr
     assert all(word in said for word in ("timeoutMs", "planTtlMs", "maxFileByte in", "big: over maxFileBytes"))
+    assert "there is no such setting, and the closest is maxFileBytes." in said
     assert list(home.glob("elsewhere/repos/*.git"))
 
 
