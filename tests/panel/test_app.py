@@ -169,7 +169,7 @@ async def test_a_huge_turn(agent):
 async def test_chinese(agent):
     with speaking("zh"):
         async with panel(agent) as user:
-            await user.press("j j r", "第 2 轮", "恢复")
+            await user.press("j j r", "第 2 轮", "恢复", "txt。")
 
 
 @pytest.mark.parametrize(("keys", "deleted"), [("jjrjr", False), ("jjjxx", True)])
