@@ -198,10 +198,10 @@ class Workspace(RuleBasedStateMachine):
         after = state(self.root)
         replaced = []
         for path in before.keys() | after.keys():
-            mode, data = before.get(path, (0, None))
+            _mode, data = before.get(path, (0, None))
             if ".git" in path.split("/"):
                 assert before.get(path) == after.get(path)
-            elif data is not None and after.get(path) != (mode, data):
+            elif data is not None and not stayed(path, before, after):
                 replaced.append(data)
         if replaced:
             assert read_objects(self.store, map(blob_name, replaced)) == replaced
@@ -231,7 +231,7 @@ class Workspace(RuleBasedStateMachine):
                 assert after.get(path) == wanted.get(path) or stayed(path, before, after)
             else:
                 assert after.get(path) == wanted.get(path)
-        replaced = {path: was for path, was in before.items() if was[1] is not None and after.get(path) != was}
+        replaced = {path: was for path, was in before.items() if was[1] is not None and not stayed(path, before, after)}
         if replaced:
             listing = git(self.store, "ls-tree", "-rz", restored.safety.hash).split(b"\0")
             assert {listed(path, *was) for path, was in replaced.items()} <= set(listing)
