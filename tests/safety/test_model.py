@@ -226,7 +226,7 @@ class Workspace(RuleBasedStateMachine):
                 assert stayed(path, before, after) or overlaps(path, chosen)
             elif holds_left_out and not stat.S_ISDIR(wanted.get(path, (0,))[0]):
                 assert folded(path) in map(folded, after) and (path not in wanted or path in restored.skipped)
-            elif overlaps(path, left_out) and not any(within(other, [path]) for other in left_out):
+            elif overlaps(path, [other for other in left_out if not within(other, [path])]):
                 # A path that is left out has the name, or that of a folder on the way, in another spelling.
                 assert after.get(path) == wanted.get(path) or stayed(path, before, after)
             else:
