@@ -24,7 +24,7 @@ from dsh_tui_checkpoints.workspace.times import last_change
 def bring_back(builder: PlanBuilder, rescues: list[Rescue], since: int) -> None:
     """Plan to undo what these calls destroyed. What a turn made after the row `since` did not exist to begin with."""
     disk, began = Disk(builder.history.tracker.root), {}
-    spelled = PresentSpelling(disk)
+    spelled = PresentSpelling(builder, disk)
     destroyed = rescued.destroyed_paths(rescues, spelled)
     for path in [path for path, reason in builder.skipped.items() if reason == "ignored"]:
         if (present := spelled(path)) != path and (present in destroyed or disk.status(present)):

@@ -4,31 +4,46 @@ They are planned under the folder's present spelling, which is where they can be
 plan gives the folder another, they then follow it.
 """
 
+import os
 from functools import cache
 
+from dsh_tui_checkpoints.base.spelling import Aliases, loosely
 from dsh_tui_checkpoints.base.types import RepoPath, parents
 from dsh_tui_checkpoints.restore.builder import PlanBuilder
 from dsh_tui_checkpoints.store.snapshot import Difference, is_folder
 from dsh_tui_checkpoints.workspace.disk import Disk
 
 
-class PresentSpelling:
-    """Gives a recorded path with its folders spelled as the disk lists them now."""
+def _folders_made(builder: PlanBuilder) -> list[RepoPath]:
+    writes = (write for write in builder.writes.values() if write.path not in builder.private)
+    return [path for path, old, new in writes if old is None and is_folder(new)]
 
-    def __init__(self, disk: Disk) -> None:
-        self._twin = cache(disk.twin)
+
+class PresentSpelling:
+    """Spells the folders of a recorded path as the disk lists them or, if they are gone, as the plan makes them."""
+
+    def __init__(self, builder: PlanBuilder, disk: Disk) -> None:
+        self._disk = disk
+        self._aliases = Aliases(disk.root)
+        self._made = {loosely(path): path for path in _folders_made(builder)}
+        self._other_name = cache(self._find_other_name)
 
     def __call__(self, path: RepoPath) -> RepoPath:
         for folder in parents(path):
-            if twin := self._twin(folder):
-                return RepoPath(twin + path[len(folder) :])
+            if other := self._other_name(folder):
+                return RepoPath(other + path[len(folder) :])
         return path
+
+    def _find_other_name(self, folder: RepoPath) -> RepoPath | None:
+        if os.path.lexists(self._disk.root + folder):
+            return self._disk.twin(folder)
+        made = self._made.get(loosely(folder), folder)
+        return made if made != folder and self._aliases.are_one(made, folder) else None
 
 
 def follow_folders(builder: PlanBuilder, disk: Disk) -> None:
     """Move the private writes out of each folder that the plan respells, and into its new name."""
-    made = (path for path, old, new in builder.writes.values() if old is None and is_folder(new))
-    new_names = {twin: path for path in made if path not in builder.private and (twin := disk.twin(path))}
+    new_names = {twin: path for path in _folders_made(builder) if (twin := disk.twin(path))}
     if not new_names:
         return
     moved = {

@@ -77,10 +77,11 @@ def test_a_folder_that_only_ignored_files_keep_alive_goes_along(opened, project)
     assert state(project) == after
 
 
-RENAME = "rename"
+RENAME, REMOVE = "rename the folder", "remove the folder"
 AROUND_AN_IGNORED_FILE = {
     "renamed": [[RENAME]],
     "renamed, then deleted": [[RENAME], [{"src/data.local": None}]],
+    "renamed, then deleted with its folder": [[RENAME], [REMOVE]],
     "deleted, then renamed": [[{"src/data.local": None}], [RENAME]],
     "renamed and overwritten at once": [[RENAME, {"src/data.local": "other"}]],
     "overwritten before and after": [[{"src/data.local": "other"}], [RENAME], [{"src/data.local": "third"}]],
@@ -96,7 +97,12 @@ def test_a_guarded_file_follows_its_folders_spelling(opened, project, calls, act
         for call in calls:
             with checkpoints.step("bash"):
                 for act in call:
-                    rename(project, ("src", "Src")) if act == RENAME else write(project, act)
+                    if act == RENAME:
+                        rename(project, ("src", "Src"))
+                    elif act == REMOVE:
+                        shutil.rmtree(project / "src")
+                    else:
+                        write(project, act)
     after = state(project)
     assert bool(checkpoints.rescued()) == (calls != [[RENAME]])
     assert getattr(checkpoints, action)(first.id).skipped == {}
