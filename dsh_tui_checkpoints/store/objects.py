@@ -151,8 +151,7 @@ class Objects:
 
     def _spill(self) -> PackWriter:
         writer = self._writer = self._writer or PackWriter(self.pack_folder)
-        for oid, (kind, data) in self._waiting.items():
-            writer.add(oid, kind, data)
+        writer.add_many(self._waiting)
         self._waiting, self._waiting_bytes = {}, 0
         return writer
 

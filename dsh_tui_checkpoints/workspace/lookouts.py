@@ -5,20 +5,22 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from itertools import chain, islice
 from operator import attrgetter
 
 from dsh_tui_checkpoints.base import identities
 from dsh_tui_checkpoints.base.identities import ITSELF, Answer, Question
 from dsh_tui_checkpoints.base.logs import log
 from dsh_tui_checkpoints.base.system import AbsolutePath
+from dsh_tui_checkpoints.base.threads import taking, with_help
 from dsh_tui_checkpoints.workspace.cache import Folder, Prefix
 
-_NAMES_IN_BATCH = 400
-_BATCHES_PER_LOOKOUT = 8  # For fewer, starting a process takes longer than the work.
+_NAMES_IN_BATCH = 100
+_BATCHES_PER_LOOKOUT = 24  # For fewer, starting a process takes longer than the work.
 _MOST_LOOKOUTS = 3
+_FIRST_SHARE = 0.8
 _stamp_of = attrgetter("stamp")
 
 Changed = dict[Prefix, list[bytes]]
@@ -65,14 +67,17 @@ class Lookouts:
         """Whoever is free takes the next batch, this process too, so a busy processor holds nobody up."""
         waiting, found = deque(_batches(folders)), Changed()
         lookouts = self._start(len(waiting) // _BATCHES_PER_LOOKOUT)
-        shares = []
-        with ThreadPoolExecutor(_MOST_LOOKOUTS) as threads:  # Each thread only feeds its lookout.
-            with suppress(RuntimeError):  # A program that is exiting gets no more threads.
-                for lookout in lookouts:
-                    shares.append(threads.submit(self._work, waiting, found, partial(self._ask, lookout)))
-            self._work(waiting, found, identities.answers)
-        for share in shares:
-            share.result()
+
+        def work(ask: Callable[[list[Question]], list[Answer]], share: float = 0) -> None:
+            batches = taking(waiting)
+            while some := list(chain.from_iterable(islice(batches, max(1, int(len(waiting) * share))))):
+                answers = ask([self._question(folder) for folder in some])
+                found.update((folder.path, names) for folder, names in zip(some, answers, strict=True) if names)
+
+        # A lookout idles between two questions, so it takes most of its share at once, and less towards the end.
+        share = _FIRST_SHARE / (len(lookouts) + 1)
+        helpers = [partial(work, partial(self._ask, each), share) for each in lookouts]
+        with_help(partial(work, identities.answers), helpers)
         return found
 
     def _start(self, wanted: int) -> list[_Lookout]:
@@ -98,23 +103,9 @@ class Lookouts:
                 lookout.close()
         return identities.answers(questions)
 
-    def _work(
-        self, waiting: deque[list[Folder]], found: Changed, ask: Callable[[list[Question]], list[Answer]]
-    ) -> None:
-        while batch := _take(waiting):
-            answers = ask([self._question(folder) for folder in batch])
-            found.update((folder.path, names) for folder, names in zip(batch, answers, strict=True) if names)
-
     def _question(self, folder: Folder) -> Question:
         files = folder.files | folder.over_limit if folder.over_limit else folder.files
         return self._root + folder.path, [ITSELF, *files], [folder.stamp, *map(_stamp_of, files.values())]
-
-
-def _take(waiting: deque[list[Folder]]) -> list[Folder]:
-    try:
-        return waiting.popleft()
-    except IndexError:
-        return []
 
 
 def _batches(folders: Iterable[Folder]) -> Iterator[list[Folder]]:

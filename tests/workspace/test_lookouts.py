@@ -12,7 +12,7 @@ from dsh_tui_checkpoints.base import identities
 from dsh_tui_checkpoints.workspace import lookouts
 from tests.support import eventually, running, shown, write
 
-FILES = {f"{folder}/{name}": "0" for folder in range(30) for name in ("a", "b", "é")}
+FILES = {f"{folder}/{name}": "0" for folder in range(60) for name in ("a", "b", "é")}
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def processes(checkpoints):
 
 def assert_finds_every_change(checkpoints, text):
     before = checkpoints.save()
-    files = {f"{folder}/{name}": text for folder in range(0, 30, 2) for name in ("é", f"new {text}")}
+    files = {f"{folder}/{name}": text for folder in range(0, 60, 2) for name in ("é", f"new {text}")}
     write(checkpoints.path, files)
     assert {change.path for change in checkpoints.changes(before.id)} == set(files)
 
