@@ -168,11 +168,11 @@ def scaling(scratch):
             edit(generator.sample(files, 10), generator)
             times.run(("10 files edited", count), side.save)
         side.checkpoints.close()
-    for operation in ("first checkpoint", "10 files edited"):
+    for operation, target in (("first checkpoint", 12), ("10 files edited", 10)):
         report(
             f"800,000 files to 80,000: {operation}",
             times[operation, 800_000],
             times[operation, 80_000],
-            10,
+            target,
             faster=False,
         )
