@@ -90,6 +90,7 @@ AROUND_AN_IGNORED_FILE = {
 
 @pytest.mark.parametrize("calls", AROUND_AN_IGNORED_FILE.values(), ids=AROUND_AN_IGNORED_FILE)
 @pytest.mark.parametrize("action", ["restore", "revert"])
+@pytest.mark.needs("renames by case")
 def test_a_guarded_file_follows_its_folders_spelling(opened, project, calls, action):
     write(project, FILES | {".gitignore": "*.local", "src/data.local": "only copy"})
     checkpoints, before = opened(), state(project)
@@ -112,6 +113,7 @@ def test_a_guarded_file_follows_its_folders_spelling(opened, project, calls, act
 
 
 @pytest.mark.parametrize("content", [None, "other"])
+@pytest.mark.needs("renames by case")
 def test_a_rescued_file_comes_back_into_a_folder_that_the_user_has_respelled(opened, project, content):
     write(project, {".gitignore": "*.local", "src/a": "a", "src/data.local": "only copy"})
     checkpoints = opened()
@@ -122,6 +124,7 @@ def test_a_rescued_file_comes_back_into_a_folder_that_the_user_has_respelled(ope
     assert texts(project) == {".gitignore": "*.local", "Src/a": "a", "Src/data.local": "only copy"}
 
 
+@pytest.mark.needs("renames by case")
 def test_a_file_stays_if_its_other_spelling_cannot_be_written(opened, project):
     write(project, {"src/a": "a", "src/.hg/store": "history"})
     checkpoints = opened()
