@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from operator import attrgetter
+from pathlib import PurePath
 from typing import NamedTuple
 
 StrOrBytes = str | bytes | os.PathLike[str]
@@ -38,6 +39,11 @@ else:
     READ_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
     WRITE_FLAGS = os.O_WRONLY
     changed_at = attrgetter("st_ctime_ns")  # unlike st_mtime, no program can set it
+
+
+def as_prefix(folder: PurePath) -> AbsolutePath:
+    """A folder's path with a final slash, so that a `RepoPath` can be appended to it."""
+    return os.fsencode(folder.as_posix()).removesuffix(b"/") + b"/"
 
 
 def is_placeholder(status: os.stat_result) -> bool:

@@ -16,6 +16,7 @@ from dsh_tui_checkpoints.base.installation import dsh_home
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.settings import Settings
 from dsh_tui_checkpoints.base.spelling import real_path
+from dsh_tui_checkpoints.base.system import as_prefix
 from dsh_tui_checkpoints.base.text import quote, storable
 from dsh_tui_checkpoints.base.types import VERSION_CONTROL, RepoPath
 from dsh_tui_checkpoints.store import repository
@@ -31,10 +32,6 @@ from dsh_tui_checkpoints.workspace.scan import Scanner
 from dsh_tui_checkpoints.workspace.write import remove_temporaries
 
 _SCRATCH_BYTES = 256 << 20
-
-
-def _as_prefix(path: Path) -> bytes:
-    return os.fsencode(path.as_posix()) + b"/"
 
 
 def _check_workspace(path: Path, settings: Settings) -> None:
@@ -58,7 +55,7 @@ class Tracker:
     def __init__(self, path: Path, settings: Settings, *, watch: bool, progress: Progress | None) -> None:
         self.path = path
         _check_workspace(self.path, settings)
-        self.root = _as_prefix(self.path)
+        self.root = as_prefix(self.path)
         self.settings = settings
         self.store = Store(settings.store_root, self.path)
         self.scanner: Scanner | None = None
@@ -70,7 +67,7 @@ class Tracker:
         self._context = repr((self.root, settings.max_file_bytes, self._off_limits(), os.path.expanduser("~")))
 
     def _off_limits(self) -> list[bytes]:
-        return [_as_prefix(real_path(path))[:-1] for path in (dsh_home(), self.store.root)]
+        return [as_prefix(real_path(path))[:-1] for path in (dsh_home(), self.store.root)]
 
     def _outer_rules(self) -> Rules:
         return Rules(self.root, self._off_limits(), os.fsencode(self.store.folder / repository.FORGOTTEN_FILE))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.errors import CheckpointError, cause
 from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.system import as_prefix
 from dsh_tui_checkpoints.base.text import names, quote
 from dsh_tui_checkpoints.base.types import ROOT, UNSAVED, Oid, RepoPath, SkipReason, is_within, parents
 from dsh_tui_checkpoints.history import rescued
@@ -81,7 +82,7 @@ def _copy(
     folder: Path, entries: dict[RepoPath, Entry], content: Callable[[Oid], Iterable[bytes]], unsaved: _Skipped
 ) -> Exported:
     """Fill the folder that was just made. `entries` also has each folder that its files are in."""
-    writer = _Copier(os.fsencode(folder.as_posix()) + b"/", "export", dict.fromkeys(entries), content)
+    writer = _Copier(as_prefix(folder), "export", dict.fromkeys(entries), content)
     try:
         writer.run([Difference(path, None, entry) for path, entry in sorted(entries.items())])
     except OSError as error:

@@ -1,6 +1,5 @@
 """Removes one path from the whole of a history."""
 
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
@@ -12,6 +11,7 @@ from dsh_tui_checkpoints.base.errors import CheckpointError, store_errors
 from dsh_tui_checkpoints.base.files import remove_tree, write_atomically
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.spelling import Aliases
+from dsh_tui_checkpoints.base.system import as_prefix
 from dsh_tui_checkpoints.base.text import quote
 from dsh_tui_checkpoints.base.types import RepoPath, is_within, parents
 from dsh_tui_checkpoints.store import gc, repacking, repository, review_retention, spellings
@@ -25,14 +25,10 @@ from dsh_tui_checkpoints.store.store import Store
 _NOTE = b"forgotten"
 
 
-def _root(store: Store) -> bytes:
-    return os.fsencode(store.workspace.as_posix()).removesuffix(b"/") + b"/"
-
-
 def _forgotten(store: Store) -> Forgotten:
     with store_errors(store.folder), suppress(FileNotFoundError):
-        return Forgotten(_root(store), (store.folder / repository.FORGOTTEN_FILE).read_bytes())
-    return Forgotten(_root(store), b"")
+        return Forgotten(as_prefix(store.workspace), (store.folder / repository.FORGOTTEN_FILE).read_bytes())
+    return Forgotten(as_prefix(store.workspace), b"")
 
 
 def forgotten_among(store: Store, paths: Iterable[RepoPath]) -> set[RepoPath]:
@@ -48,7 +44,7 @@ def was_forgotten(store: Store, path: RepoPath) -> bool:
 
 def recorded_as(store: Store, path: RepoPath) -> list[RepoPath]:
     """Each spelling under which a record holds what the workspace's disk finds at `path`."""
-    return sorted(spellings.in_records(store, Aliases(_root(store)), path))
+    return sorted(spellings.in_records(store, Aliases(as_prefix(store.workspace)), path))
 
 
 def forget_path(store: Store, path: RepoPath) -> int:
