@@ -99,13 +99,18 @@ class Guard:
     def _without_respellings(self, found: list[Alteration]) -> list[Alteration]:
         """Where the disk ignores case, a path that is only spelled differently was neither deleted nor created."""
         made = {each.path: each for each in found if each.after and not each.before}
-        on_disk, paired = disk.Disk(self._root), dict[RepoPath, Alteration | None]()
+        on_disk = disk.Disk(self._root)
+        paired: dict[RepoPath, Alteration | None] = {}
         for path, before, after, _was_unlisted in found if made else ():
-            heir = made.get(on_disk.twin(path) or path) if before and not (after or before.scope.repository) else None
-            if before and heir and heir.after and heir.path != path and before.is_folder == heir.after.is_folder:
+            if before is None or after or before.scope.repository:
+                continue
+            twin = on_disk.twin(path)
+            heir = made.get(twin) if twin else None
+            if heir and heir.after and before.is_folder == heir.after.is_folder:
                 self._stale.add(heir.path)
                 joined = heir._replace(before=before)
-                paired |= {path: None, heir.path: None if before.is_folder or not self._fate(joined) else joined}
+                is_news = not before.is_folder and self._fate(joined)
+                paired[path], paired[heir.path] = None, joined if is_news else None
         return [kept for each in found if (kept := paired.get(each.path, each))]
 
     def _fate(self, alteration: Alteration) -> Fate | None:
