@@ -20,7 +20,7 @@ def test_a_turn_with_no_step_owns_its_whole_block(checkpoints, project):
     assert changed(checkpoints, first) == {"a": True, "b": True}
 
 
-def test_a_turn_with_steps_owns_only_what_they_change(checkpoints, project):
+def test_a_turn_with_steps_owns_only_what_they_change(checkpoints, project, watch):
     with checkpoints.turn("prompt", session="s") as first:
         write(project, {"before a save": ""})
         checkpoints.save()
@@ -35,7 +35,8 @@ def test_a_turn_with_steps_owns_only_what_they_change(checkpoints, project):
         write(project, {"after": ""})
     assert changed(checkpoints, first) == {"built": True, "src/a.py": False}
     steps = [row.label for row in checkpoints.history(steps=True) if row.kind == "step"]
-    assert steps[-2:] == ["edit", "make fmt"]
+    # Without a watcher, a tool that names no path looks at no file, so it gets no row.
+    assert steps == (["think", "edit", "make fmt"] if watch else ["edit", "make fmt"])
 
 
 @pytest.mark.parametrize("named", ["real/f", "./real//f", "{project}/real/f", "link", "linked/f", "real", "."])
