@@ -13,8 +13,8 @@ from dsh_tui_checkpoints.base.installation import own_folder
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import inert, quote
 
-Count = Annotated[int, msgspec.Meta(gt=0, lt=2**62)]
-Delay = Annotated[int, msgspec.Meta(gt=0, lt=2**31)]  # the longest that a JavaScript timer can wait
+Count = Annotated[int, msgspec.Meta(ge=1, lt=2**62)]
+Delay = Annotated[int, msgspec.Meta(ge=1, lt=2**31)]  # the longest that a JavaScript timer can wait
 _NO_PRUNING = {"maxTurnsPerSession": 10**9, "maxStoreBytes": 1 << 50, "rescueDays": 36_500}
 """Stands in for a limit that cannot be read. Its default may be lower than the user's, and would delete history."""
 
@@ -38,6 +38,19 @@ def _no_such_key(key: str) -> str:
     return _("there is no such setting")
 
 
+def _what_is_wrong(key: str, value: object) -> str:
+    from msgspec import inspect
+
+    match {field.encode_name: inspect.type_info(field.type) for field in msgspec.structs.fields(Settings)}.get(key):
+        case None:
+            return _no_such_key(key)
+        case inspect.IntType(lt=int(limit)) if isinstance(value, int) and value >= limit:
+            return _("it must be less than {limit}").format(limit=limit)
+        case inspect.IntType(ge=least):
+            return _("it must be a whole number, {least} or more, with no quotes or unit").format(least=least)
+    return _("it must be the path of a folder, in quotes")
+
+
 class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     """The keys of docs/settings.md, in snake case."""
 
@@ -52,7 +65,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
     max_workspace_files: Count = 1_000_000
     max_workspace_bytes: Count = 8 << 30
     rescue_bytes: Annotated[int, msgspec.Meta(ge=0, lt=2**62)] = 256 << 20
-    rescue_days: Annotated[int, msgspec.Meta(gt=0, lt=2**31)] = 14
+    rescue_days: Annotated[int, msgspec.Meta(ge=1, lt=2**31)] = 14
 
     @property
     def store_root(self) -> Path:
@@ -85,16 +98,14 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
                 try:
                     msgspec.convert({key: value}, cls)
                     values[key] = value
-                except (msgspec.ValidationError, UnicodeError) as error:
+                except (msgspec.ValidationError, UnicodeError):
                     warning = _("Ignoring the setting {key} in {source}: {cause}.")
                     if key in _NO_PRUNING:
                         values[key] = _NO_PRUNING[key]
                         warning = _(
                             "Ignoring the setting {key} in {source}: {cause}. Until it is fixed, it prunes nothing."
                         )
-                    is_known = key in cls.__struct_encode_fields__
-                    reason = inert(str(error).partition(" - at `$")[0]) if is_known else _no_such_key(key)
-                    warnings.append(warning.format(key=inert(key), source=source, cause=reason))
+                    warnings.append(warning.format(key=inert(key), source=source, cause=_what_is_wrong(key, value)))
         return msgspec.convert(values, cls), warnings
 
 

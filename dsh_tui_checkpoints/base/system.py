@@ -195,18 +195,24 @@ def start_command(command: Sequence[str], folder: os.PathLike[str]) -> subproces
     return subprocess.Popen([program, *command[1:]], cwd=folder)
 
 
-def start_in_background(code: str, *arguments: str) -> subprocess.Popen[bytes]:
-    """Run Python code at low priority, detached from the terminal and the workspace."""
-    import psutil
-
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-c", code, *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
+def start_python(*arguments: str, piped: bool = False) -> subprocess.Popen[bytes]:
+    """Start another Python, detached from the terminal and the workspace. `piped` is about its input and output."""
+    return subprocess.Popen(
+        [sys.executable, *arguments],
+        stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
+        stdout=subprocess.PIPE if piped else subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd=os.path.abspath(os.sep),
         start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
+
+
+def start_in_background(code: str, *arguments: str) -> subprocess.Popen[bytes]:
+    """Run Python code at low priority."""
+    import psutil
+
+    process = start_python("-P", "-c", code, *arguments)
     with suppress(psutil.Error):
         if sys.platform == "win32":
             psutil.Process(process.pid).nice(psutil.IDLE_PRIORITY_CLASS)

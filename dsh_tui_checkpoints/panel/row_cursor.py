@@ -96,10 +96,12 @@ class RowCursor:
         if (index := clamp(index, len(self.rows))) != self.index:
             self.index, self._other_mode = index, False
 
-    def select_turn_below(self, turn_start: int | None = None) -> None:
-        """Go to the next row that shows a turn or a step, but not to the end of the turn `turn_start`."""
+    def select_turn_below(self, done: Checkpoint | None = None) -> None:
+        """Go to the next row that shows a turn or a step, past those that show any of the changes of `done`."""
         for index, row in enumerate(self.rows[self.index + 1 :], self.index + 1):
-            if row and (row.kind == "step" or (row.kind == "post-turn" and row.turn_start != turn_start)):
+            if row is None or row.kind not in ("step", "post-turn"):
+                continue
+            if done is None or row.turn_start != done.turn_start or row.kind == done.kind == "step":
                 self.select(index)
                 return
 

@@ -131,8 +131,7 @@ class PanelState(Browsing):
         elif done.level == "file" and not is_gone:
             self.move(1, "files")
         elif done.level == "row" and done.row and not self.rows.marked:
-            turn_start = done.row.turn_start
-            self.change_rows(lambda rows: rows.select_turn_below(turn_start))
+            self.change_rows(lambda rows: rows.select_turn_below(done.row))
         elif done.level == "row":
             self.change_rows(RowCursor.unmark_turns)
 

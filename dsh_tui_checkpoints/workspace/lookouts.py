@@ -1,8 +1,6 @@
 """Shares the comparing of stamps among several processors. Threads would only take turns at Python's lock."""
 
 import os
-import subprocess
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -10,7 +8,7 @@ from functools import partial
 from itertools import chain, islice
 from operator import attrgetter
 
-from dsh_tui_checkpoints.base import identities
+from dsh_tui_checkpoints.base import identities, system
 from dsh_tui_checkpoints.base.identities import ITSELF, Answer, Question
 from dsh_tui_checkpoints.base.logs import log
 from dsh_tui_checkpoints.base.system import AbsolutePath
@@ -31,15 +29,7 @@ class _Lookout:
     """A small process that holds no state, and ends with its input."""
 
     def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-I", "-S", identities.__file__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            cwd=os.path.abspath(os.sep),
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+        self._process = system.start_python("-I", "-S", identities.__file__, piped=True)
 
     def answers(self, questions: list[Question]) -> list[Answer]:
         assert self._process.stdin and self._process.stdout

@@ -179,6 +179,21 @@ def test_settings(project, home, encoding):
     assert list(home.glob("elsewhere/repos/*.git"))
 
 
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ('maxFileBytes = "10 MB"', "it must be a whole number, 1 or more, with no quotes or unit"),
+        ("rescueBytes = -1", "it must be a whole number, 0 or more, with no quotes or unit"),
+        ("timeoutMs = 9999999999", "it must be less than 2147483648"),
+        ("storeDir = 3", "it must be the path of a folder, in quotes"),
+    ],
+)
+def test_a_wrong_setting_is_told_what_it_must_be(home, line, reason):
+    write(home, {".dsh/checkpoints/config.toml": line})
+    settings, (warning,) = Settings.load()
+    assert settings == Settings() and warning.endswith(f": {reason}.")
+
+
 @pytest.mark.parametrize("typo", ['maxTurnsPerSession = "900"', "maxTurnsPerSession = 900\nstoreDir = unquoted"])
 def test_a_typo_in_the_settings_lowers_no_limit(project, home, typo):
     write(home, {".dsh/checkpoints/config.toml": typo})

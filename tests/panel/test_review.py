@@ -139,6 +139,16 @@ class TestOtherFocuses:
             await user.press("x", "Deleted 1 file")
         assert (project / "b").exists() and unreviewed(agent.checkpoints).keys().isdisjoint("ab")
 
+    async def test_a_turn_whose_steps_are_shown_is_left_with_them(self, agent, project):
+        agent.begin("Two steps")
+        for name in "ab":
+            with agent.tool(command=f"make {name}"):
+                write(project, {name: name})
+        agent.end()
+        async with panel(agent) as user:
+            await user.press("j", "bash: make a")
+            await user.press("right o", "Kept turn 3", "› ● turn 2")
+
     async def test_a_marked_run_of_turns(self, agent, project):
         agent.turn({"code.py": THREE_HUNKS})
         write(project, {"mine": "by hand"})
