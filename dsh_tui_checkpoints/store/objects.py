@@ -107,6 +107,11 @@ class Objects:
             self._spill().add_stream(oid, size, checked(oid, size, chunks()))
         return oid
 
+    def put_entry(self, oid: Oid, entry: bytes) -> None:
+        """Take an object that `pack_entry` has compressed already."""
+        if oid not in self:
+            self._spill().add_entry(oid, entry)
+
     def keep_from_scratch(self, needed: Iterable[Oid]) -> None:
         """Store those of `needed` that were only looked at so far. All else that was looked at is dropped."""
         if self.scratch:
@@ -151,7 +156,8 @@ class Objects:
 
     def _spill(self) -> PackWriter:
         writer = self._writer = self._writer or PackWriter(self.pack_folder)
-        writer.add_many(self._waiting)
+        for oid, (kind, data) in self._waiting.items():
+            writer.add(oid, kind, data)
         self._waiting, self._waiting_bytes = {}, 0
         return writer
 

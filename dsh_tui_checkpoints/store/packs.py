@@ -8,7 +8,6 @@ import hashlib
 import os
 import struct
 from bisect import bisect_left
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import pairwise
@@ -17,7 +16,6 @@ from pathlib import Path
 from isal import isal_zlib
 
 from dsh_tui_checkpoints.base import system
-from dsh_tui_checkpoints.base.threads import taking, with_help
 from dsh_tui_checkpoints.base.types import Oid
 
 GitObject = tuple[int, bytes]
@@ -37,7 +35,6 @@ _IDS_START = len(_INDEX_MAGIC) + 256 * 4
 _FAR = 1 << 31  # an offset from here on goes into the index's 64-bit table
 _FIRST_BYTES = [bytes([byte]) for byte in range(1, 256)]
 _LEVEL = 1
-_WORTH_A_THREAD = 64
 
 
 class FileChangedError(Exception):
@@ -81,7 +78,8 @@ def _entry_header(kind: int, size: int) -> bytes:
     return bytes(header)
 
 
-def _entry(kind: int, data: bytes) -> bytes:
+def pack_entry(kind: int, data: bytes) -> bytes:
+    """An object as a pack holds it."""
     return _entry_header(kind, len(data)) + isal_zlib.compress(data, _LEVEL)
 
 
@@ -179,21 +177,9 @@ class PackWriter:
         self.entries: dict[Oid, tuple[int, int]] = {}
 
     def add(self, oid: Oid, kind: int, data: bytes) -> None:
-        self._write(oid, _entry(kind, data))
+        self.add_entry(oid, pack_entry(kind, data))
 
-    def add_many(self, objects: Mapping[Oid, GitObject]) -> None:
-        """Compressing is a third of a first checkpoint, and a second thread can take half of it."""
-        waiting, entries = deque(objects), dict[Oid, bytes]()
-
-        def compress() -> None:
-            for oid in taking(waiting):
-                entries[oid] = _entry(*objects[oid])
-
-        with_help(compress, [compress] if len(objects) >= _WORTH_A_THREAD else [])
-        for oid in objects:
-            self._write(oid, entries[oid])
-
-    def _write(self, oid: Oid, entry: bytes) -> None:
+    def add_entry(self, oid: Oid, entry: bytes) -> None:
         self.entries[oid] = isal_zlib.crc32(entry), self._end
         self._end += self._file.write(entry)
 

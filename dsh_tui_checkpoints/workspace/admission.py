@@ -104,7 +104,7 @@ class Admission:
             return
         note = disk.note_for_file(disk.OVER_LIMIT, status)
         self._image.leave_out(folder, name, note, always_check=status.st_nlink > 1)
-        folder.over_limit[name] = File(file.mode, NO_OID, file.stamp, file.size)
+        self._image.hold_back(folder, name, File(file.mode, NO_OID, file.stamp, file.size))
         self._held_back.add(folder.path)
 
     def _let_in_folder(self, folder: Folder) -> None:

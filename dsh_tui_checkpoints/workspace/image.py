@@ -36,6 +36,10 @@ class Image:
             heapq.heappush(self.queue, path)
         self.suspects.names[path].add(RELIST)
 
+    def set_stamp(self, folder: Folder, stamp: int) -> None:
+        folder.stamp = stamp
+        self.suspects.note_new_stamps(folder)
+
     def leave_out_whole(self, folder: Folder, reason: bytes) -> None:
         """Leave a folder out, or with no reason let it in. It stays in the cache, in case the reason goes."""
         if reason:
@@ -43,7 +47,7 @@ class Image:
                 self.remove(folder, name)
             folder.sources = {}
         if reason == disk.UNREADABLE:
-            folder.stamp = UNSURE
+            self.set_stamp(folder, UNSURE)
             folder.always_checked.add(RELIST)
         else:
             folder.always_checked.discard(RELIST)
@@ -60,6 +64,7 @@ class Image:
             self.file_count += 1
         self.byte_count += file.size
         folder.files[name] = file
+        self.suspects.note_new_stamps(folder)
         if linked:
             self.found_link |= name not in folder.always_checked
             folder.always_checked.add(name)
@@ -76,7 +81,13 @@ class Image:
             folder.always_checked.add(name)
             self.suspects.always_checked.add(folder.path)
 
+    def hold_back(self, folder: Folder, name: bytes, file: File) -> None:
+        """Keep the stamp of a file that has just been left out for the workspace's limits."""
+        folder.over_limit[name] = file
+        self.suspects.note_new_stamps(folder)
+
     def remove(self, folder: Folder, name: bytes) -> None:
+        self.suspects.note_new_stamps(folder)
         folder.always_checked.discard(name)
         folder.over_limit.pop(name, None)
         if name in folder.files:

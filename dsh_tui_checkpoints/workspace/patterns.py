@@ -174,6 +174,8 @@ class Patterns:
             negated = line.startswith(b"!")
             text = trimmed[1][negated:]
             pattern = text.removesuffix(b"/")
+            if pattern.startswith(b"**/") and pattern.count(b"/") == 1 and pattern != b"**/":
+                pattern = pattern[3:]  # It means the same, and a name is quicker to match than a path.
             anchored = b"/" in pattern
             if pattern := pattern.removeprefix(b"/"):
                 parsed.append((len(self._ignores), pattern, anchored, text.endswith(b"/")))

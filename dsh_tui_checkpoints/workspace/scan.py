@@ -18,7 +18,7 @@ from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.admission import Admission
 from dsh_tui_checkpoints.workspace.arrivals import NewestRow
 from dsh_tui_checkpoints.workspace.cache import UNSURE, File, Folder, Prefix, split
-from dsh_tui_checkpoints.workspace.contents import Progress, read_files
+from dsh_tui_checkpoints.workspace.contents import Progress, Reading
 from dsh_tui_checkpoints.workspace.image import Image
 from dsh_tui_checkpoints.workspace.rules import IGNORE_FILES, RULE_NAMES, Rules
 from dsh_tui_checkpoints.workspace.stamps import stamp_of
@@ -160,7 +160,7 @@ class Scanner:
         self.suspects.watch(folder)
         try:
             status = os.lstat(self._root + folder.path + b".")
-            folder.stamp = stamp_of(status, folder.stamp)
+            self.image.set_stamp(folder, stamp_of(status, folder.stamp))
             names = set(os.listdir(self._root + folder.path))
         except OSError as error:
             if not folder.path:
@@ -245,16 +245,18 @@ class Scanner:
 
     def _read(self, sink: Sink, progress: Progress) -> None:
         unread, self.image.unread = self.image.unread, {}
-        work = [
-            (folder, [name for name in names if name in folder.files])
+        files = [
+            (folder, name, file)
             for path, names in unread.items()
             if (folder := self.folders.get(path))
+            for name in names
+            if (file := folder.files.get(name))
         ]
         self.image.outdated.update(unread)
-        for folder, name, error in read_files(self._root, work, sink, self._settings, progress):
+        for folder, name, error in Reading(self._root, files, sink, self._settings.max_file_bytes, progress).run():
             if isinstance(error, FileNotFoundError):
                 self.image.remove(folder, name)
-                folder.stamp = UNSURE
+                self.image.set_stamp(folder, UNSURE)
             else:
                 note = b"%b %d" % (disk.UNREADABLE, folder.files[name].size)
                 self.image.leave_out(folder, name, note, always_check=True)

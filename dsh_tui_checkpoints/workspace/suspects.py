@@ -71,11 +71,16 @@ class Suspects:
                 if not self.watcher.watch_file(folder.path, name):
                     self._partly_watched.add(folder.path)
 
+    def note_new_stamps(self, folder: Folder) -> None:
+        """Call this whenever the names or the stamps that the cache has for a folder change."""
+        self._lookouts.forget(folder)
+
     def forget_file(self, folder: Folder, name: bytes) -> None:
         if self.watcher:
             self.watcher.unwatch((folder.path, name))
 
     def forget_folder(self, folder: Folder) -> None:
+        self._lookouts.forget(folder)
         self.always_checked.discard(folder.path)
         self._partly_watched.discard(folder.path)
         if self.watcher:

@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from dsh_tui_checkpoints.base import identities
+from dsh_tui_checkpoints.base import helpers, identities
 from dsh_tui_checkpoints.workspace import lookouts
 from tests.support import eventually, running, shown, write
 
@@ -27,7 +27,7 @@ def shared(opened, project, monkeypatch):
 
 
 def processes(checkpoints):
-    return [lookout._process for lookout in checkpoints._tracker.scanner.suspects._lookouts._running]
+    return [helper._process for helper in checkpoints._tracker.scanner.suspects._lookouts._helpers._running]
 
 
 def assert_finds_every_change(checkpoints, text):
@@ -44,16 +44,24 @@ def test_every_change_is_found(shared):
 
 def test_a_lookout_computes_the_same_stamps(shared, project):
     shared.save()
-    folder, lookout = shared._tracker.scanner.folders[b"0/"], lookouts._Lookout()
+    folder, lookout = shared._tracker.scanner.folders[b"0/"], helpers._Helper((identities.__file__,))
     question = shared._tracker.scanner.suspects._lookouts._question(folder)
     try:
-        assert lookout.answers([question]) == [[]]
+        assert lookout.answers([question]) == [None]
         write(project, {"0/b": "22"})
-        assert lookout.answers([question]) == [[b"b"]]
+        assert lookouts._differing(folder, *lookout.answers([question])) == [b"b"]
         write(project, {"0/a": None})
-        assert lookout.answers([question]) == [[identities.ITSELF]]
+        assert lookouts._differing(folder, *lookout.answers([question])) == [identities.ITSELF]
     finally:
         lookout.close()
+
+
+def test_a_folder_is_asked_about_as_it_was_last_found(shared, project):
+    for files in ({"0/new": "1"}, {"0/new": "22"}, {"0/a": None}, {"0/new": "333"}, {"0/a": "4444"}):
+        before = shared.save()
+        write(project, files)
+        time.sleep(0.05)
+        assert [change.path for change in shared.changes(before.id)] == list(files)
 
 
 def test_killed_lookouts_fail_no_checkpoint(shared):
@@ -79,8 +87,8 @@ def test_they_end_when_the_workspace_is_closed(shared):
 
 
 def test_they_end_when_our_process_is_killed():
-    code = "lookout = lookouts._Lookout(); print(lookout.answers([])); input()"
-    with running(f"from dsh_tui_checkpoints.workspace import lookouts; {code}") as program:
+    code = "lookout = helpers._Helper((identities.__file__,)); print(lookout.answers([])); input()"
+    with running(f"from dsh_tui_checkpoints.base import helpers, identities; {code}") as program:
         children = psutil.Process(program.pid).children(recursive=True)
         program.kill()
     assert children
