@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Generic, TypeVar
@@ -21,7 +21,7 @@ _MOST_HELPERS = 3
 class _Helper(Generic[Question, Answer]):
     """It holds no state, writes no file, and ends with its input."""
 
-    def __init__(self, arguments: tuple[str, ...]) -> None:
+    def __init__(self, arguments: Sequence[str]) -> None:
         self._process = system.start_python(*arguments, piped=True)
 
     def answers(self, questions: list[Question]) -> list[Answer]:
@@ -37,10 +37,10 @@ class _Helper(Generic[Question, Answer]):
 class Helpers(Generic[Question, Answer]):
     """Pythons that are started with `arguments`, which lead to `identities.serve`, once there is enough work."""
 
-    def __init__(self, *arguments: str) -> None:
+    def __init__(self, arguments: Sequence[str]) -> None:
         self._arguments = arguments
         self._running: list[_Helper[Question, Answer]] = []
-        self._most = min((os.cpu_count() or 1) - 1, _MOST_HELPERS)
+        self._most = _MOST_HELPERS
 
     def close(self) -> None:
         while self._running:
@@ -50,7 +50,7 @@ class Helpers(Generic[Question, Answer]):
         """For each helper that so much work is worth, the function that asks it. That gives None if it has died."""
         wanted = batches // _BATCHES_PER_HELPER
         try:
-            while len(self._running) < min(wanted, self._most):
+            while wanted and len(self._running) < min(wanted, self._most, (os.cpu_count() or 1) - 1):
                 self._running.append(_Helper(self._arguments))
         except OSError as error:
             self._start_no_more(error)

@@ -20,11 +20,13 @@ class Recent(dict[Oid, T]):
         self._mutex = Lock()
 
     def __missing__(self, oid: Oid) -> T:
-        value = self._load(oid)
+        self.add(oid, value := self._load(oid))
+        return value
+
+    def add(self, oid: Oid, value: T) -> None:
         with self._mutex:
             if oid not in self:
                 self[oid] = value
                 self._room -= len(value)
             while len(self) > (_ALWAYS_KEPT if self._room < 0 else _MOST_KEPT):
                 self._room += len(self.pop(next(iter(self))))
-        return value

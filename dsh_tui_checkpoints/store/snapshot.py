@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from itertools import takewhile
 from typing import NamedTuple, Protocol, cast
 
+from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.types import ROOT, LeftOutReason, Oid, RepoPath, folder_of, parents
 from dsh_tui_checkpoints.store.objects import Objects, Sink
 from dsh_tui_checkpoints.store.packs import BLOB, TREE, object_id
@@ -180,14 +181,14 @@ class Snapshots:
 
     def __init__(self, objects: Objects) -> None:
         self.objects = objects
-        self._data = Recent(self._read_data, _CACHED_BYTES).__getitem__  # In a series, each state is compared twice.
+        self._data = Recent(self._read_data, _CACHED_BYTES)  # In a series, each state is compared twice.
         self._tree = Recent(self._read_tree, _CACHED_ENTRIES).__getitem__
         self._notes = Recent(self._read_notes, _CACHED_ENTRIES).__getitem__
         self._compared: dict[tuple[Snapshot, Snapshot], tuple[Difference, ...]] = {}
         """Some small results of `compare`. The recorder, the review and each view all ask what a step changed."""
 
     def _read_tree(self, oid: Oid) -> dict[bytes, tuple[bytes, Oid]]:
-        return _by_name(self._data(oid))
+        return _by_name(self._data[oid])
 
     def _read_data(self, tree: Oid) -> bytes:
         return b"" if tree == EMPTY_TREE else self.objects.read(tree)
@@ -196,7 +197,7 @@ class Snapshots:
         """Two listings. Where only contents differ, they omit the entries that are the same, unparsed."""
         if old.attributes != new.attributes:
             return self.listing(old), self.listing(new)
-        before, after = map(set, _without_common_ends(self._data(old.tree), self._data(new.tree)))
+        before, after = map(set, _without_common_ends(self._data[old.tree], self._data[new.tree]))
         _tree, attributes, notes = self.listing(Snapshot(EMPTY_TREE, old.attributes))
         return Listing(_by_name(b"".join(before - after)), attributes, notes), Listing(
             _by_name(b"".join(after - before)), attributes, notes
@@ -319,6 +320,20 @@ class Snapshots:
             ]
             work += [(prefix + key[1:] + b"/", listing.inside(key[1:])) for key in listing.attributes if key != _NOTES]
         return sorted(found)
+
+    def with_ids(self, sink: Sink, folder: Snapshot, changes: Iterable[tuple[bytes, Oid, Oid]]) -> Snapshot | None:
+        """Store a copy of one folder in which each name has a new id for its old one. None if that cannot be done."""
+        try:
+            tree = self._data[folder.tree]
+        except CheckpointError:
+            return None
+        for name, old, new in changes:
+            parts = tree.split(b" %b\0%b" % (name, old))
+            if len(parts) != 2:  # Another name, with the same content, ends in a space and this one.
+                return None
+            tree = (b" %b\0%b" % (name, new)).join(parts)
+        self._data.add(oid := sink.put(TREE, tree), tree)
+        return Snapshot(oid, folder.attributes)
 
     def leave_out(self, snapshot: Snapshot, path: RepoPath, note: bytes) -> Snapshot:
         """A copy of `snapshot` that records `path` as left out, if it held it."""

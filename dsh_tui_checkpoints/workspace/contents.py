@@ -2,29 +2,25 @@
 
 import os
 import stat
-import sys
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 
-from dsh_tui_checkpoints.base import descriptors, identities
+from dsh_tui_checkpoints.base import descriptors
 from dsh_tui_checkpoints.base.helpers import Helpers, taking, with_help
 from dsh_tui_checkpoints.base.system import AbsolutePath
 from dsh_tui_checkpoints.base.types import Oid
 from dsh_tui_checkpoints.store.objects import Objects, Sink
-from dsh_tui_checkpoints.store.packs import BLOB, FileChangedError, object_id, pack_entry
-from dsh_tui_checkpoints.workspace import disk
+from dsh_tui_checkpoints.store.packs import BLOB, FileChangedError
+from dsh_tui_checkpoints.workspace import disk, readers
 from dsh_tui_checkpoints.workspace.cache import File, Folder
+from dsh_tui_checkpoints.workspace.readers import Answer, Question
 
 Progress = Callable[[int, int], None]
 """Called with the number of files read so far, and the number to read."""
 Unread = tuple[Folder, bytes, File]
 """A file with its folder and name."""
-_Question = tuple[AbsolutePath, int, int]
-"""A file's path, mode and size."""
-_Answer = tuple[Oid, bytes] | None
-"""Its id and its entry for a pack. None if it cannot be read, or has grown."""
 
 _FILES_IN_BATCH = 100
 _BYTES_IN_BATCH = 1 << 20
@@ -75,24 +71,6 @@ def _store(sink: Sink, path: AbsolutePath, mode: int, size: int, limit: int) -> 
         return sink.put(BLOB, _whole(path, mode, None, limit))
 
 
-def _answer(path: AbsolutePath, mode: int, size: int) -> _Answer:
-    with suppress(UnreadableError):
-        data = _whole(path, mode, size, size)
-        return object_id(BLOB, data), pack_entry(BLOB, data)
-    return None
-
-
-def serve() -> None:
-    """What a helper runs."""
-    identities.serve(lambda questions: [_answer(*question) for question in questions])
-
-
-def _helpers() -> Helpers[_Question, _Answer]:
-    """They skip `site`, since whatever a user's start-up code printed would be taken for an answer."""
-    code = f"import sys; sys.path = sys.argv[1:]; import {__name__}; {__name__}.serve()"
-    return Helpers("-I", "-S", "-c", code, *filter(os.path.isabs, sys.path))
-
-
 def _batches(files: list[Unread]) -> Iterator[list[Unread]]:
     batch, size = [], 0
     for each in files:
@@ -117,15 +95,16 @@ class Reading:
         self._done, self._total = 0, len(files)
         self._large = [each for each in files if each[2].size > disk.CHUNK]
         self._waiting = deque(_batches([each for each in files if each[2].size <= disk.CHUNK]))
-        self._answered: deque[tuple[list[Unread], list[_Answer] | None]] = deque()
+        self._answered: deque[tuple[list[Unread], list[Answer] | None]] = deque()
         self._failures: list[tuple[Folder, bytes, BaseException | None]] = []
 
     def run(self) -> list[tuple[Folder, bytes, BaseException | None]]:
         """Returns the files that could not be read, with the cause."""
-        with closing(_helpers()) as helpers:
+        helpers: Helpers[Question, Answer] = Helpers(readers.arguments())
+        with closing(helpers):
             # What is only looked at is not compressed, so helpers would spare it little.
-            readers = helpers.enlist(len(self._waiting)) if isinstance(self._sink, Objects) else []
-            with_help(self._work, [partial(self._delegate, ask) for ask in readers])
+            enlisted = helpers.enlist(len(self._waiting)) if isinstance(self._sink, Objects) else []
+            with_help(self._work, [partial(self._delegate, ask) for ask in enlisted])
         self._take_answers()
         for each in self._large:  # These come last, or the helpers' answers would pile up behind one.
             self._read([each])
@@ -139,7 +118,7 @@ class Reading:
         finally:
             self._waiting.clear()  # After a failure, this stops the helpers too.
 
-    def _delegate(self, ask: Callable[[list[_Question]], list[_Answer] | None]) -> None:
+    def _delegate(self, ask: Callable[[list[Question]], list[Answer] | None]) -> None:
         for batch in taking(self._waiting):
             answers = ask([(self._root + folder.path + name, file.mode, file.size) for folder, name, file in batch])
             self._answered.append((batch, answers))
@@ -150,7 +129,7 @@ class Reading:
         for batch, answers in taking(self._answered):
             self._read(batch, answers)
 
-    def _read(self, batch: list[Unread], answers: list[_Answer] | None = None) -> None:
+    def _read(self, batch: list[Unread], answers: list[Answer] | None = None) -> None:
         """A file that no helper has answered for is read here, which also finds the cause of a failure."""
         sink = self._sink
         for (folder, name, file), answer in zip(batch, answers or [None] * len(batch), strict=True):

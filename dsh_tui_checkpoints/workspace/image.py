@@ -1,6 +1,7 @@
 """The stat cache while a scan changes it."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Iterable
 
 from dsh_tui_checkpoints.base.system import AbsolutePath
@@ -8,6 +9,7 @@ from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.cache import UNSURE, File, Folder, Prefix, split
 from dsh_tui_checkpoints.workspace.rules import Rules
 from dsh_tui_checkpoints.workspace.suspects import RELIST, Suspects
+from dsh_tui_checkpoints.workspace.trees import Edited
 
 
 class Image:
@@ -26,6 +28,8 @@ class Image:
         """The files whose content has yet to be stored."""
         self.outdated: set[Prefix] = set() if folders else {b""}
         """The folders whose trees must be written again."""
+        self.edited: Edited = defaultdict(dict)
+        """The folders whose trees may only need new ids for some names, unless they are `outdated` too."""
         self.found_link = False
         """Whether this scan has met a file that has gained a hard link."""
         self.unsaved = False
@@ -62,6 +66,10 @@ class Image:
             if name in folder.folders or name in folder.left_out:
                 self.remove(folder, name)
             self.file_count += 1
+        if known and known.mode == file.mode:
+            self.edited[folder.path].setdefault(name, known.oid)
+        else:
+            self.outdated.add(folder.path)
         self.byte_count += file.size
         folder.files[name] = file
         self.suspects.note_new_stamps(folder)

@@ -25,7 +25,7 @@ class Lookouts:
 
     def __init__(self, root: AbsolutePath) -> None:
         self._root = root
-        self._helpers = Helpers[Question, Answer]("-I", "-S", identities.__file__)
+        self._helpers = Helpers[Question, Answer](["-I", "-S", identities.__file__])
         self._questions: dict[Prefix, Question] = {}
 
     def forget(self, folder: Folder) -> None:

@@ -51,6 +51,7 @@ class Scanner:
         """Counts the times that the rules of a known folder were found changed."""
         self._root = root
         self._settings = settings
+        self._snapshots = snapshots
         self._rewritten: set[Prefix] = set()
         self._outer_rules = outer_rules
         self._newest = NewestRow(snapshots, last_recorded)
@@ -78,8 +79,9 @@ class Scanner:
         self.image.found_link = False
         if self.image.unread:
             self._read(sink, progress)
-        self._rewritten |= write_trees(sink, self.folders, self.image.outdated)
+        self._rewritten |= write_trees(sink, self._snapshots, self.folders, self.image.outdated, self.image.edited)
         self.image.outdated.clear()
+        self.image.edited.clear()
         return self.folders[b""].snapshot
 
     def distrust(self, paths: Iterable[RepoPath]) -> None:
@@ -252,7 +254,6 @@ class Scanner:
             for name in names
             if (file := folder.files.get(name))
         ]
-        self.image.outdated.update(unread)
         for folder, name, error in Reading(self._root, files, sink, self._settings.max_file_bytes, progress).run():
             if isinstance(error, FileNotFoundError):
                 self.image.remove(folder, name)

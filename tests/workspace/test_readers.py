@@ -64,7 +64,7 @@ def test_the_helpers_read_every_small_file_and_end(opened, project, delegated):
 def test_a_symlink_is_not_followed(opened, project, delegated):
     (project / "link").symlink_to("1/a")
     checkpoints = opened()
-    assert shown(checkpoints, checkpoints.save(), "link") == b"1/a" and len(delegated) == len(FILES) + 1
+    assert shown(checkpoints, checkpoints.save(), "link") == b"1/a" and len(delegated) == len(FILES)
 
 
 def test_files_that_change_once_they_are_listed(opened, project, delegated, monkeypatch):
@@ -77,9 +77,13 @@ def test_files_that_change_once_they_are_listed(opened, project, delegated, monk
 
 def test_killed_helpers_fail_no_checkpoint(opened, delegated, monkeypatch):
     asked = []
-    before_each_question(
-        monkeypatch, lambda helper: asked.append(helper) or (len(asked) > 4 and helper._process.kill())
-    )
+
+    def kill_after_a_while(helper):
+        asked.append(helper)
+        if len(asked) > 4:
+            helper._process.kill()
+
+    before_each_question(monkeypatch, kill_after_a_while)
     checkpoints = opened()
     assert_holds(checkpoints, checkpoints.save(), FILES)
     assert 0 < len(delegated) < len(FILES)
