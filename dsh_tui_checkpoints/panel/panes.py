@@ -370,6 +370,8 @@ class DiffView(Pane):
         if (query := self._state.shown.document_query) is None:
             return "", ""
         if query.planned:
+            if (file := self._state.shown.file) and not (file.is_written or file.optional):
+                return query.title, ""
             return query.title, _("the change that this takes back") if query.is_turned_round else _("what this writes")
         return query.title, _("blame") if query.blame else _("whitespace hidden") if query.options.ignore_space else ""
 
