@@ -29,7 +29,7 @@ class Logbook:
             store.vault.expire(settings.rescue_days)
 
     @staticmethod
-    def open(workspace: Path, settings: Settings) -> "Logbook":
+    def open(workspace: Path, settings: Settings) -> Logbook:
         """`workspace` is a real path."""
         return Logbook(Store(settings.store_root, workspace), settings)
 

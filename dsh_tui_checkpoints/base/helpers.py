@@ -5,20 +5,15 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Generic, TypeVar
 
 from dsh_tui_checkpoints.base import identities, system
 from dsh_tui_checkpoints.base.logs import log
-
-T = TypeVar("T")
-Question = TypeVar("Question")
-Answer = TypeVar("Answer")
 
 _BATCHES_PER_HELPER = 24  # For fewer, starting a process takes longer than the work.
 _MOST_HELPERS = 3
 
 
-class _Helper(Generic[Question, Answer]):
+class _Helper[Question, Answer]:
     """It holds no state, writes no file, and ends with its input."""
 
     def __init__(self, arguments: Sequence[str]) -> None:
@@ -34,7 +29,7 @@ class _Helper(Generic[Question, Answer]):
             self._process.kill()
 
 
-class Helpers(Generic[Question, Answer]):
+class Helpers[Question, Answer]:
     """Pythons that are started with `arguments`, which lead to `identities.serve`, once there is enough work."""
 
     def __init__(self, arguments: Sequence[str]) -> None:
@@ -50,7 +45,7 @@ class Helpers(Generic[Question, Answer]):
         """For each helper that so much work is worth, the function that asks it. That gives None if it has died."""
         wanted = batches // _BATCHES_PER_HELPER
         try:
-            while wanted and len(self._running) < min(wanted, self._most, (os.cpu_count() or 1) - 1):
+            while wanted and len(self._running) < min(wanted, self._most, (os.process_cpu_count() or 1) - 1):
                 self._running.append(_Helper(self._arguments))
         except OSError as error:
             self._start_no_more(error)
@@ -72,7 +67,7 @@ class Helpers(Generic[Question, Answer]):
         return None
 
 
-def taking(waiting: deque[T]) -> Iterator[T]:
+def taking[T](waiting: deque[T]) -> Iterator[T]:
     """The items of a queue from which other threads take too."""
     with suppress(IndexError):
         while True:

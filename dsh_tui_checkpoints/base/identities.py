@@ -53,17 +53,17 @@ def answers(questions: list[Question]) -> list[Answer]:
     return [_answer(*question) for question in questions]
 
 
-def send(pipe: "IO[bytes]", message: "list[Any]") -> None:
+def send(pipe: IO[bytes], message: list[Any]) -> None:
     """The message is wrapped in one string of bytes, or its reader would fetch it from the pipe item by item."""
     marshal.dump(marshal.dumps(message), pipe)
     pipe.flush()
 
 
-def receive(pipe: "IO[bytes]") -> "Any":
+def receive(pipe: IO[bytes]) -> Any:
     return marshal.loads(marshal.load(pipe))
 
 
-def serve(answer_all: "Callable[[list[Any]], list[Any]]") -> None:
+def serve(answer_all: Callable[[list[Any]], list[Any]]) -> None:
     """Be a helper of the process that started this one."""
     while True:  # The end of the input raises, which ends the process.
         send(sys.stdout.buffer, answer_all(receive(sys.stdin.buffer)))

@@ -24,7 +24,7 @@ class Edit(NamedTuple):
     new_start: int
     new_end: int
 
-    def reversed(self) -> "Edit":
+    def reversed(self) -> Edit:
         return Edit(self.new_start, self.new_end, self.start, self.end)
 
 
@@ -52,9 +52,7 @@ def split(data: bytes) -> list[bytes]:
     return io.BytesIO(data).readlines()
 
 
-def patch(
-    old: bytes, new: bytes, context: int = 0, *, ignore_space: bool = False, as_git: bool = True
-) -> "pygit2.Patch":
+def patch(old: bytes, new: bytes, context: int = 0, *, ignore_space: bool = False, as_git: bool = True) -> pygit2.Patch:
     from pygit2 import Patch
     from pygit2.enums import DiffOption
 

@@ -81,7 +81,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
         saved: object = None
         try:
             saved = _parse(file.read_text("utf-8-sig"))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             pass
         except (OSError, ValueError) as error:
             values |= _NO_PRUNING
@@ -98,7 +98,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
                 try:
                     msgspec.convert({key: value}, cls)
                     values[key] = value
-                except (msgspec.ValidationError, UnicodeError):
+                except msgspec.ValidationError, UnicodeError:
                     warning = _("Ignoring the setting {key} in {source}: {cause}.")
                     if key in _NO_PRUNING:
                         values[key] = _NO_PRUNING[key]

@@ -236,7 +236,7 @@ def _start_of(pid: int) -> str | None:
         try:
             with open(f"/proc/{pid}/stat", "rb", buffering=0) as status:
                 fields = status.read(4096).rpartition(b")")[2].split()  # The name before ")" may hold anything.
-        except (FileNotFoundError, ProcessLookupError):
+        except FileNotFoundError, ProcessLookupError:
             return None
         state, ticks_after_boot = fields[0], int(fields[19])
         return None if state == b"Z" else f"{_boot_id()} {ticks_after_boot}"
@@ -260,7 +260,7 @@ class Process(NamedTuple):
     """Stores of the first format hold a number here: the time on the wall clock."""
 
     @staticmethod
-    def of(pid: int) -> "Process":
+    def of(pid: int) -> Process:
         if (started := _start_of(pid)) is None:
             raise ProcessLookupError(errno.ESRCH, os.strerror(errno.ESRCH), str(pid))
         return Process(pid, started)

@@ -8,12 +8,16 @@ import sys
 from contextlib import suppress
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_SHORT_COMMANDS = ("list", "log", "status", "save")
+"""Importing is most of their time. Others may outlast the installation, as `run -- rm -r .venv` does."""
 
 
 def main() -> None:
     # Imports make many objects and no garbage. Searching them, as they load and at the end, is a tenth of a command.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    if sys.argv[1:] and sys.argv[1] in _SHORT_COMMANDS:
+        sys.set_lazy_imports("all")
     # The imports are in here so that Ctrl+C while they load ends as quietly as it does later.
     with suppress(KeyboardInterrupt):
         from dsh_tui_checkpoints.base.language import preferred_language, speaking

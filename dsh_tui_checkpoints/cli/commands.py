@@ -126,7 +126,7 @@ class _Root(Command, click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError, EOFError, ImportError):
+        except click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError, EOFError, ImportError:
             raise
         except Exception as error:
             from dsh_tui_checkpoints.cli.root import report_failure

@@ -1,7 +1,5 @@
 """Shell completion of IDs, ranges, sessions, and the paths in a checkpoint."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

@@ -1,14 +1,12 @@
 """Colour and a pager on a terminal; plain text in a pipe."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from typing import TYPE_CHECKING
 
 import click
@@ -46,8 +44,8 @@ def warn_skipped(reasons: Mapping[str, SkipReason]) -> None:
 def page(lines: Iterable[str]) -> None:
     """Lines are written as they come, so a long output is never in memory as a whole."""
     rest = (line + "\n" for line in lines)
-    height = shutil.get_terminal_size().lines
-    if len(first := list(islice(rest, height))) == height and sys.stdout.isatty():
+    height = shutil.get_terminal_size().lines if sys.stdout.isatty() else 0
+    if len(first := list(islice(rest, height))) == height > 0:
         # These are git's options for less. Click keeps the colours only for a pager that is known to show them.
         os.environ.setdefault("LESS", "-FRX")
         click.echo_via_pager(_joined(chain(first, rest)))
@@ -57,8 +55,7 @@ def page(lines: Iterable[str]) -> None:
 
 def _joined(parts: Iterator[str]) -> Iterator[str]:
     """Click flushes after each text, which would take most of the time."""
-    while batch := list(islice(parts, 500)):
-        yield "".join(batch)
+    return map("".join, batched(parts, 500, strict=False))
 
 
 def _echo(parts: Iterator[str]) -> None:

@@ -14,7 +14,7 @@ class Place(NamedTuple):
     current: Path
 
     @classmethod
-    def find(cls, directory: str | None, stores: Stores) -> "Place":
+    def find(cls, directory: str | None, stores: Stores) -> Place:
         """`directory` is the workspace. Without it, the nearest folder that has a store is, or else the current one."""
         if directory is not None:
             return cls(named := real_folder(directory), named)

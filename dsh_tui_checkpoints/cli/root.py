@@ -1,7 +1,5 @@
 """What the subcommands share."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Mapping
 from pathlib import Path

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable
 from contextlib import nullcontext
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -25,8 +24,6 @@ from dsh_tui_checkpoints.store.rescue_records import Rescue
 from dsh_tui_checkpoints.store.snapshot import Snapshot
 from dsh_tui_checkpoints.workspace.paths import PathLike, choose, spelled_like
 
-T = TypeVar("T")
-
 
 class History:
     """Holds the timeline and the caches, and makes lists of changes between two states."""
@@ -42,7 +39,7 @@ class History:
     def present(self) -> Present:
         return Present(self.tracker.look(), self.tracker.running_calls())
 
-    def about_now(self, question: Callable[["History", RepoPath], T], path: RepoPath) -> T:
+    def about_now[T](self, question: Callable[[History, RepoPath], T], path: RepoPath) -> T:
         """Answer a long question that starts from the present state, without making recording wait for it."""
         close_if_overdue(self.tracker)
         try:

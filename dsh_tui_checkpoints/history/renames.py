@@ -96,7 +96,7 @@ class _Matcher:
     def _by_moved_folder(self) -> Iterator[tuple[RepoPath, RepoPath]]:
         """A file goes where the others of its folder went."""
         destinations: dict[bytes, Counter[bytes]] = defaultdict(Counter)
-        for old, new in filter(None, map(_folder_move, self._moves, self._moves.values())):
+        for old, new in filter(None, map(_folder_move, self._moves, self._moves.values(), strict=True)):
             destinations[old][new] += 1
         for source in self._gone if destinations else ():
             votes: Counter[RepoPath] = Counter()

@@ -63,7 +63,7 @@ class Work:
                 step.others.append(difference)
         return step
 
-    def since(self, row: Checkpoint) -> "Work":
+    def since(self, row: Checkpoint) -> Work:
         """The part of it that came after `row`, which lies inside its earliest turn and becomes its `first`."""
         rest = copy.copy(self)
         rest.first = row
@@ -109,7 +109,7 @@ class Turn(Work):
         super().__init__(history, [first])
 
     @classmethod
-    def of(cls, history: History, row: Checkpoint) -> "Turn":
+    def of(cls, history: History, row: Checkpoint) -> Turn:
         """The turn that a row is part of."""
         if row.turn_start is None:
             message = _("{id} is not part of a turn. Choose a row marked ●, or use restore.")
@@ -121,7 +121,7 @@ class Turn(Work):
             raise CheckpointError("pruned", message.format(id=row.id))
         return cls(history, first)
 
-    def through(self, other: "Turn | None") -> Work:
+    def through(self, other: Turn | None) -> Work:
         """This turn, `other`, and those between them in the later one's conversation."""
         if other is None:
             return self

@@ -118,7 +118,7 @@ def _publish(file: Path, content: bytes, mode: int) -> None:
 
 
 def main() -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036 (the plugin tries any Python)
+    if sys.version_info < (3, 15):  # noqa: UP036 (the plugin tries any Python)
         return
     try:
         environment = _obtain(check="--check" in sys.argv)

@@ -91,7 +91,7 @@ def _rows(checkpoints: Checkpoints, session: str, blank: str) -> list[str]:
     def filled(text: str, width: int) -> str:
         return text + blank * (width - cells(text))
 
-    lines = [" ".join([*map(filled, columns, widths), flags + title]) for *columns, flags, title in rows]
+    lines = [" ".join([*map(filled, columns, widths, strict=False), flags + title]) for *columns, flags, title in rows]
     older = len(history) - len(lines)
     return [*lines, _("… and {count} older").format(count=older)] if older else lines
 

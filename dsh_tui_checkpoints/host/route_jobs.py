@@ -1,7 +1,7 @@
 """The shape of a route."""
 
 from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
@@ -9,10 +9,8 @@ from dsh_tui_checkpoints.checkpoints import Checkpoints
 from dsh_tui_checkpoints.host import places
 from dsh_tui_checkpoints.host.route_forms import Reply
 
-R = TypeVar("R", bound=Reply, covariant=True)
 
-
-class Job(NamedTuple, Generic[R]):
+class Job[R: Reply](NamedTuple):
     """The work that makes a reply, and the session in whose workspace it is done.
 
     A session that has moved has several workspaces. The last three fields choose among them; else it is the latest.
@@ -28,10 +26,10 @@ class Job(NamedTuple, Generic[R]):
     """All of them. This makes one reply of theirs, which come with the latest last."""
 
     @staticmethod
-    def on(session: str, made_by: Checkpoints, work: Callable[[], R]) -> "Job[R]":
+    def on[Made: Reply](session: str, made_by: Checkpoints, work: Callable[[], Made]) -> Job[Made]:
         """Work on something that an earlier request made. That does not outlast the closing of an idle workspace."""
 
-        def checked(checkpoints: Checkpoints) -> R:
+        def checked(checkpoints: Checkpoints) -> Made:
             if checkpoints is not made_by:
                 raise CheckpointError("expired-plan", _("This plan has expired. Preview again."))
             return work()
@@ -43,4 +41,4 @@ class Route(NamedTuple):
     """A GET route reads its parameters from the query, and a POST route from a JSON body."""
 
     method: str
-    prepare: Callable[[Any], Job[Reply]]
+    prepare: Callable[[Any], Job[Any]]

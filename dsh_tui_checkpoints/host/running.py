@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.host.events import SessionInfo
 from dsh_tui_checkpoints.host.notices import Problems
 from dsh_tui_checkpoints.host.workspaces import Workspace, Workspaces
-
-T = TypeVar("T")
 
 
 class Beginning(NamedTuple):
@@ -124,7 +122,7 @@ class HostTurns:
         else:
             workspace.holders.add(session.id)
 
-    def record(self, session: SessionInfo, workspace: Workspace, work: Callable[[Workspace], T]) -> Future[T | None]:
+    def record[T](self, session: SessionInfo, workspace: Workspace, work: Callable[[Workspace], T]) -> Future[T | None]:
         """The result is None if the work failed. The user is told why."""
 
         def guarded() -> T | None:

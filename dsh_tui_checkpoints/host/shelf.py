@@ -3,12 +3,9 @@
 import secrets
 import threading
 from collections import OrderedDict
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
-class Shelf(Generic[T]):
+class Shelf[T]:
     """The `size` things that were used last, each under a random id. Any thread may use it."""
 
     def __init__(self, size: int) -> None:

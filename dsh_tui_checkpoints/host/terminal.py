@@ -94,7 +94,7 @@ class Terminal:
         workspace.holders.add(scene)
         threading.Thread(target=copy_context().run, args=[run], name="panel", daemon=True).start()
 
-    def _ending(self, request: SceneOpen, workspace: Workspace, ending: "Ending") -> SceneClosed:
+    def _ending(self, request: SceneOpen, workspace: Workspace, ending: Ending) -> SceneClosed:
         scene, (rewind_to, outcome, comments) = request.scene, ending
         if comments:
             count = review_words.comment_count(len(comments))

@@ -21,11 +21,11 @@ class UndoId(NamedTuple):
     session: str
 
     @classmethod
-    def of(cls, checkpoints: Checkpoints, session: str, safety: Checkpoint | Operation) -> "UndoId":
+    def of(cls, checkpoints: Checkpoints, session: str, safety: Checkpoint | Operation) -> UndoId:
         return cls(safety.id, places.tag(checkpoints.path), session)
 
     @classmethod
-    def parse(cls, given: str) -> "UndoId":
+    def parse(cls, given: str) -> UndoId:
         """One with no tag is about the session's latest workspace."""
         name, _at, session = given.partition("@")
         if not session:

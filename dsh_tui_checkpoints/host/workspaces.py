@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from pathlib import Path
-from typing import TypeVar
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.language import _
@@ -26,12 +25,11 @@ from dsh_tui_checkpoints.checkpoints import (
 from dsh_tui_checkpoints.host import places
 from dsh_tui_checkpoints.host.events import SessionInfo
 
-T = TypeVar("T")
 _UNUSED_SECONDS = 1800.0
 _ABANDONED_SECONDS = 60.0
 
 
-def errand(work: Callable[[], T]) -> Future[T]:
+def errand[T](work: Callable[[], T]) -> Future[T]:
     """Do work on a thread of its own. Unlike a workspace's queue, it may wait for the queues of several."""
     outcome: Future[T] = Future()
 
@@ -45,7 +43,7 @@ def errand(work: Callable[[], T]) -> Future[T]:
     return outcome
 
 
-def worth_showing(changes_by_place: dict[T, list[Change]]) -> list[T]:
+def worth_showing[T](changes_by_place: dict[T, list[Change]]) -> list[T]:
     """The workspaces in which a turn changed files, or else one to speak for it.
 
     Making a worktree leaves a new branch and an ignored folder in the origin. That is no news beside real work.
@@ -77,13 +75,13 @@ class Workspace:
         conversation = session.conversation if isinstance(session, SessionInfo) else session
         return self.checkpoints.recorder(conversation, self._host)
 
-    def submit(self, work: Callable[[], T]) -> Future[T]:
+    def submit[T](self, work: Callable[[], T]) -> Future[T]:
         future = self._queue.submit(copy_context().run, work)
         self.holders.add(future)
         future.add_done_callback(self.holders.discard)
         return future
 
-    def ask(self, work: Callable[[Checkpoints], T]) -> T:
+    def ask[T](self, work: Callable[[Checkpoints], T]) -> T:
         """Queue work and wait for it. Only an `errand` may do that."""
         return self.submit(lambda: work(self.checkpoints)).result()
 

@@ -54,7 +54,7 @@ class DiffQuery(NamedTuple):
         comments: Iterable[Comment],
         *,
         blame: bool,
-    ) -> "DiffQuery":
+    ) -> DiffQuery:
         planned = listing.plan is not None
         notes = tuple(file_words.notes(change, planned=planned))
         own = tuple(comment for comment in comments if os.fsdecode(comment.path) == change.path)
@@ -92,7 +92,7 @@ class Document:
         self.hunks: list[Hunk] = []
 
     @classmethod
-    def in_words(cls, notes: list[str], query: DiffQuery) -> "Document":
+    def in_words(cls, notes: list[str], query: DiffQuery) -> Document:
         """For a change that has no lines to show. It is still an item to review."""
         document = cls(notes, query.width)
         document.hunks.append(Hunk(0, None))
@@ -146,7 +146,7 @@ class Document:
         number += 0 if step < 0 and is_inside else step
         return self.hunks[number].row if 0 <= number < len(self.hunks) else None
 
-    def row_like(self, earlier: "Document", index: int) -> int:
+    def row_like(self, earlier: Document, index: int) -> int:
         """Where the cursor goes when this takes the place of an earlier layout of the same file."""
         if not (earlier.hunks and self.hunks and index < len(earlier.rows)):
             return max(min(index, len(self.rows) - 1), 0)

@@ -4,9 +4,6 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class Lanes:
@@ -15,7 +12,7 @@ class Lanes:
     def __init__(self) -> None:
         self._threads: dict[str, ThreadPoolExecutor] = {}
 
-    async def run(self, lane: str, work: Callable[[], T]) -> T:
+    async def run[T](self, lane: str, work: Callable[[], T]) -> T:
         """Cancelling the caller withdraws a call that has not begun. One that has runs on, and its result is lost."""
         if lane not in self._threads:
             self._threads[lane] = ThreadPoolExecutor(1, f"panel-{lane}")

@@ -31,20 +31,20 @@ class Marks:
     def _hunks_without(self, path: str) -> dict[str, MarkedHunks]:
         return {each: marked for each, marked in self.hunks.items() if each != path}
 
-    def toggle_file(self, change: Change) -> "Marks":
+    def toggle_file(self, change: Change) -> Marks:
         return Marks(self.files ^ {change.path}, self._hunks_without(change.path))
 
-    def toggle_hunk(self, change: Change, hunk: Collection[Edit]) -> "Marks":
+    def toggle_hunk(self, change: Change, hunk: Collection[Edit]) -> Marks:
         hunks = self._hunks_without(change.path)
         if edits := self.edits_in(change.path).symmetric_difference(hunk):
             hunks[change.path] = MarkedHunks((change.old, change.new), edits)
         return Marks(self.files - {change.path}, hunks)
 
-    def toggle_all(self, changes: list[Change]) -> "Marks":
+    def toggle_all(self, changes: list[Change]) -> Marks:
         every = frozenset(change.path for change in changes)
         return Marks() if self.files >= every else Marks(every)
 
-    def carried_to(self, changes: list[Change]) -> "Marks":
+    def carried_to(self, changes: list[Change]) -> Marks:
         """Those marks that mean the same in another list."""
         sides = {change.path: (change.old, change.new) for change in changes} if self else {}
         hunks = {path: marked for path, marked in self.hunks.items() if sides.get(path) == marked.sides}

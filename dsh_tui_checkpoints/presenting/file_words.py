@@ -1,7 +1,5 @@
 """What is said about a changed file, and about a list of them."""
 
-from __future__ import annotations
-
 import stat
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Rows and files as the command line's JSON and the routes give them. Fields may be added, but never changed."""
 
-from __future__ import annotations
-
 from datetime import datetime
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """The sentences about plans, their outcomes and the store."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """What is said about rescued files and lost refs. Only names are ever shown."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

@@ -1,7 +1,5 @@
 """What is said about a review: how much there is, what a keep did, and the message that the comments make."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

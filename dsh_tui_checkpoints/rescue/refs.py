@@ -30,7 +30,7 @@ class RefState(NamedTuple):
     stashes: list[str]
 
     @classmethod
-    def of(cls, project: Project) -> "RefState":
+    def of(cls, project: Project) -> RefState:
         head, commit = project.refs.resolve(b"HEAD")
         found = project.refs.shared() | ({head: commit} if head == b"HEAD" and commit else {})
         refs = {name.decode(errors="backslashreplace"): value.decode() for name, value in found.items()}
@@ -67,7 +67,7 @@ class Commits:
             return self._git.get(commit) is not None
         return False
 
-    def only_in(self, commit: str, others: Iterable[str]) -> list["pygit2.Commit"]:
+    def only_in(self, commit: str, others: Iterable[str]) -> list[pygit2.Commit]:
         """The commits that `commit` leads to, and none of `others` does."""
         import pygit2
 
@@ -96,7 +96,7 @@ class Commits:
     def was_rewritten(self, old: str, new: str, tips: set[str]) -> bool:
         """Whether each commit that a branch left behind has a successor on it, as after an amend or a rebase."""
 
-        def authorship(commit: "pygit2.Commit") -> tuple[bytes, int]:
+        def authorship(commit: pygit2.Commit) -> tuple[bytes, int]:
             return commit.author.raw_email, commit.author.time
 
         successors = set(map(authorship, self.only_in(new, [old])))

@@ -34,7 +34,7 @@ class Scope(NamedTuple):
     repository: RepoPath | None = None
     """The version-control folder that the path is, or lies in."""
 
-    def of_child(self, path: RepoPath, exclusions: Exclusions, is_folder: bool) -> "Scope":
+    def of_child(self, path: RepoPath, exclusions: Exclusions, is_folder: bool) -> Scope:
         """For a path in this left-out folder, whose own rules are `exclusions`."""
         if self.repository:
             return self

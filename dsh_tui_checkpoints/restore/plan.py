@@ -180,7 +180,7 @@ class Plan:
         """Every path that the plan speaks of."""
         return {*(write.path for write in self.writes), *self.skipped, *self.conflicts, *self.kept}
 
-    def only(self, paths: Collection[PathLike], hunks: Mapping[str, Collection[lines.Edit]] = {}) -> "Plan":
+    def only(self, paths: Collection[PathLike], hunks: Mapping[str, Collection[lines.Edit]] = {}) -> Plan:
         """A plan for exactly these items of `changes`, optional ones too. In `hunks`, it makes only the given edits."""
         items = self.items
         given = [paths] if isinstance(paths, str) else [*paths, *hunks]
@@ -198,15 +198,15 @@ class Plan:
             chosen.__contains__
         )
 
-    def narrowed(self, is_chosen: Callable[[RepoPath], bool]) -> "Plan":
+    def narrowed(self, is_chosen: Callable[[RepoPath], bool]) -> Plan:
         """A plan for the chosen items. It picks no optional one."""
         return self._narrowed(is_chosen, self.background.folders)
 
-    def for_session(self, session: str | None) -> "Plan":
+    def for_session(self, session: str | None) -> Plan:
         """The same plan, asked for in `session`."""
         return replace(self, session=session) if session else self
 
-    def below(self, paths: Collection[RepoPath]) -> "Plan":
+    def below(self, paths: Collection[RepoPath]) -> Plan:
         """A plan for these paths, all that is in them, and whatever stands in their way."""
         spare = {**self.background.folders, **{write.path: write for write in self.writes}}
         plan = self._picking(paths)._narrowed(lambda path: is_within(path, paths), spare)
@@ -215,16 +215,16 @@ class Plan:
             plan, skipped={**plan.skipped, **{path: above[path] for path in above if path not in self.optional}}
         )
 
-    def without_conflicts(self) -> "Plan":
+    def without_conflicts(self) -> Plan:
         """The plan with the files that conflict left as they are."""
         return replace(self, conflicts={}, skipped={**self.skipped, **dict.fromkeys(self.conflicts, "conflict")})
 
-    def with_optional(self) -> "Plan":
+    def with_optional(self) -> Plan:
         """The plan with every optional item picked."""
         plan = self._picking([*self.optional, *self.background.conflicts_if_picked])
         return plan.narrowed(lambda _path: True)
 
-    def leaving(self, reasons: Mapping[RepoPath, SkipReason]) -> "Plan":
+    def leaving(self, reasons: Mapping[RepoPath, SkipReason]) -> Plan:
         """The plan without these paths, and without those that can only be written together with them."""
         planned = {*(write.path for write in self.writes), *self.conflicts, *self.optional}
         left = {each: why for path, why in reasons.items() for each in self._tied_to([path]) if each in planned}
@@ -238,7 +238,7 @@ class Plan:
         )
         return plan.fitted({write.path: write for write in self.writes if write.path not in left}, {})
 
-    def fitted(self, writes: Writes, spare: Mapping[RepoPath, Difference]) -> "Plan":
+    def fitted(self, writes: Writes, spare: Mapping[RepoPath, Difference]) -> Plan:
         """The plan with these writes, made consistent with the folders on disk."""
         blocked: dict[RepoPath, SkipReason] = dict.fromkeys(fit_to_disk(self.background.root, writes, spare), "blocked")
         kept = tuple(write for _path, write in sorted(writes.items()) if write.old != write.new)
@@ -262,7 +262,7 @@ class Plan:
         tied = {*paths, *(self._other_half[path] for path in paths if path in self._other_half)}
         return tied.union(*(self.background.databases.get(path, ()) for path in paths))
 
-    def _picking(self, paths: Collection[RepoPath]) -> "Plan":
+    def _picking(self, paths: Collection[RepoPath]) -> Plan:
         picked = self._tied_to(paths) & self.optional.keys()
         picked |= {folder for path in picked for folder in parents(path) if folder in self.optional}
         waiting = self.background.conflicts_if_picked
@@ -286,7 +286,7 @@ class Plan:
         data = contents.part_way(write.old.oid, write.new.oid, edits)
         return write._replace(new=Entry(write.old.mode, contents.add(data)))
 
-    def _narrowed(self, is_chosen: Callable[[RepoPath], bool], spare: Mapping[RepoPath, Difference]) -> "Plan":
+    def _narrowed(self, is_chosen: Callable[[RepoPath], bool], spare: Mapping[RepoPath, Difference]) -> Plan:
         listed = (*(write.path for write in self.writes), *self.skipped, *self.conflicts)
         chosen = self._tied_to(list(filter(is_chosen, listed)))
         writes = {write.path: write for write in self.writes if write.path in chosen}

@@ -31,7 +31,7 @@ class Commit:
         self._open = cache(self._open_objects)
         self._tree = lru_cache(256)(self._read_tree)
 
-    def _open_objects(self) -> "pygit2.Odb":
+    def _open_objects(self) -> pygit2.Odb:
         import pygit2
 
         return pygit2.Odb(os.fsdecode(self._objects_folder))

@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import ParamSpec
 
 from msgspec.structs import replace
 
@@ -29,7 +28,6 @@ from dsh_tui_checkpoints.store.records import unknown_steps
 from dsh_tui_checkpoints.store.review_records import ALL_SESSIONS, Credit, FileReview, Scope
 from dsh_tui_checkpoints.store.snapshot import Difference, Entry, blob_of, is_folder, is_left_out
 
-Given = ParamSpec("Given")
 _FOLLOWED_CONVERSATIONS = 4
 
 
@@ -118,7 +116,7 @@ class Follower:
             if intervals:
                 self._past_damage(self._take_in_commit, former, head, end)
 
-    def _past_damage(self, work: Callable[Given, None], *given: Given.args, **named: Given.kwargs) -> None:
+    def _past_damage[**Given](self, work: Callable[Given, None], *given: Given.args, **named: Given.kwargs) -> None:
         """A checkpoint that a power cut has damaged stays so, and must not stop all review from then on."""
         try:
             work(*given, **named)

@@ -35,7 +35,7 @@ class Review(ChangeList):
         super().__init__(sorted(map(_change, files), key=lambda change: change.path), contents, counter)
         self._scope = scope
 
-    def revised(self, files: Iterable[FileReview]) -> "Review":
+    def revised(self, files: Iterable[FileReview]) -> Review:
         """This list with the new reviews of a few of its files, at a cost that hardly grows with the list."""
         revised = Review(self._scope, [], self._contents, self._counter)
         revised.files = listed = self.files[:]

@@ -26,14 +26,14 @@ class Spans:
         self._spans = list(spans)
 
     @classmethod
-    def in_old(cls, hunks: Iterable[Hunk]) -> "Spans":
+    def in_old(cls, hunks: Iterable[Hunk]) -> Spans:
         return cls(Span(edit.start, edit.end, credit) for edit, credit in hunks)
 
     @classmethod
-    def in_new(cls, hunks: Iterable[Hunk]) -> "Spans":
+    def in_new(cls, hunks: Iterable[Hunk]) -> Spans:
         return cls(Span(edit.new_start, edit.new_end, credit) for edit, credit in hunks)
 
-    def carried_through(self, edits: Sequence[Edit]) -> "Spans":
+    def carried_through(self, edits: Sequence[Edit]) -> Spans:
         """The same spans in the text that `edits` lead to. One that ends inside an edit takes in all of that."""
 
         def carried(line: int, *, is_end: bool) -> int:
@@ -69,7 +69,7 @@ class Text(NamedTuple):
     hunks: Sequence[Hunk]
 
     @classmethod
-    def credited_to(cls, reviewed: bytes, present: bytes, credit: Credit) -> "Text":
+    def credited_to(cls, reviewed: bytes, present: bytes, credit: Credit) -> Text:
         return cls(reviewed, present, [Hunk(edit, credit) for edit in lines.edits(reviewed, present)])
 
     @property

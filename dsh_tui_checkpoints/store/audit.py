@@ -49,7 +49,7 @@ def _salvage(damaged: Path, objects: Objects) -> None:
     try:
         pack = Pack(aside)
         ids = [oid for oid, _crc, _offset in pack.entries()]
-    except (FileNotFoundError, struct.error):
+    except FileNotFoundError, struct.error:
         return
     reader = Reader(objects.folder)
     copy_objects(objects.pack_folder, lambda oid: reader.read(oid, [pack]), ids)

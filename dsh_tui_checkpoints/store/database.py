@@ -5,13 +5,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from dsh_tui_checkpoints.base.errors import store_errors
-
-T = TypeVar("T")
 
 
 class Database:
@@ -41,7 +39,7 @@ class Database:
                 with store_errors(self._folder):
                     raise
 
-    def records(self, kind: type[T], sql: str, *values: object) -> list[T]:
+    def records[T](self, kind: type[T], sql: str, *values: object) -> list[T]:
         found = self.query(sql, *values)
         try:
             return [msgspec.json.decode(data, type=kind) for data in found]
@@ -49,7 +47,7 @@ class Database:
             with store_errors():
                 raise sqlite3.DatabaseError(error) from error
 
-    def first(self, kind: type[T], sql: str, *values: object) -> T | None:
+    def first[T](self, kind: type[T], sql: str, *values: object) -> T | None:
         return next(iter(self.records(kind, sql, *values)), None)
 
     @contextmanager
@@ -69,7 +67,7 @@ class Database:
                 if durable:
                     self.query("PRAGMA synchronous = NORMAL")
 
-    def fact(self, key: str, kind: type[T]) -> T | None:
+    def fact[T](self, key: str, kind: type[T]) -> T | None:
         return self.first(kind, "SELECT data FROM facts WHERE key = ?", key)
 
     def set_fact(self, key: str, value: object) -> None:

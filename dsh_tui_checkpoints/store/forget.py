@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -81,10 +80,9 @@ def drop_unreachable(store: Store) -> None:
         raise CheckpointError("io", message.format(file=quote(stuck[0])))
 
 
-_Named = TypeVar("_Named", Difference, Affected, KeptRepository)
-
-
-def _outside(items: Iterable[_Named], paths: list[RepoPath]) -> tuple[_Named, ...]:
+def _outside[Named: (Difference, Affected, KeptRepository)](
+    items: Iterable[Named], paths: list[RepoPath]
+) -> tuple[Named, ...]:
     return tuple(each for each in items if not is_within(each.path, paths))
 
 

@@ -41,7 +41,7 @@ class FileChangedError(Exception):
     """A file changed while it was being streamed."""
 
 
-def _digest(kind: int, size: int) -> "hashlib._Hash":
+def _digest(kind: int, size: int) -> hashlib._Hash:
     return hashlib.sha1(b"%b %d\0" % (KIND_NAMES[kind], size))
 
 
@@ -145,7 +145,7 @@ def is_whole(path: Path) -> bool:
     try:
         for _chunk in Pack(path).body():
             pass
-    except (FileNotFoundError, ValueError, struct.error):
+    except FileNotFoundError, ValueError, struct.error:
         return False
     return True
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Sized
 from threading import Lock
-from typing import TypeVar
 
 from dsh_tui_checkpoints.base.types import Oid
 
-T = TypeVar("T", bound=Sized)
 _ALWAYS_KEPT = 8  # Comparing two states needs a few at once, however large they are.
 _MOST_KEPT = 256
 
 
-class Recent(dict[Oid, T]):
+class Recent[T: Sized](dict[Oid, T]):
     """Loads what it lacks, and drops the oldest values once their lengths add up to `limit`. Any thread may use it."""
 
     def __init__(self, load: Callable[[Oid], T], limit: int) -> None:

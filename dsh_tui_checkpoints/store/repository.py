@@ -85,7 +85,7 @@ def _without_user_settings() -> Iterator[None]:
                 paths[level] = path
 
 
-def open_repository(folder: Path) -> "pygit2.Repository":
+def open_repository(folder: Path) -> pygit2.Repository:
     import pygit2
     from pygit2.enums import RepositoryOpenFlag
 

@@ -24,7 +24,7 @@ class Credit(Struct, frozen=True, omit_defaults=True):
     """Why it may not be those turns' work at all."""
 
     @classmethod
-    def joining(cls, credits: Iterable["Credit"]) -> "Credit":
+    def joining(cls, credits: Iterable[Credit]) -> Credit:
         every = [cls(), *credits]
         return cls(
             min((credit.first for credit in every if credit.first), default=0),
@@ -69,11 +69,11 @@ class FileReview(Struct, frozen=True, omit_defaults=True):
         """Where it is and, if a turn moved it, where it was."""
         return [self.path, self.reviewed_path] if self.reviewed_path else [self.path]
 
-    def is_reviewed_like(self, other: "FileReview") -> bool:
+    def is_reviewed_like(self, other: FileReview) -> bool:
         """Whether nothing was kept between the two."""
         return (self.reviewed, self.reviewed_path) == (other.reviewed, other.reviewed_path)
 
-    def settled(self, present: Entry | None) -> "FileReview":
+    def settled(self, present: Entry | None) -> FileReview:
         """A review of this path with nothing unreviewed."""
         return FileReview(self.scope, self.path, present, present, keeps=self.keeps)
 

@@ -156,7 +156,7 @@ class Store:
     def _inode(self) -> int | None:
         try:
             status = os.stat(self._catalog_file)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
         return status.st_ino if status.st_size else None
 
@@ -179,7 +179,7 @@ class Store:
                         repository.describe(self.folder)  # This refuses a newer format.
                     self._catalog, self._catalog_inode = Catalog(None if inode is None else self.folder), inode
                 return self._catalog
-        except (OSError, sqlite3.Error):
+        except OSError, sqlite3.Error:
             with store_errors(self.folder):
                 raise
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
 from dsh_tui_checkpoints.base.types import Oid
@@ -12,10 +11,8 @@ from dsh_tui_checkpoints.store.snapshot import EMPTY, FOLDER_IN_GIT, NO_OID, Lis
 from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.cache import File, Folder, Prefix, lineage
 
-T = TypeVar("T")
 
-
-def _unless_damaged(read: Callable[[], T], instead: T) -> T:
+def _unless_damaged[T](read: Callable[[], T], instead: T) -> T:
     """Damage to the newest row must not stop the next checkpoint, which is what repairs it."""
     try:
         return read()

@@ -108,7 +108,7 @@ def load(folder: Path, context: str) -> Cache | None:
         if zlib.crc32(data[4:]) != int.from_bytes(data[:4]):
             return None
         cache = msgspec.msgpack.decode(data[4:], type=Cache)
-    except (FileNotFoundError, msgspec.DecodeError):
+    except FileNotFoundError, msgspec.DecodeError:
         return None
     return cache if cache.context == _full_context(context) else None
 

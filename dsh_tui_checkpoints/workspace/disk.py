@@ -121,7 +121,7 @@ class Disk:
     def _lstat(self, path: RepoPath) -> os.stat_result | None:
         try:
             status = os.lstat(self.root + path)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
         folder, slash, name = path.rpartition(b"/")
         if self._any_spelling or not name or self._spellings.listed(self.root + folder + slash, name) == name:

@@ -7,7 +7,6 @@ import zlib
 from bisect import bisect_right
 from collections import ChainMap
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 from dsh_tui_checkpoints.workspace import disk
 from dsh_tui_checkpoints.workspace.git_binary import Cursor, FormatError
@@ -19,7 +18,6 @@ _DELETED, _OBJECT, _PEELED_TAG, _SYMBOLIC_REF = range(4)
 _ID_SIZES = {b"sha1": 20, b"s256": 32}
 _FOOTER_FIELDS = 44  # The footer is a copy of the header, followed by this many bytes.
 _LOG_POSITION = 20  # How far from the end of the file the footer says where the logs begin.
-T = TypeVar("T")
 
 
 class _Table:
@@ -116,7 +114,7 @@ def _next_key(cursor: Cursor, previous: bytes) -> tuple[bytes, int]:
     return previous[:shared] + cursor.take(length), kind
 
 
-def _ask(git_folder: bytes, question: Callable[[Iterator[_Table]], T]) -> T:
+def _ask[T](git_folder: bytes, question: Callable[[Iterator[_Table]], T]) -> T:
     """Put a question to the tables of the stack, newest first."""
     tables = disk.read_small(git_folder + TABLE_LIST)
     while True:

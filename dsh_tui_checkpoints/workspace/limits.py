@@ -34,10 +34,10 @@ class Bulk(NamedTuple):
     size: int
 
     @staticmethod
-    def allowed(settings: Settings) -> "Bulk":
+    def allowed(settings: Settings) -> Bulk:
         return Bulk(settings.max_workspace_files, settings.max_workspace_bytes)
 
-    def without(self, taken: Iterable["Bulk | Arrival"]) -> "Bulk":
+    def without(self, taken: Iterable[Bulk | Arrival]) -> Bulk:
         files, size = self
         for each in taken:
             files, size = files - each.files, size - each.size

@@ -37,7 +37,7 @@ def relative(root: bytes, path: PathLike) -> RepoPath:
     folders = list(accumulate((name + b"/" for name in names[:-1]), initial=root))
     if pure.anchor or b".." in names or not text or b"\0" in b"".join(names):
         message = _("{path} is not a path inside the workspace. Give one that stays in {workspace}.")
-    elif any(map(is_version_control, folders, names)):
+    elif any(map(is_version_control, folders, names, strict=False)):
         message = _("{path} belongs to version control, which checkpoints never touch.")
     elif any(os.path.islink(folder[:-1]) for folder in folders[1:]):
         message = _("{path} leads through a symlink. Name the link itself, or the real path.")

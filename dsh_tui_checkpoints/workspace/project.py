@@ -31,7 +31,7 @@ class Project:
         self._index_read_as: tuple[int, bool] | None = None
 
     @classmethod
-    def around(cls, folder: bytes) -> "Project | None":
+    def around(cls, folder: bytes) -> Project | None:
         """The repository that `folder` is in."""
         while not os.path.lexists(folder + b".git"):
             if os.path.dirname(folder) == folder:  # Going on from `C:/` to `C:` would lead to the current folder.

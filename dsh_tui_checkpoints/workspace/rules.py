@@ -55,7 +55,7 @@ class Exclusions(NamedTuple):
     off_limits: frozenset[bytes]
     folding: Folding
 
-    def inside(self, folder: bytes, names: Container[bytes]) -> "Exclusions":
+    def inside(self, folder: bytes, names: Container[bytes]) -> Exclusions:
         file = folder + b".checkpointignore"
         data = disk.read_small(file) if b".checkpointignore" in names else b""
         return self._replace(folder=folder, own=self.folding.level(file, data, folder) + self.own)
@@ -134,7 +134,7 @@ class Rules:
         if settings.excludes_file:
             self._git += self._load(settings.excludes_file, top)
 
-    def inside(self, folder: bytes, names: Container[bytes]) -> "Rules":
+    def inside(self, folder: bytes, names: Container[bytes]) -> Rules:
         """The rules for the root, or for a subfolder of this one, given the names in it."""
         rules = copy(self)
         rules.folder, rules.generated = folder, False

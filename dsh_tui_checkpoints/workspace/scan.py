@@ -203,7 +203,7 @@ class Scanner:
         for name in names:
             try:
                 status = os.lstat(here + name)
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 self.image.remove(folder, name)
                 continue
             except OSError:

@@ -105,7 +105,7 @@ class Suspects:
             self.watch_files(folder, folder.files)
         self.look_everywhere()
 
-    def _fill_gaps(self, watcher: "Watcher", *, short_lived_name: bool) -> None:
+    def _fill_gaps(self, watcher: Watcher, *, short_lived_name: bool) -> None:
         """Look at what can change without an event, and give a watch to as many more files as may have one."""
         for path in self.always_checked:
             self._check_unwatched(self._folders[path])

@@ -108,7 +108,7 @@ class Writer:
     def _attempt(self, step: Callable[[RepoPath, Entry], None], path: RepoPath, entry: Entry) -> None:
         try:
             step(path, entry)
-        except (_ChangedError, FileExistsError, FileNotFoundError):
+        except _ChangedError, FileExistsError, FileNotFoundError:
             self.skipped.setdefault(path, "changed")
         except OSError as error:
             if error.errno == errno.ENOTEMPTY:

@@ -146,7 +146,7 @@ def test_without_python_it_says_what_to_do_and_the_agent_works_on(tui, repositor
     script(programs / "python3", f'echo >> "{starts}"; echo "SyntaxError: invalid syntax" >&2; exit 1')
     (programs / "bash").symlink_to(shutil.which("bash"))
     with tui.started(project, size=WIDE, PATH=str(programs)) as screen:
-        screen.wait_for("need Python 3.11 or later, or uv, on PATH")
+        screen.wait_for("need Python 3.15 or later, or uv, on PATH")
         run_unrecorded(screen, project, "a")
         assert screen.text.count("Checkpoints are off") == 1
     assert starts.read_text() == "\n"

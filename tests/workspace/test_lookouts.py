@@ -18,7 +18,7 @@ FILES = {f"{folder}/{name}": "0" for folder in range(60) for name in ("a", "b", 
 @pytest.fixture
 def shared(opened, project, monkeypatch):
     monkeypatch.setattr(lookouts, "_NAMES_IN_BATCH", 4)
-    monkeypatch.setattr(os, "cpu_count", lambda: 3)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 3)
     write(project, FILES)
     time.sleep(0.05)  # A younger file is read again by every scan.
     checkpoints = opened()
@@ -107,7 +107,7 @@ def test_a_program_can_save_as_it_exits(shared, project):
 import atexit, os, pathlib
 from dsh_tui_checkpoints import Checkpoints
 from dsh_tui_checkpoints.workspace import lookouts
-lookouts._NAMES_IN_BATCH, os.cpu_count = 4, lambda: 3
+lookouts._NAMES_IN_BATCH, os.process_cpu_count = 4, lambda: 3
 checkpoints = Checkpoints({str(project)!r})
 checkpoints.save()
 pathlib.Path({str(project)!r}, "29/a").write_text("last")

@@ -21,7 +21,7 @@ FILES = {f"{folder}/{name}": f"{folder % 50} {name}\n" * folder for folder in ra
 def delegated(project, monkeypatch):
     """Has the helpers take every batch that they can, and gives the list of the ids that they answered with."""
     monkeypatch.setattr(contents, "_FILES_IN_BATCH", 3)
-    monkeypatch.setattr(os, "cpu_count", lambda: 3)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 3)
     answered, put_entry = [], Objects.put_entry
 
     def helpers_first(work, asking):
@@ -106,7 +106,7 @@ def test_a_users_start_up_code_does_not_disturb_them(opened, delegated, monkeypa
 
 def test_a_full_disk_stops_them_and_the_next_checkpoint_is_whole(opened, project, monkeypatch):
     monkeypatch.setattr(contents, "_FILES_IN_BATCH", 3)
-    monkeypatch.setattr(os, "cpu_count", lambda: 3)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 3)
     write(project, FILES)
     before, checkpoints = set(psutil.Process().children()), opened()
 

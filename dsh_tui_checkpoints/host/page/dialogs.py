@@ -88,7 +88,7 @@ class Dialog:
         self._rejects, self._part = rejects, part
 
     @classmethod
-    def for_turn(cls, checkpoints: Checkpoints, request: OpenRequest) -> "Dialog":
+    def for_turn(cls, checkpoints: Checkpoints, request: OpenRequest) -> Dialog:
         session, number = request.session_id, request.turn
         turn, last = previews.ended_turn(checkpoints, session, number)
         if request.action == "revert":
@@ -107,7 +107,7 @@ class Dialog:
         return cls(checkpoints, session, checkpoints.plan(turn.first.id), about, fork_at=turn.first.seq - 1)
 
     @classmethod
-    def for_undo(cls, checkpoints: Checkpoints, undo_id: UndoId) -> "Dialog":
+    def for_undo(cls, checkpoints: Checkpoints, undo_id: UndoId) -> Dialog:
         """Takes back what earlier undos have left of an operation."""
         operation = checkpoints.operation_at(checkpoints.get(undo_id.row))
         if operation:

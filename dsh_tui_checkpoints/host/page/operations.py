@@ -77,7 +77,7 @@ class Done(NamedTuple):
     """The number of the last of its undos and their undos, or its own."""
 
     @classmethod
-    def of(cls, checkpoints: Checkpoints, chain: Chain, operations: list[Operation]) -> "Done":
+    def of(cls, checkpoints: Checkpoints, chain: Chain, operations: list[Operation]) -> Done:
         first, last = chain[0], chain[-1]
         in_effect, files = still_in_effect(first, operations), _files(checkpoints, first)
         left = in_effect[first.safety]

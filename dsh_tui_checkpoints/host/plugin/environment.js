@@ -12,9 +12,9 @@ import { phrase } from './words.js'
 const SOURCE = fileURLToPath(new URL('../../..', import.meta.url))
 const BOOTSTRAP = ['-E', '-s', '-B', '-m', 'dsh_tui_checkpoints.host.bootstrap']
 const PYTHONS = [
-  ...['python3', 'python', 'python3.14', 'python3.13', 'python3.12', 'python3.11'].map(name => [name]),
+  ...['python3', 'python', 'python3.15'].map(name => [name]),
   ['py', '-3'],
-  ['uv', 'run', '--no-project', '--python', '>=3.11', 'python'], // It downloads one if need be.
+  ['uv', 'run', '--no-project', '--python', '>=3.15', 'python'], // It downloads one if need be.
 ]
 
 /**
