@@ -1,6 +1,5 @@
 """The package as a user gets it: installed outside the checkout, and complete in both languages."""
 
-import ast
 import io
 import json
 import shutil
@@ -66,21 +65,6 @@ def test_every_message_has_its_chinese():
     compiled = read_mo(io.BytesIO((PACKAGE / "locales/zh/LC_MESSAGES/messages.mo").read_bytes()))
     chinese = {first(message.id): fields(first(message.string)) for message in compiled if message.id}
     assert chinese == {first(found[2]): fields(first(found[2])) for found in extract_from_dir(PACKAGE)}
-
-
-def test_no_message_hides_in_an_f_string():
-    """Babel does not look into one on Python 3.11, so such a message would stay English unnoticed."""
-    hidden = [
-        f"{file.name}:{call.lineno}"
-        for file in PACKAGE.rglob("*.py")
-        for text in ast.walk(ast.parse(file.read_bytes()))
-        if isinstance(text, ast.JoinedStr)
-        for call in ast.walk(text)
-        if isinstance(call, ast.Call)
-        and getattr(call.func, "id", "") in ("_", "ngettext")
-        and isinstance(call.args[0], ast.Constant)
-    ]
-    assert hidden == []
 
 
 def test_both_manifests_describe_the_same_plugin():

@@ -9,6 +9,15 @@ from pathlib import Path
 from dsh_tui_checkpoints.base import system
 
 
+def is_there(path: Path) -> bool:
+    """`Path.exists` also says no to a file that it fails to look at. This raises then."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    return True
+
+
 def write_atomically(path: Path, data: bytes | bytearray, *, durable: bool = False) -> None:
     """Replace a file whole or not at all. Git overlooks the `.lock` file that a kill may leave among the refs."""
     temporary = f"{path}.lock"

@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dsh_tui_checkpoints.base import system
-from dsh_tui_checkpoints.base.files import write_atomically
+from dsh_tui_checkpoints.base.files import is_there, write_atomically
 from dsh_tui_checkpoints.base.types import RepoPath
 from dsh_tui_checkpoints.store import record_log
 from dsh_tui_checkpoints.store.record_log import Record
@@ -96,7 +96,7 @@ _KINDS = {"session": _Session, "checkpoint": _Row, "journal": _Journal}
 
 def has_records(folder: Path) -> bool:
     log = folder / _LOG
-    return log.is_file() if log.exists() else (folder / _CATALOG).exists()
+    return not log.is_dir() if is_there(log) else is_there(folder / _CATALOG)
 
 
 def convert(folder: Path) -> None:
@@ -124,7 +124,7 @@ def _merge_catalog_into_log(folder: Path) -> None:
     A running program of format 1 looks at the stamp again only once its catalog is gone, so this must come first.
     """
     file = folder / _CATALOG
-    if file.exists():
+    if is_there(file):
         lines = b"".join(_catalog_lines(file))
         with open(folder / _LOG, "ab") as log:
             log.write(lines)

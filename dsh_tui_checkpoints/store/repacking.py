@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from dsh_tui_checkpoints.base.errors import CheckpointError
-from dsh_tui_checkpoints.base.files import remove_tree
+from dsh_tui_checkpoints.base.files import is_there, remove_tree
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import size
 from dsh_tui_checkpoints.base.types import Oid
@@ -27,7 +27,7 @@ _JOINED_AT_LEAST = 4
 
 
 def was_interrupted(store: Store) -> bool:
-    return (store.folder / _WORK_FOLDER).exists()
+    return is_there(store.folder / _WORK_FOLDER)
 
 
 def _named(store: Store, prefix: str) -> list[Pack]:

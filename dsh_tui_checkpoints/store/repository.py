@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.errors import CheckpointError, store_errors
-from dsh_tui_checkpoints.base.files import remove_tree, write_atomically
+from dsh_tui_checkpoints.base.files import is_there, remove_tree, write_atomically
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.base.text import first_line, quote
 from dsh_tui_checkpoints.base.types import Oid
@@ -134,7 +134,7 @@ def describe(folder: Path) -> Description:
     """Refuses a format that is newer than this program's."""
     try:
         with store_errors(folder):
-            found = json.loads((folder / _DESCRIPTION).read_bytes()) if (folder / _DESCRIPTION).exists() else {}
+            found = json.loads((folder / _DESCRIPTION).read_bytes()) if is_there(folder / _DESCRIPTION) else {}
         if found["format"] <= FORMAT:
             return Description(found["format"], Path(found["workspace"]))
     except (ValueError, LookupError, TypeError) as error:

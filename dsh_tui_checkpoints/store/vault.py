@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dsh_tui_checkpoints.base import system
 from dsh_tui_checkpoints.base.errors import CheckpointError, store_errors
-from dsh_tui_checkpoints.base.files import remove_tree, tree_size
+from dsh_tui_checkpoints.base.files import is_there, remove_tree, tree_size
 from dsh_tui_checkpoints.base.language import _
 from dsh_tui_checkpoints.store.packs import FileChangedError, checked, stream_id
 from dsh_tui_checkpoints.store.rescue_records import Kept, Rescue
@@ -149,6 +149,6 @@ class Vault:
         for number in self.numbers():
             folder = self._folder_of(number)
             with store_errors(self.folder), suppress(FileNotFoundError):
-                dated = folder / _ARCHIVE if (folder / _ARCHIVE).exists() else folder
+                dated = folder / _ARCHIVE if is_there(folder / _ARCHIVE) else folder
                 if time.time() - dated.stat().st_mtime > days * DAY_SECONDS:
                     self.remove(number)

@@ -1,13 +1,15 @@
 """The upgrade meets a damaged store, a kill, a full disk, and other processes that upgrade too."""
 
+import errno
 import json
+import os
 import signal
 import sqlite3
 from contextlib import ExitStack, closing
 
 import pytest
 
-from dsh_tui_checkpoints import Checkpoints
+from dsh_tui_checkpoints import CheckpointError, Checkpoints
 from tests.safety.faults import at_each_write
 from tests.store.upgrading import WRITTEN, Backup, fsck, record_pending_undo, rows, stamped_format, store, texts
 from tests.support import write
@@ -112,6 +114,21 @@ def test_doctor_upgrades_a_store_that_has_lost_its_description(also_lost, old, n
 def upgrade(project):
     with Checkpoints(project) as checkpoints:
         checkpoints.history()
+
+
+@pytest.mark.parametrize("name", ["records.jsonl", "catalog.sqlite", "checkpoints.json"])
+def test_a_file_that_cannot_be_looked_at_for_now_is_not_taken_for_lost(name, old, project, monkeypatch):
+    before, stat = record_pending_undo(old, project), os.stat
+
+    def failing(path, **options):
+        if str(path).endswith(name):
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+        return stat(path, **options)
+
+    with monkeypatch.context() as patch, pytest.raises(CheckpointError, match="Input/output error"):
+        patch.setattr(os, "stat", failing)
+        upgrade(project)
+    assert_whole(project, before)
 
 
 @pytest.mark.parametrize("fault", ["kill", "full disk"])
