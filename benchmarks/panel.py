@@ -46,6 +46,7 @@ class _Timed(Panel):
 @asynccontextmanager
 async def opened_panel(checkpoints, times, name, first_keys=()):
     began = time.perf_counter()
+    asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)  # Textual does so, but not in `run_test`.
     async with (panel := _Timed(checkpoints)).run_test(size=(120, 40)) as pilot:
         if not panel.state.diff_is_current:
             await panel.until(lambda: panel.state.diff_is_current)

@@ -73,7 +73,8 @@ class Jobs:
                 self._state.say(explain(error), "bad")
             self._changed()
 
-        self._tasks.add(task := asyncio.create_task(guarded()))
+        # Textual has tasks begin at once. One that also ended at once would re-enter `catch_up` halfway through.
+        self._tasks.add(task := asyncio.create_task(guarded(), eager_start=False))
         task.add_done_callback(self._tasks.discard)
         return task
 

@@ -59,6 +59,7 @@ class User:
 
 @asynccontextmanager
 async def panel(agent, size=(80, 24), **options):
+    asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)  # Textual does so, but not in `run_test`.
     async with Panel(agent.checkpoints, **options).run_test(size=size) as pilot:
         user = User(pilot)
         while not user.app.state.is_settled:

@@ -89,7 +89,7 @@ def edited(opened, project):
     (project / "f").chmod(stat.S_IREAD)
     checkpoints = opened()
     row = checkpoints.save()
-    (project / "f").chmod(stat.S_IREAD | stat.S_IWRITE)
+    os.chmod(project / "f", stat.S_IREAD | stat.S_IWRITE)  # `Path.chmod` opens the file, which Wine refuses.
     write(project, {"f": "edited", "new": "new"})
     for name in ("f", "new"):
         (project / name).chmod(stat.S_IREAD)
