@@ -44,7 +44,7 @@ def test_any_byte_of_a_pack_of_deltas_may_be_wrong(opened, project):
         checkpoints.save()
     checkpoints.gc()
     (pack,) = store_of(checkpoints).glob("objects/pack/*.pack")
-    pack.chmod(0o600)
+    os.chmod(pack, 0o600)
     whole, outcomes = pack.read_bytes(), set()
     reader, packs = checkpoints._store.objects._reader, checkpoints._store.objects.packs
     objects = {oid: reader.read(oid, packs) for oid, _crc, _offset in packs[0].entries()}
