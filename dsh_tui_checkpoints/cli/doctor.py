@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from dsh_tui_checkpoints.base.language import _
+from dsh_tui_checkpoints.base.language import _, ngettext
 from dsh_tui_checkpoints.base.logs import log_file
 from dsh_tui_checkpoints.base.text import names, quote
 from dsh_tui_checkpoints.cli import output
@@ -32,7 +32,11 @@ def doctor(as_json: bool) -> None:
         click.echo(_("Log: {file}").format(file=quote(log_file())) if log_file().exists() else _("Nothing is logged."))
         if diagnosis.rebuilt_catalog:
             click.echo(_("Rebuilt the catalog from the repository."))
-        text = _("{count} checkpoints checked, {damaged} damaged.")
+        text = ngettext(
+            "{count} checkpoint checked, {damaged} damaged.",
+            "{count} checkpoints checked, {damaged} damaged.",
+            diagnosis.checkpoints,
+        )
         click.echo(text.format(count=diagnosis.checkpoints, damaged=len(diagnosis.damaged)))
         for line in output.row_lines(checkpoints, diagnosis.damaged):
             click.echo(output.paint(_("damaged"), "red") + "  " + line)

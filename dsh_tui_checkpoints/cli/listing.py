@@ -17,7 +17,7 @@ from dsh_tui_checkpoints.presenting.json_forms import RowJson
 
 def _say_empty(folder: Path) -> None:
     output.warn(_("No checkpoints in {folder} yet.").format(folder=quote(folder)))
-    if above := next(filter(Stores(settings()).has, folder.parents), None):
+    if above := next(filter(Stores(settings()).has_checkpoints, folder.parents), None):
         output.warn(_("{folder} has some. Run this there, or name it with -C.").format(folder=quote(above)))
 
 

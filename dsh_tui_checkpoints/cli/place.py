@@ -15,11 +15,11 @@ class Place(NamedTuple):
 
     @classmethod
     def find(cls, directory: str | None, stores: Stores) -> Place:
-        """`directory` is the workspace. Without it, the nearest folder that has a store is, or else the current one."""
+        """`directory` is the workspace. Without it, the nearest folder with checkpoints is, or else the current one."""
         if directory is not None:
             return cls(named := real_folder(directory), named)
         current = real_folder(_current_folder())
-        return cls(next(filter(stores.has, (current, *current.parents)), current), current)
+        return cls(next(filter(stores.has_checkpoints, (current, *current.parents)), current), current)
 
     def path(self, typed: str) -> str:
         """A path as the core takes it. One that is empty or leads elsewhere is passed on for the core to refuse."""

@@ -76,7 +76,9 @@ def _as_json(summary: Summary) -> dict[str, object]:
 
 def _lines(summary: Summary) -> Iterator[str]:
     yield output.paint(quote(summary.workspace), bold=True)
-    text = _("{count} checkpoints, {size}, in {store}")
+    text = ngettext(
+        "{count} checkpoint, {size}, in {store}", "{count} checkpoints, {size}, in {store}", summary.checkpoints
+    )
     yield "  " + text.format(count=summary.checkpoints, size=size(summary.size), store=quote(summary.folder))
     if not os.path.isdir(summary.workspace):
         advice = _(

@@ -10,7 +10,7 @@ from pathlib import Path
 from dsh_tui_checkpoints.base.spelling import real_path
 
 
-def workspace_for(directory: Path, origin: Path, has_store: Callable[[Path], bool]) -> Path:
+def workspace_for(directory: Path, origin: Path, has_checkpoints: Callable[[Path], bool]) -> Path:
     """Both are real paths. The answer depends only on the disk, so it is the same after a restart.
 
     A subfolder is part of the origin, but a checkout inside it is not: dsh makes its worktrees in an ignored folder.
@@ -26,7 +26,7 @@ def workspace_for(directory: Path, origin: Path, has_store: Callable[[Path], boo
         return origin
     # An agent that looks into /tmp, /etc or the home folder has not found a project there.
     private = [folder for folder in around if _is_private(folder)]
-    return next(filter(has_store, private), directory if directory in private else origin)
+    return next(filter(has_checkpoints, private), directory if directory in private else origin)
 
 
 def workspaces_written(current: Path, origin: Path, files: Iterable[str] = ()) -> list[Path]:

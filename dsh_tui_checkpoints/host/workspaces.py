@@ -122,7 +122,7 @@ class Workspaces:
         origin = self._origins.setdefault(session.id, self.origin(session))
         if session.directory is None:
             return origin
-        return places.workspace_for(real_folder(session.directory), origin, Stores(self.settings).has)
+        return places.workspace_for(real_folder(session.directory), origin, Stores(self.settings).has_checkpoints)
 
     def written_by(self, session: SessionInfo, files: Iterable[str] = ()) -> list[Path]:
         return places.workspaces_written(self._current(session), self.origin(session), files)

@@ -60,6 +60,10 @@ def location(root: Path, workspace: Path) -> Path:
     return root / "repos" / f"{hashlib.sha256(os.fsencode(workspace)).hexdigest()[:24]}.git"
 
 
+def has_objects(folder: Path) -> bool:
+    return any(folder.glob("objects/pack/*.pack"))
+
+
 def all_folders(root: Path) -> list[Path]:
     """Folders with other names are another plugin's."""
     with suppress(FileNotFoundError, NotADirectoryError):

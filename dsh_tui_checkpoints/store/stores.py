@@ -39,6 +39,10 @@ class Stores:
     def has(self, workspace: Path) -> bool:
         return Store(self._root, workspace).exists()
 
+    def has_checkpoints(self, workspace: Path) -> bool:
+        """A mere look, or a first checkpoint that was refused, leaves a store with none. This opens no catalog."""
+        return self.has(workspace) and repository.has_objects(repository.location(self._root, workspace))
+
     def require(self, workspace: Path) -> None:
         if not self.has(workspace):
             message = _("{folder} has no checkpoints. `dsh-checkpoints status` lists the stores.")

@@ -23,6 +23,16 @@ def recorded(opened, project):
     return checkpoints
 
 
+@pytest.mark.parametrize(("command", "status"), [(("log", "sub"), 0), (("restore", "cp1"), 1), (("save",), 1)])
+def test_a_folder_that_was_only_looked_at_or_refused_does_not_claim_those_in_it(project, home, command, status):
+    write(home, {".dsh/checkpoints/config.toml": "maxWorkspaceFiles = 2"} if command == ("save",) else {})
+    write(project, {"a": "1", "b": "1", "sub/c": "1"})
+    inside(project, *command, status=status)
+    inside(project / "sub", "save")
+    assert "No checkpoints" in inside(project, "list").stderr
+    assert "1 checkpoint checked" in inside(project / "sub", "doctor").stdout
+
+
 def test_in_a_subfolder_commands_use_the_store_above(recorded, project, home):
     inside(project / "sub", "save", "-m", "here")
     assert recorded.get("here") and len(list(home.glob(".dsh/checkpoints/repos/*"))) == 1

@@ -149,7 +149,11 @@ def test_without_python_it_says_what_to_do_and_the_agent_works_on(tui, repositor
         screen.wait_for("need Python 3.15 or later, or uv, on PATH")
         run_unrecorded(screen, project, "a")
         assert screen.text.count("Checkpoints are off") == 1
-    assert starts.read_text() == "\n"
+        assert starts.read_text() == "\n"
+        screen.submit("/checkpoints")
+        eventually(lambda: starts.read_text() == "\n\n")
+        screen.settle()
+        assert "Setting up" not in screen.text
     tui.command = COMMAND
     assert "When dsh last ran: Checkpoints are off: they need Python" in tui.run("-C", project, "doctor", status=1)
 

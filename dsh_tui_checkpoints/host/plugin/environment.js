@@ -66,7 +66,7 @@ export function privateEnvironment(isCurrent) {
     let outcome = known ? await tryWith([known]) : {}
     for (const command of PYTHONS) {
       if (outcome.python || (outcome.failure && outcome.failure !== 'noVenv')) break
-      onStep('searching')
+      step = 'searching' // Only the ticker shows this, so a search that fails at once promises no setup.
       const answer = await tryWith(command)
       if (answer.python || answer.failure) outcome = answer
     }
