@@ -11,7 +11,9 @@ import shutil
 import pytest
 
 from dsh_tui_checkpoints import CheckpointError, Checkpoints, Settings
+from dsh_tui_checkpoints.base import helpers
 from dsh_tui_checkpoints.store import repacking
+from dsh_tui_checkpoints.workspace import contents
 from tests.review.support import keep_hunk
 from tests.safety.faults import at_each_write, spared
 from tests.safety.stores import fsck, holds, store_folder
@@ -97,6 +99,17 @@ class FirstCheckpoint(Scenario):
     saves = 0
 
     def act(self, checkpoints):
+        checkpoints.save()
+
+
+class SharedCheckpoint(FirstCheckpoint):
+    """The same with a helper that reads some of the files, as in a large workspace."""
+
+    quick_stride = 3
+
+    def act(self, checkpoints):
+        # This runs in a child process, so the changes end with it.
+        contents._FILES_IN_BATCH, helpers._BATCHES_PER_HELPER, os.process_cpu_count = 2, 2, lambda: 2
         checkpoints.save()
 
 
@@ -248,7 +261,19 @@ class Forget(Scenario):
         super().recover(checkpoints, finish)
 
 
-SCENARIOS = [FirstCheckpoint, LaterCheckpoint, Gc, Upkeep, Restore, Revert, Undo, TurnWithSteps, Keep, Forget]
+SCENARIOS = [
+    FirstCheckpoint,
+    SharedCheckpoint,
+    LaterCheckpoint,
+    Gc,
+    Upkeep,
+    Restore,
+    Revert,
+    Undo,
+    TurnWithSteps,
+    Keep,
+    Forget,
+]
 CASES = [(scenario, fault) for scenario in SCENARIOS for fault in ("kill", "full disk")] + [(Forget, "ctrl-c")]
 
 
