@@ -1,7 +1,7 @@
 """Reads files out of the commits of the user's own repository."""
 
 import os
-from functools import cache, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from dsh_tui_checkpoints.base.logs import log
@@ -11,6 +11,9 @@ from dsh_tui_checkpoints.workspace.project import Project
 
 if TYPE_CHECKING:
     import pygit2
+
+_Tree = dict[bytes, tuple[bytes, str]]
+"""The git mode and the id of each name."""
 
 
 class UnreadableCommitError(Exception):
@@ -28,10 +31,10 @@ class Commit:
         self._id = digits if project and is_commit else None
         self._objects_folder = project.objects_folder if project else b""
         self._prefix = root[len(project.top) :] if project else b""
-        self._open = cache(self._open_objects)
-        self._tree = lru_cache(256)(self._read_tree)
+        self._trees: dict[str, _Tree] = {}
 
-    def _open_objects(self) -> pygit2.Odb:
+    @cached_property
+    def _objects(self) -> pygit2.Odb:
         import pygit2
 
         return pygit2.Odb(os.fsdecode(self._objects_folder))
@@ -40,16 +43,18 @@ class Commit:
         from pygit2 import GitError
 
         try:
-            return self._open().read(id)[1]
+            return self._objects.read(id)[1]
         except (GitError, KeyError, OSError, ValueError) as error:
             log.info("cannot read %s in %r: %s", id, self._objects_folder, error)
             raise UnreadableCommitError from error
 
-    def _read_tree(self, id: str) -> dict[bytes, tuple[bytes, str]]:
-        data = self._read(id)
-        if id == self._id:  # A commit begins with the id of its tree.
-            data = self._read(data.split(maxsplit=2)[1].decode())
-        return {name: (mode, oid.hex()) for mode, name, oid in parse_tree(data)}
+    def _tree(self, id: str) -> _Tree:
+        if id not in self._trees:
+            data = self._read(id)
+            if id == self._id:  # A commit begins with the id of its tree.
+                data = self._read(data.split(maxsplit=2)[1].decode())
+            self._trees[id] = {name: (mode, oid.hex()) for mode, name, oid in parse_tree(data)}
+        return self._trees[id]
 
     def find(self, path: RepoPath) -> tuple[bytes, str] | None:
         """The git mode and the id of a file."""

@@ -8,7 +8,7 @@ does not grow with the number of old ones. Any other catches up in one leap when
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -35,6 +35,11 @@ def scope_of(catalog: Catalog, session: str) -> Scope:
     """A fork goes on with the review of the session that it was cut from."""
     *_descendants, (first_session, _limit) = sessions.lineage(catalog, session)
     return Scope(f"session {first_session}")
+
+
+def _scope_of_turn(catalog: Catalog, turn_start: int) -> Scope:
+    first = catalog.row(turn_start)
+    return scope_of(catalog, first.session) if first and first.session else ALL_SESSIONS
 
 
 def _is_hidden(entry: Entry | None) -> bool:
@@ -68,11 +73,8 @@ class Follower:
         self._catalog = history.store.catalog
         self._contents = contents
         self._has_gap = False
-        self.scope_of_turn = cache(self._find_scope_of_turn)
-
-    def _find_scope_of_turn(self, turn_start: int) -> Scope:
-        first = self._catalog.row(turn_start)
-        return scope_of(self._catalog, first.session) if first and first.session else ALL_SESSIONS
+        # Caching a method would make a cycle, which keeps each turn's texts in memory until a full collection.
+        self.scope_of_turn = cache(partial(_scope_of_turn, self._catalog))
 
     # How far to go
 

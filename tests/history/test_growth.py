@@ -1,13 +1,16 @@
 """A long history costs no more than it must. These tests count work and memory, never time."""
 
+import gc
 import tracemalloc
 
 import pytest
 
 from dsh_tui_checkpoints.history import timeline
+from dsh_tui_checkpoints.history.contents import Contents
+from dsh_tui_checkpoints.review.commits import Commit
 from dsh_tui_checkpoints.store.catalog import Catalog
 from dsh_tui_checkpoints.store.objects import Objects
-from tests.support import TEXT, by_hand, counted_calls, edited, turn, write
+from tests.support import TEXT, by_hand, counted_calls, edited, git, turn, write
 
 
 def test_a_revert_reads_each_later_state_once(opened, project):
@@ -65,3 +68,26 @@ def test_a_turn_is_found_without_reading_the_whole_history(opened):
         assert [checkpoints.get(name) for name in ("t1", "last")] == [rows[0], rows[2]]
         assert checkpoints.get("last^").number == rows[2].turn_start
     assert not loads
+
+
+def test_a_turn_leaves_nothing_for_the_garbage_collector(opened, project):
+    """A full collection is rare, so until then a cycle would hold its texts, or the project's git packs."""
+    write(project, {"f": TEXT})
+    git(project, "init")
+    checkpoints = opened()
+
+    def held():
+        return sum(type(each) in (Contents, Commit) for each in gc.get_objects())
+
+    gc.collect()
+    before = held()
+    gc.disable()
+    try:
+        for number in range(3):
+            turn(checkpoints, {"f": edited(number)})
+            git(project, "add", "f")
+            git(project, "commit", "-m", "kept")
+        assert checkpoints.review().files == []
+        assert held() == before
+    finally:
+        gc.enable()
