@@ -91,9 +91,13 @@ class Files:
             return replace(changed, reviewed=_with_mode(present, changed.reviewed))  # Only its name or mode is open.
         return self._as_one_item(changed, Credit(edited=editor))
 
-    def after_return(self, file: FileReview, remembered: FileReview) -> FileReview:
-        """The file has a content that it had before. What was unreviewed then is so again, unless it has been kept."""
-        if remembered.keeps == file.keeps:
+    def after_return(self, file: FileReview, remembered: FileReview, *, goes_back: bool = True) -> FileReview:
+        """The file has a content that it had before. What was unreviewed then is so again, unless it has been kept.
+
+        Unless it `goes_back` to that time, this may be chance: a turn may have taken out what the user had added since.
+        """
+        may_hide_a_hunk = not goes_back and file.is_open and file.reviewed != remembered.reviewed
+        if remembered.keeps == file.keeps and not may_hide_a_hunk:
             return remembered
         remembered = replace(remembered, keeps=file.keeps)
         if file.reviewed == remembered.present and not file.reviewed_path:

@@ -238,7 +238,7 @@ class Follower:
         # That is no turn's work, even if one had deleted the file before.
         is_users_deletion = present is None and bool(editor)
         if not is_users_deletion and (remembered := self.ledger.remembered(file.scope, file.path, present)):
-            return self.files.after_return(file, remembered)
+            return self.files.after_return(file, remembered, goes_back=goes_back)
         if goes_back:  # It has no review of that time, so nothing was unreviewed then.
             return self.files.after_return(file, replace(file.settled(present), keeps=0))
         return self.files.after_outside_edit(file, present, editor)

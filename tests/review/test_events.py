@@ -45,6 +45,18 @@ class TestEdits:
         assert "what you, or another session, edited" in reviewer.plan_reject([hunk(review, "mine")]).warnings[0]
         assert reviewer.plan_reject([hunk(review, "edit 20")]).warnings == []
 
+    @pytest.mark.parametrize("how", ["reject", "by hand"])
+    def test_an_earlier_content_that_returns_by_chance_hides_no_hunk(self, checkpoints, project, how):
+        write(project, {"f": edited(2, 10, 20)})
+        turn(checkpoints, {"f": edited(2, 20, 27)})  # It takes out the user's edit of line 10.
+        if how == "reject":
+            reject_hunk(checkpoints, "edit 27")
+        else:
+            write(project, {"f": edited(2, 20)})
+        assert unreviewed(checkpoints) == {"f": ["this is edit 2\n", "this is line 10\n", "this is edit 20\n"]}
+        checkpoints.reject()
+        assert texts(project) == {"f": edited(10)}
+
     def test_putting_the_lines_back_removes_the_hunk_and_undoing_that_brings_it_back(self, checkpoints, project):
         write(project, {"f": edited(20)})
         checkpoints.save()
