@@ -1,7 +1,7 @@
 """Reads files out of the commits of the user's own repository."""
 
 import os
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING
 
 from dsh_tui_checkpoints.base.logs import log
@@ -12,12 +12,38 @@ from dsh_tui_checkpoints.workspace.project import Project
 if TYPE_CHECKING:
     import pygit2
 
-_Tree = dict[bytes, tuple[bytes, str]]
-"""The git mode and the id of each name."""
-
 
 class UnreadableCommitError(Exception):
     """An object is missing, as in a partial clone, or is one that libgit2 cannot read, as with SHA-256."""
+
+
+class _ProjectObjects:
+    """The objects of the user's repository, opened when the first is read."""
+
+    def __init__(self, folder: bytes) -> None:
+        self._folder = folder
+
+    @cached_property
+    def _database(self) -> pygit2.Odb:
+        import pygit2
+
+        return pygit2.Odb(os.fsdecode(self._folder))
+
+    def read(self, id: str) -> bytes:
+        from pygit2 import GitError
+
+        try:
+            return self._database.read(id)[1]
+        except (GitError, KeyError, OSError, ValueError) as error:
+            log.info("cannot read %s in %r: %s", id, self._folder, error)
+            raise UnreadableCommitError from error
+
+    def tree(self, id: str, commit: str | None) -> dict[bytes, tuple[bytes, str]]:
+        """The git mode and the id of each name. `id` is that of a tree, or is `commit`."""
+        data = self.read(id)
+        if id == commit:  # A commit begins with the id of its tree.
+            data = self.read(data.split(maxsplit=2)[1].decode())
+        return {name: (mode, oid.hex()) for mode, name, oid in parse_tree(data)}
 
 
 class Commit:
@@ -29,32 +55,10 @@ class Commit:
         _branch, space, digits = (head or "").rpartition(" ")
         is_commit = bool(space) or len(digits) in (40, 64)
         self._id = digits if project and is_commit else None
-        self._objects_folder = project.objects_folder if project else b""
+        self._objects = _ProjectObjects(project.objects_folder if project else b"")
         self._prefix = root[len(project.top) :] if project else b""
-        self._trees: dict[str, _Tree] = {}
-
-    @cached_property
-    def _objects(self) -> pygit2.Odb:
-        import pygit2
-
-        return pygit2.Odb(os.fsdecode(self._objects_folder))
-
-    def _read(self, id: str) -> bytes:
-        from pygit2 import GitError
-
-        try:
-            return self._objects.read(id)[1]
-        except (GitError, KeyError, OSError, ValueError) as error:
-            log.info("cannot read %s in %r: %s", id, self._objects_folder, error)
-            raise UnreadableCommitError from error
-
-    def _tree(self, id: str) -> _Tree:
-        if id not in self._trees:
-            data = self._read(id)
-            if id == self._id:  # A commit begins with the id of its tree.
-                data = self._read(data.split(maxsplit=2)[1].decode())
-            self._trees[id] = {name: (mode, oid.hex()) for mode, name, oid in parse_tree(data)}
-        return self._trees[id]
+        # Caching a method of this class would make a cycle, which keeps the project's packs open.
+        self._tree = lru_cache(256)(partial(self._objects.tree, commit=self._id))
 
     def find(self, path: RepoPath) -> tuple[bytes, str] | None:
         """The git mode and the id of a file."""
@@ -65,4 +69,4 @@ class Commit:
 
     def content(self, path: RepoPath) -> bytes | None:
         found = self.find(path)
-        return self._read(found[1]) if found else None
+        return self._objects.read(found[1]) if found else None
